@@ -1,0 +1,1 @@
+"""The regression cases that `oopsieve run` replays."""

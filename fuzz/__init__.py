@@ -1,0 +1,1 @@
+"""Campaigns: generate, judge, reduce and save cases."""

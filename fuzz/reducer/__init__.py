@@ -1,0 +1,1 @@
+"""Shrinks a failing case. `search` states the principles."""

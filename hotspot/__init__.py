@@ -1,0 +1,1 @@
+"""Real HotSpot: its printed machine code, read into NMethod."""

@@ -1,0 +1,1 @@
+"""A model of HotSpot: the IR, a compiler, collectors, and the machine that runs them."""

@@ -1,0 +1,1 @@
+"""Hostile collectors that mark, move, heal and free objects in emulated memory."""

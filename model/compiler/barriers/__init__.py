@@ -1,0 +1,1 @@
+"""Each collector's barrier set: what the compiler adds to heap accesses."""

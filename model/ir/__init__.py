@@ -1,0 +1,1 @@
+"""Programs: a small typed, structured IR with Java's semantics, and its text form."""

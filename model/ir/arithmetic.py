@@ -1,0 +1,71 @@
+"""Java's arithmetic on Python numbers. Ints and longs are held signed."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from .program import DOUBLE, INT, LONG
+
+MIN_INT, MAX_INT = -(1 << 31), (1 << 31) - 1
+MIN_LONG, MAX_LONG = -(1 << 63), (1 << 63) - 1
+BITS = {INT: 32, LONG: 64}
+
+COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+SHIFTS = ("<<", ">>", ">>>")
+_WRAPPING: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+}
+
+
+def wrap(value: int, bits: int = 32) -> int:
+    half = 1 << (bits - 1)
+    return (value + half) % (half << 1) - half
+
+
+def integer_op(op: str, left: int, right: int, bits: int) -> int:
+    """Raises ZeroDivisionError where Java throws ArithmeticException."""
+    if op in _WRAPPING:
+        result = _WRAPPING[op](left, right)
+    elif op == "<<":
+        result = left << right % bits
+    elif op == ">>":
+        result = left >> right % bits
+    elif op == ">>>":
+        result = left % (1 << bits) >> right % bits
+    else:
+        quotient = abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
+        result = quotient if op == "/" else left - quotient * right
+    return wrap(result, bits)
+
+
+def double_op(op: str, left: float, right: float) -> float:
+    if op != "/":
+        return float(_WRAPPING[op](left, right))
+    return left / right if right else left * math.copysign(math.inf, right)
+
+
+def convert(value: int | float, target: str) -> int | float:
+    if target == DOUBLE:
+        return float(value)
+    bits = BITS[target]
+    if isinstance(value, int):
+        return wrap(value, bits)
+    if math.isnan(value):
+        return 0
+    half = 1 << (bits - 1)
+    return int(max(-half, min(half - 1, value)))

@@ -1,0 +1,119 @@
+"""Program to text. Parsing the text gives the same program, up to the numbering of sites."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from . import program as ir
+
+
+def format_program(program: ir.Program, labels: Mapping[int, str] | None = None) -> str:
+    declarations = []
+    for klass in program.classes:
+        members = "".join(f"{type_} {name}; " for name, type_ in klass.fields)
+        declarations.append(f"class {klass.name} {{ {members}}}")
+    declarations += [_object(obj, program) for obj in program.objects]
+    declarations += [f"static {s.type} {s.name} = {format_expr(value)};" for s, value in program.statics]
+    sections = ["\n".join(declarations)] if declarations else []
+    sections += ["\n".join(_method(method, labels or {})) for method in program.methods]
+    sections.append(f"run {program.entry}({_listed(program.arguments)});")
+    return "\n\n".join(sections) + "\n"
+
+
+def _object(obj: ir.Object, program: ir.Program) -> str:
+    if ir.is_array(obj.type):
+        return f"object {obj.type} {obj.name} = {{{_listed(obj.values)}}};"
+    fields = next(klass.fields for klass in program.classes if klass.name == obj.type)
+    entries = (
+        f"{name}: {format_expr(value)}"
+        for (name, type_), value in zip(fields, obj.values, strict=True)
+        if format_expr(value) != format_expr(ir.zero(type_))  # by text, as -0.0 == 0.0
+    )
+    return f"object {obj.type} {obj.name} = {{{', '.join(entries)}}};"
+
+
+def _method(method: ir.Method, labels: Mapping[int, str]) -> Iterator[str]:
+    parameters = ", ".join(f"{parameter.type} {parameter.name}" for parameter in method.parameters)
+    yield f"{method.result} {method.name}({parameters}) {{"
+    if method.locals:
+        yield "    " + " ".join(f"{local.type} {local.name};" for local in method.locals)
+    yield from _block(method.body, labels, "    ")
+    yield "}"
+
+
+def _block(block: ir.Block, labels: Mapping[int, str], indent: str) -> Iterator[str]:
+    for statement in block:
+        start = indent + (f"{labels[statement.site]}: " if statement.site in labels else "")
+        if isinstance(statement, ir.If):
+            yield f"{start}{headline(statement)} {{"
+            yield from _block(statement.then, labels, indent + "    ")
+            if statement.otherwise:
+                yield indent + "} else {"
+                yield from _block(statement.otherwise, labels, indent + "    ")
+            yield indent + "}"
+        elif isinstance(statement, ir.Loop):
+            yield f"{start}{headline(statement) if statement.top_tested else 'do'} {{"
+            yield from _block(statement.body, labels, indent + "    ")
+            yield indent + ("}" if statement.top_tested else f"}} while ({_test(statement.test)});")
+        else:
+            yield f"{start}{headline(statement)};"
+
+
+def headline(statement: ir.Statement) -> str:
+    """The statement on one line, without its body."""
+    match statement:
+        case ir.Assign(_, target, value):
+            return f"{format_expr(target)} = {format_expr(value)}"
+        case ir.Atomic(_, result, kind, slot, operands):
+            return _invocation(result, kind, (slot, *operands))
+        case ir.Call(_, result, method, arguments):
+            return _invocation(result, method, arguments)
+        case ir.If(_, test):
+            return f"if ({_test(test)})"
+        case ir.Loop(_, test, counter=ir.Counter(local, start, stride)):
+            return f"for ({local.name} = {format_expr(start)}; {_test(test)}; {local.name} += {stride})"
+        case ir.Loop(_, test, _, top_tested):
+            return f"{'' if top_tested else 'do ... '}while ({_test(test)})"
+        case ir.Return(_, value):
+            return "return" if value is None else f"return {format_expr(value)}"
+    return "break" if isinstance(statement, ir.Break) else "poll"
+
+
+def _invocation(result: ir.Local | None, name: str, arguments: tuple[ir.Expr, ...]) -> str:
+    return f"{result.name + ' = ' if result else ''}{name}({_listed(arguments)})"
+
+
+def _listed(exprs: tuple[ir.Expr, ...]) -> str:
+    return ", ".join(map(format_expr, exprs))
+
+
+def _test(test: ir.Compare) -> str:
+    return f"{_operand(test.left)} {test.op} {_operand(test.right)}"
+
+
+def _operand(expr: ir.Expr) -> str:
+    text = format_expr(expr)
+    return f"({text})" if isinstance(expr, (ir.Binary, ir.New)) else text
+
+
+def format_expr(expr: ir.Expr) -> str:
+    match expr:
+        case ir.Literal(ir.NULL):
+            return "null"
+        case ir.Literal(ir.DOUBLE, value):
+            return repr(value).replace("nan", "NaN").replace("inf", "Infinity")
+        case ir.Literal(type_, value):
+            return f"{value}L" if type_ == ir.LONG else str(value)
+        case ir.Field(_, base, name):
+            return f"{_operand(base)}.{name}"
+        case ir.Element(_, base, index):
+            return f"{_operand(base)}[{format_expr(index)}]"
+        case ir.Length(_, base):
+            return f"{_operand(base)}.length"
+        case ir.Binary(_, op, left, right):
+            return f"{_operand(left)} {op} {_operand(right)}"
+        case ir.Convert(type_, operand):
+            return f"({type_}) {_operand(operand)}"
+        case ir.New(type_, length):
+            return f"new {type_}()" if length is None else f"new {type_[:-1]}{format_expr(length)}]"
+    return expr.name

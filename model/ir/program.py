@@ -1,0 +1,261 @@
+"""The nodes of a program.
+
+Expressions have no effect that Java can see, so a statement that deoptimizes before its one
+effect can simply be executed again. Locals belong to the whole method and start at zero, so
+deleting any statement leaves a well-typed program.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+# A type is its name: a primitive, a class, or either followed by "[]".
+INT, LONG, DOUBLE, NULL, VOID = "int", "long", "double", "null", "void"
+NUMERIC = (INT, LONG, DOUBLE)
+
+
+def is_reference(type_: str) -> bool:
+    return type_ not in NUMERIC and type_ != VOID
+
+
+def is_array(type_: str) -> bool:
+    return type_.endswith("[]")
+
+
+def element_type(array_type: str) -> str:
+    return array_type[:-2]
+
+
+@dataclass(frozen=True, slots=True)
+class Literal:
+    type: str
+    value: int | float | None
+
+
+def zero(type_: str) -> Literal:
+    if is_reference(type_):
+        return Literal(NULL, None)
+    return Literal(type_, 0.0 if type_ == DOUBLE else 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Local:
+    type: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Static:
+    type: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    """An object of the initial heap. In a method it compiles to an immediate oop."""
+
+    type: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    type: str
+    base: Expr
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Element:
+    type: str
+    base: Expr
+    index: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Length:
+    type: str
+    base: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Binary:
+    """Both operands have the result's type, but a shift count is always an int."""
+
+    type: str
+    op: str
+    left: Expr
+    right: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Convert:
+    type: str
+    operand: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class New:
+    type: str
+    length: Expr | None = None
+
+
+Slot = Static | Field | Element
+Expr = Literal | Local | Constant | Slot | Length | Binary | Convert | New
+
+
+@dataclass(frozen=True, slots=True)
+class Compare:
+    op: str
+    left: Expr
+    right: Expr
+
+
+# Every statement has a `site`: a number, unique in the program, that plays the part of a
+# bytecode index. Schedules and deoptimization states point at sites.
+
+
+@dataclass(frozen=True, slots=True)
+class Assign:
+    site: int
+    target: Local | Slot
+    value: Expr
+
+
+class AtomicKind(StrEnum):
+    CAS = "cas"  # yields 1 or 0
+    CMPXCHG = "cmpxchg"  # yields the reference found
+    XCHG = "xchg"
+
+
+@dataclass(frozen=True, slots=True)
+class Atomic:
+    """`operands` is (expected, new), or just (new,) for an exchange."""
+
+    site: int
+    result: Local | None
+    kind: AtomicKind
+    slot: Slot
+    operands: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    site: int
+    result: Local | None
+    method: str
+    arguments: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class If:
+    site: int
+    test: Compare
+    then: Block
+    otherwise: Block = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Counter:
+    local: Local
+    start: Expr
+    stride: int
+
+
+@dataclass(frozen=True, slots=True)
+class Loop:
+    """`for` if it has a counter; else `while`, or `do`-`while` if not top-tested."""
+
+    site: int
+    test: Compare
+    body: Block
+    top_tested: bool = True
+    counter: Counter | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Break:
+    site: int
+
+
+@dataclass(frozen=True, slots=True)
+class Return:
+    site: int
+    value: Expr | None
+
+
+@dataclass(frozen=True, slots=True)
+class Poll:
+    site: int
+
+
+Statement = Assign | Atomic | Call | If | Loop | Break | Return | Poll
+Block = tuple[Statement, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Method:
+    """A method that runs off its end returns zero or null, at the method's own `site`."""
+
+    site: int
+    name: str
+    parameters: tuple[Local, ...]
+    result: str
+    locals: tuple[Local, ...]
+    body: Block
+
+    @property
+    def variables(self) -> tuple[Local, ...]:
+        return self.parameters + self.locals
+
+
+Initial = Literal | Constant
+
+
+@dataclass(frozen=True, slots=True)
+class Class:
+    name: str
+    fields: tuple[tuple[str, str], ...]  # (name, type)
+
+
+@dataclass(frozen=True, slots=True)
+class Object:
+    """An object that exists before the run, with one value per field or element."""
+
+    name: str
+    type: str
+    values: tuple[Initial, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    """Callees come before their callers in `methods`, so there is no recursion."""
+
+    classes: tuple[Class, ...]
+    objects: tuple[Object, ...]
+    statics: tuple[tuple[Static, Initial], ...]
+    methods: tuple[Method, ...]
+    entry: str
+    arguments: tuple[Initial, ...]
+
+    def method(self, name: str) -> Method:
+        return next(method for method in self.methods if method.name == name)
+
+    def statements(self) -> Iterator[Statement]:
+        for method in self.methods:
+            yield from statements_in(method.body)
+
+    def size(self) -> int:
+        return sum(1 for _ in self.statements())
+
+
+def statements_in(block: Block) -> Iterator[Statement]:
+    for statement in block:
+        yield statement
+        if isinstance(statement, If):
+            yield from statements_in(statement.then)
+            yield from statements_in(statement.otherwise)
+        elif isinstance(statement, Loop):
+            yield from statements_in(statement.body)

@@ -1,0 +1,58 @@
+"""Text to syntax tree, with errors that name the line."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from lark import Lark, Token, Tree
+from lark.exceptions import UnexpectedCharacters, UnexpectedToken
+
+# Everything downstream recurses on the tree, so its depth is bounded here.
+MAX_DEPTH = 100
+
+Syntax = Tree[Any]
+
+
+class TextError(Exception):
+    """Bad input, at a line of the text that was being read."""
+
+    def __init__(self, line: int, cause: str) -> None:
+        super().__init__(f"line {line}: {cause}")
+        self.line, self.cause = line, cause
+
+
+def error(at: Syntax | Token, cause: str) -> TextError:
+    return TextError((at.line if isinstance(at, Token) else at.meta.line) or 1, cause)
+
+
+@cache
+def _parser() -> Lark:
+    return Lark.open("grammar.lark", rel_to=__file__, parser="lalr", lexer="basic", propagate_positions=True)
+
+
+def _describe(terminal: str) -> str:
+    if terminal == "$END":
+        return "the end of the file"
+    pattern = _parser().get_terminal(terminal).pattern
+    return f"'{pattern.value}'" if pattern.type == "str" else f"a {terminal.lower()}"
+
+
+def read_syntax(text: str) -> Syntax:
+    try:
+        tree = _parser().parse(text)
+    except UnexpectedCharacters as bad:
+        raise TextError(bad.line, f"unexpected character {bad.char!r}") from None
+    except UnexpectedToken as bad:
+        found = "end of file" if bad.token.type == "$END" else repr(str(bad.token))
+        wanted = sorted(map(_describe, bad.accepts or bad.expected))
+        hint = f"; expected {' or '.join(wanted)}" if len(wanted) <= 4 else ""
+        if ";" in "".join(wanted) and not hint:
+            hint = "; is a ';' missing before it?"
+        raise TextError(bad.line, f"unexpected {found}{hint}") from None
+    level = [tree]
+    for _ in range(MAX_DEPTH):
+        level = [child for node in level for child in node.children if isinstance(child, Tree)]
+    if deep := [node for node in level if not node.meta.empty]:
+        raise error(deep[0], f"nested more than {MAX_DEPTH} levels deep")
+    return tree

@@ -1,0 +1,54 @@
+"""What a statement reads and writes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from . import program as ir
+
+
+def operands(expr: ir.Expr) -> tuple[ir.Expr, ...]:
+    if isinstance(expr, (ir.Field, ir.Length)):
+        return (expr.base,)
+    if isinstance(expr, ir.Binary):
+        return (expr.left, expr.right)
+    if isinstance(expr, ir.Element):
+        return (expr.base, expr.index)
+    if isinstance(expr, ir.Convert):
+        return (expr.operand,)
+    if isinstance(expr, ir.New) and expr.length is not None:
+        return (expr.length,)
+    return ()
+
+
+def expressions(statement: ir.Statement) -> Iterator[ir.Expr]:
+    """Every expression and slot of the statement itself, nested ones included, but no assigned local."""
+    pending: list[ir.Expr] = []
+    if isinstance(statement, ir.Assign):
+        pending.append(statement.value)
+        if not isinstance(statement.target, ir.Local):
+            pending.append(statement.target)
+    elif isinstance(statement, ir.Atomic):
+        pending += (statement.slot, *statement.operands)
+    elif isinstance(statement, ir.Call):
+        pending += statement.arguments
+    elif isinstance(statement, (ir.If, ir.Loop)):
+        pending += (statement.test.left, statement.test.right)
+        if isinstance(statement, ir.Loop) and statement.counter:
+            pending += (statement.counter.start, statement.counter.local)
+    elif isinstance(statement, ir.Return) and statement.value is not None:
+        pending.append(statement.value)
+    while pending:
+        expr = pending.pop()
+        yield expr
+        pending += operands(expr)
+
+
+def assigned_local(statement: ir.Statement) -> ir.Local | None:
+    if isinstance(statement, ir.Assign):
+        return statement.target if isinstance(statement.target, ir.Local) else None
+    if isinstance(statement, (ir.Atomic, ir.Call)):
+        return statement.result
+    if isinstance(statement, ir.Loop) and statement.counter:
+        return statement.counter.local
+    return None

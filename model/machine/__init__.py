@@ -1,0 +1,1 @@
+"""Runs nmethods in Unicorn, with a runtime and a collector behind them."""

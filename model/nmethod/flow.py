@@ -1,0 +1,75 @@
+"""The control flow of an nmethod, recovered from its bytes."""
+
+from __future__ import annotations
+
+from . import NMethod, Routine
+from .decode import Instruction, decode
+
+_NEVER_RETURN = (Routine.UNCOMMON_TRAP, Routine.RETHROW, Routine.ABORT)
+_ENDS = ("ret", "hlt", "ud2", "int3")
+
+
+class Flow:
+    """
+    A *join* is the entry or an instruction with several predecessors. The code from one join
+    up to the next ones is a tree, called its *segment*.
+    """
+
+    def __init__(self, nmethod: NMethod) -> None:
+        self.nmethod = nmethod
+        self.instructions = decode(nmethod.code, nmethod.base)
+        self.predecessors: dict[int, list[int]] = {nmethod.entry: []}
+        self.back_edges: set[tuple[int, int]] = set()
+        order = self._reverse_postorder()
+        self.joins = [pc for pc in order if pc == nmethod.entry or len(self.predecessors[pc]) > 1]
+        self.loop_headers = {header for _, header in self.back_edges}
+
+    def successors(self, pc: int) -> list[int]:
+        instruction = self.instructions.get(pc)
+        if instruction is None or instruction.mnemonic in _ENDS:
+            return []
+        nmethod, target = self.nmethod, instruction.target
+        if instruction.mnemonic[0] == "j":
+            # A jump out of the nmethod is a tail call.
+            taken = [] if target is None or target in nmethod.call_targets else [target]
+            return taken if instruction.mnemonic == "jmp" else [instruction.end, *taken]
+        if instruction.mnemonic == "call":
+            if self.routine(instruction) in _NEVER_RETURN:
+                return []
+            return [instruction.end, *nmethod.handlers.get(instruction.end, ())]
+        return [instruction.end, nmethod.null_checks[pc]] if pc in nmethod.null_checks else [instruction.end]
+
+    def routine(self, instruction: Instruction) -> Routine:
+        target = self.nmethod.call_targets.get(instruction.target or 0)
+        return target.routine if target else Routine.OTHER
+
+    def is_cas_retry(self, source: int, header: int) -> bool:
+        """Whether this back edge only retries a CAS: one path leads round, and it does little else."""
+        pc, body = source, set()
+        while pc != header:
+            if len(self.predecessors[pc]) != 1:
+                return False
+            pc = self.predecessors[pc][0]
+            body.add(self.instructions[pc].mnemonic)
+        return "cmpxchg" in body and body <= {"cmpxchg", "mov", "cmp", "test", "je", "jne"}
+
+    def _reverse_postorder(self) -> list[int]:
+        entry = self.nmethod.entry
+        finished: list[int] = []
+        on_path = {entry}
+        stack = [(entry, self.successors(entry))]
+        while stack:
+            pc, pending = stack[-1]
+            if not pending:
+                stack.pop()
+                on_path.remove(pc)
+                finished.append(pc)
+                continue
+            successor = pending.pop()
+            if successor in on_path:
+                self.back_edges.add((pc, successor))
+            if successor not in self.predecessors:
+                on_path.add(successor)
+                stack.append((successor, self.successors(successor)))
+            self.predecessors.setdefault(successor, []).append(pc)
+        return finished[::-1]

@@ -1,0 +1,1 @@
+"""What judges compiled code: the interpreter, the traced rules and the prover."""

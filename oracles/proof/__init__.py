@@ -1,0 +1,1 @@
+"""The prover. `prover` states the argument."""

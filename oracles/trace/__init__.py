@@ -1,0 +1,1 @@
+"""The rules, checked on a run that follows every value from its origin."""
