@@ -1,0 +1,265 @@
+"""The statements of one method. Every loop ends by construction, and solid references stay non-null."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ...model.ir import program as ir
+from ...model.ir.walk import operands
+from .expressions import Expressions
+from .loop_bounds import choose_bounds
+from .world import World
+
+MAX_NESTING = 4
+MAX_REPEATS = 24  # how often any one statement runs, per call of its method
+_RECENT = 3
+
+
+class Callee(NamedTuple):
+    method: ir.Method
+    repeats: int
+
+
+class MethodGenerator(Expressions):
+    def __init__(self, world: World, name: str, callees: Sequence[Callee]) -> None:
+        super().__init__(world)
+        self.name, self.callees = name, callees
+        self.result = self.choices.pick((*world.numeric, "Node", "Node", ir.VOID))
+        self.variables: list[ir.Local] = []
+        self.nesting = 0
+        self.repeats = self.most_repeats = 1
+        self.in_loop = False
+
+    def generate(self, size: int) -> Callee:
+        choices, world = self.choices, self.world
+        types = ["Node", ir.INT, *(choices.pick(world.references + world.numeric) for _ in range(choices.below(5)))]
+        parameters = tuple(map(self._writable, types))
+        site, body = world.new_site(), []
+        for _ in range(choices.between(1, 2 + size // 8)):
+            type_ = choices.pick(world.references + world.numeric)
+            value = self.slot(type_)
+            body.append(ir.Assign(world.new_site(), self._writable(type_), value))
+        self.nullable = [self._declare("Node", "n") for _ in range(choices.between(1, 2))]
+        block = (*body, *self._block(size - len(body) - 2), *self._publish(), self._return())
+        method = ir.Method(site, self.name, parameters, self.result, tuple(self.variables[len(types) :]), block)
+        return Callee(method, self.most_repeats)
+
+    def _declare(self, type_: str, prefix: str) -> ir.Local:
+        self.variables.append(ir.Local(type_, f"{prefix}{len(self.variables)}"))
+        return self.variables[-1]
+
+    def _writable(self, type_: str) -> ir.Local:
+        local = self._declare(type_, type_[0] if type_ in (ir.LONG, ir.DOUBLE) else "x" if type_ == ir.INT else "r")
+        self.writable.setdefault(type_, []).append(local)
+        return local
+
+    def _assign(self, target: ir.Local | ir.Slot, value: ir.Expr) -> ir.Assign:
+        return ir.Assign(self.world.new_site(), target, value)
+
+    def _block(self, size: int) -> ir.Block:
+        block: list[ir.Statement] = []
+        end = self.world.sites + size
+        while self.world.sites < end:
+            block += _MAKERS[self.choices.pick(self.world.features)](self, end - self.world.sites)
+        return tuple(block)
+
+    def _nested(self, room: int) -> ir.Block:
+        self.nesting += 1
+        block = self._block(self.choices.between(1, max(1, min(room - 1, self.choices.pick((2, 4, 10))))))
+        self.nesting -= 1
+        return block
+
+    def _publish(self) -> ir.Block:
+        """Makes numeric locals part of the outcome."""
+        statements = []
+        for type_ in self.world.numeric:
+            if type_ in self.writable:
+                total: ir.Expr = self.world.statics[type_][0]
+                for local in self.writable[type_]:
+                    total = ir.Binary(type_, "+", total, local)
+                statements.append(self._assign(self.world.statics[type_][0], total))
+        return tuple(statements)
+
+    def _return(self) -> ir.Return:
+        return ir.Return(self.world.new_site(), None if self.result == ir.VOID else self.value(self.result))
+
+    def _any_reference_slot(self) -> ir.Slot:
+        if self.choices.chance(30):
+            return self.slot("Node", nullable=True)
+        return self.slot(self.choices.pick(self.world.references), self.choices.below(2))
+
+    def _receiver(self, slot: ir.Slot) -> ir.Local | None:
+        """A local that can take the slot's value."""
+        free = [local for local in self.nullable if local not in self.tested]
+        candidates = free if self.is_nullable(slot) else self.writable.get(slot.type)
+        return self.choices.pick(candidates) if candidates else None
+
+    def _load(self, room: int, slot: ir.Slot | None = None) -> ir.Block:
+        slot = slot or self._any_reference_slot()
+        local = self._receiver(slot)
+        return (self._assign(local, slot),) if local else self._store(room, slot)
+
+    def _store(self, room: int, slot: ir.Slot | None = None) -> ir.Block:
+        if slot is None:
+            numeric = self.choices.chance(35)
+            slot = self.slot(self.choices.pick(self.world.numeric)) if numeric else self._any_reference_slot()
+        return (self._assign(slot, self.value(slot.type, nullable=self.is_nullable(slot))),)
+
+    def _atomic(self, room: int, slot: ir.Slot | None = None) -> ir.Block:
+        choices, slot = self.choices, slot or self._any_reference_slot()
+        kind, nullable = choices.pick(tuple(ir.AtomicKind)), self.is_nullable(slot)
+        values = [self.value(slot.type, nullable=nullable)]
+        if kind is not ir.AtomicKind.XCHG:
+            values.insert(0, slot if choices.chance(30) else self.value(slot.type, nullable=nullable))
+        result = choices.pick(self.writable[ir.INT]) if kind is ir.AtomicKind.CAS else self._receiver(slot)
+        return (ir.Atomic(self.world.new_site(), result if choices.chance(85) else None, kind, slot, tuple(values)),)
+
+    def _repeat(self, room: int) -> ir.Block:
+        """Another access to a recent slot: what elision and shared addresses are about."""
+        slots = [slot for slot in self.recent[-_RECENT:] if self._is_still_safe(slot)]
+        access = self.choices.pick((self._load, self._load, self._store, self._atomic))
+        return access(room, self.choices.pick(slots) if slots else None)
+
+    def _is_still_safe(self, expr: ir.Expr) -> bool:
+        untested = expr in self.nullable and expr not in self.tested
+        return not untested and all(map(self._is_still_safe, operands(expr)))
+
+    def _arithmetic(self, room: int) -> ir.Block:
+        type_ = self.choices.pick([type_ for type_ in self.world.numeric if type_ in self.writable])
+        local = self.choices.pick(self.writable[type_])
+        value = self.binary(type_, local, 1) if self.choices.chance(60) else self.number(type_, 2)
+        return (self._assign(local, value),)
+
+    def _poll(self, room: int) -> ir.Block:
+        return (ir.Poll(self.world.new_site()),)
+
+    def _allocate(self, room: int) -> ir.Block:
+        choices, world = self.choices, self.world
+        type_ = choices.pick(world.references)
+        fresh = ir.Local(type_, f"new{world.references.index(type_)}")
+        if fresh not in self.variables:
+            self.variables.append(fresh)
+        if ir.is_array(type_):
+            size: ir.Expr = ir.Literal(ir.INT, world.array_length)
+            size = ir.Literal(ir.INT, -1) if self.takes_risk() else size
+            block = [self._assign(fresh, ir.New(type_, world.opaque(world.array_length) if choices.chance(40) else size))]
+            if ir.is_reference(ir.element_type(type_)):
+                return (*block, self._fill(fresh), self._assign(self.slot(type_), fresh))
+        else:
+            block = [self._assign(fresh, ir.New(type_))]
+            for name, member in next(klass.fields for klass in world.classes if klass.name == type_):
+                if ir.is_reference(member) and name not in world.nullable:
+                    block.append(self._assign(ir.Field(member, fresh, name), self.solid(member)))
+        keeps_local = type_ in self.writable and choices.chance(50)
+        return (*block, self._assign(choices.pick(self.writable[type_]) if keeps_local else self.slot(type_), fresh))
+
+    def _fill(self, array: ir.Local) -> ir.Loop:
+        index, element = self._declare(ir.INT, "i"), ir.element_type(array.type)
+        store = self._assign(ir.Element(element, array, index), self.solid(element))
+        test = ir.Compare("<", index, ir.Length(ir.INT, array))
+        return ir.Loop(self.world.new_site(), test, (store,), counter=ir.Counter(index, ir.zero(ir.INT), 1))
+
+    def _if(self, room: int, test: Callable[[], ir.Compare]) -> ir.Block:
+        if self.nesting == MAX_NESTING:
+            return self._load(room)
+        site, condition, then = self.world.new_site(), test(), self._nested(room)
+        return (ir.If(site, condition, then, self._nested(room // 2) if self.choices.chance(35) else ()),)
+
+    def _null_test(self, room: int) -> ir.Block:
+        local = self.choices.pick(self.nullable)
+        if self.nesting == MAX_NESTING or local in self.tested:
+            return self._load(room)
+        load = self._assign(local, self.slot("Node", nullable=True))
+        site = self.world.new_site()
+        self.tested.append(local)
+        then = self._nested(room - 1)
+        self.tested.pop()
+        return load, ir.If(site, ir.Compare("!=", local, ir.zero("Node")), then)
+
+    def _exit(self, room: int) -> ir.Block:
+        if not self.in_loop and not self.choices.chance(15):
+            return self._poll(room)
+        site, test = self.world.new_site(), self.comparison()
+        leave = ir.Break(self.world.new_site()) if self.in_loop and self.choices.chance(85) else self._return()
+        return (ir.If(site, test, (leave,)),)
+
+    def _call(self, room: int) -> ir.Block:
+        callees = [callee for callee in self.callees if callee.repeats * self.repeats <= MAX_REPEATS]
+        if not callees:
+            return self._poll(room)
+        method, repeats = self.choices.pick(callees)
+        self.most_repeats = max(self.most_repeats, repeats * self.repeats)
+        arguments = tuple(self.value(parameter.type) for parameter in method.parameters)
+        result = self.choices.pick(self.writable[method.result]) if method.result in self.writable else None
+        return (ir.Call(self.world.new_site(), result, method.name, arguments),)
+
+    def _trips(self) -> int:
+        most = MAX_REPEATS // self.repeats if self.nesting < MAX_NESTING else 0
+        return min(most, self.choices.pick((2, 3, 4, 5, 7, 10)))
+
+    def _loop_body(self, room: int, trips: int, counter: ir.Local, leave_if: ir.Compare | None) -> ir.Block:
+        outer = self.repeats, self.in_loop
+        self.repeats, self.in_loop = self.repeats * trips, True
+        self.most_repeats = max(self.most_repeats, self.repeats)
+        self.counters.append(counter)
+        body = self._nested(room)
+        self.counters.pop()
+        self.repeats, self.in_loop = outer
+        if leave_if is None:
+            return body
+        position = self.choices.below(len(body) + 1)
+        leave = ir.If(self.world.new_site(), leave_if, (ir.Break(self.world.new_site()),))
+        return (*body[:position], leave, *body[position:])
+
+    def _counted_loop(self, room: int) -> ir.Block:
+        choices, trips = self.choices, self._trips()
+        if trips < 2:
+            return self._arithmetic(room)
+        top_tested = not choices.chance(30)
+        bounds = choose_bounds(choices, trips, top_tested)
+        counter, before = self._declare(ir.INT, "i"), []
+        start = self.world.opaque(bounds.start) if choices.chance(50) else ir.Literal(ir.INT, bounds.start)
+        limit: ir.Expr = ir.Literal(ir.INT, bounds.limit)
+        if choices.chance(60):
+            limit = self.world.opaque(bounds.limit)
+            if 0 <= bounds.limit and choices.chance(30):  # gives the limit a static range
+                limit = ir.Binary(ir.INT, "&", limit, ir.Literal(ir.INT, (1 << bounds.limit.bit_length()) - 1))
+            before.append(self._assign(end := self._declare(ir.INT, "end"), limit))
+            limit = end
+        leave_if = None if bounds.exit_at is None else ir.Compare("==", counter, ir.Literal(ir.INT, bounds.exit_at))
+        site, test = self.world.new_site(), ir.Compare(bounds.op, counter, limit)
+        body = self._loop_body(room - 2, trips, counter, leave_if)
+        if top_tested:
+            return (*before, ir.Loop(site, test, body, counter=ir.Counter(counter, start, bounds.stride)))
+        step = self._assign(counter, ir.Binary(ir.INT, "+", counter, ir.Literal(ir.INT, bounds.stride)))
+        return (*before, self._assign(counter, start), ir.Loop(site, test, (*body, step), top_tested=False))
+
+    def _general_loop(self, room: int) -> ir.Block:
+        """Its test is anything at all, so it also counts its trips and gives up."""
+        choices, trips = self.choices, self._trips()
+        if trips < 2:
+            return self._load(room)
+        fuel, site = self._declare(ir.INT, "i"), self.world.new_site()
+        test = self.reference_comparison() if choices.chance(50) else self.comparison()
+        body = self._loop_body(room - 4, trips, fuel, ir.Compare(">=", fuel, ir.Literal(ir.INT, trips)))
+        burn = self._assign(fuel, ir.Binary(ir.INT, "+", fuel, ir.Literal(ir.INT, 1)))
+        return self._assign(fuel, ir.zero(ir.INT)), ir.Loop(site, test, (burn, *body), not choices.chance(30))
+
+
+_MAKERS: dict[str, Callable[[MethodGenerator, int], ir.Block]] = {
+    "load": MethodGenerator._load,
+    "store": MethodGenerator._store,
+    "arithmetic": MethodGenerator._arithmetic,
+    "repeat": MethodGenerator._repeat,
+    "poll": MethodGenerator._poll,
+    "allocate": MethodGenerator._allocate,
+    "atomic": MethodGenerator._atomic,
+    "branch": lambda generator, room: generator._if(room, generator.comparison),
+    "null-test": MethodGenerator._null_test,
+    "acmp": lambda generator, room: generator._if(room, generator.reference_comparison),
+    "counted-loop": MethodGenerator._counted_loop,
+    "general-loop": MethodGenerator._general_loop,
+    "call": MethodGenerator._call,
+    "exit": MethodGenerator._exit,
+}

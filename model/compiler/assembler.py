@@ -1,0 +1,138 @@
+"""Encodes the x86-64 instructions that the compiler uses. Operands are in Intel order."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import lru_cache
+
+from ..nmethod.locations import RBP, RSP
+
+# (base, displacement, index, scale); scale 0 means no index.
+Address = tuple[int, int, int, int]
+Operand = int | Address
+
+
+def at(base: int, displacement: int = 0) -> Address:
+    return (base, displacement, 0, 0)
+
+
+CONDITIONS = {
+    **{"o": 0, "no": 1, "b": 2, "ae": 3, "e": 4, "ne": 5, "be": 6, "a": 7},
+    **{"p": 10, "np": 11, "l": 12, "ge": 13, "le": 14, "g": 15},
+}
+NEGATED = {name: other for name, code in CONDITIONS.items() for other, c in CONDITIONS.items() if c == code ^ 1}
+
+# name -> (prefix, opcode) of `name reg, reg/mem`. A store has its operands the other way round.
+_REGISTER_FORMS = {
+    **{"add": "|03", "or": "|0b", "and": "|23", "sub": "|2b", "xor": "|33", "cmp": "|3b"},
+    **{"test": "|85", "xchg": "|87", "store": "|89", "mov": "|8b", "lea": "|8d", "movsxd": "|63"},
+    **{"imul": "|0faf", "cmpxchg": "f0|0fb1", "movzxb": "|0fb6", "movq": "66|0f6e", "movaps": "|0f28"},
+    **{"movsd": "f2|0f10", "storesd": "f2|0f11", "cvtsi2sd": "f2|0f2a", "cvttsd2si": "f2|0f2c"},
+    **{"addsd": "f2|0f58", "mulsd": "f2|0f59", "subsd": "f2|0f5c", "divsd": "f2|0f5e"},
+    **{"ucomisd": "66|0f2e", "xorps": "|0f57", "movq_from": "66|0f7e"},
+    **{f"cmov{name}": f"|0f{0x40 + code:x}" for name, code in CONDITIONS.items()},
+}
+# name -> (opcode, extension, immediate bytes) of `name reg/mem[, immediate]`.
+_EXTENDED_FORMS = {
+    **{name: ("81", n, 4) for name, n in {"add": 0, "or": 1, "and": 4, "sub": 5, "xor": 6, "cmp": 7}.items()},
+    **{"cmp32": ("81", 7, 4), "cmpb": ("80", 7, 1), "testb": ("f6", 0, 1), "mov": ("c7", 0, 4)},
+    **{"shl": ("c1", 4, 1), "shr": ("c1", 5, 1), "sar": ("c1", 7, 1)},
+    **{"neg": ("f7", 3, 0), "idiv": ("f7", 7, 0), "push": ("ff", 6, 0), "pop": ("8f", 0, 0)},
+    "sete": ("0f94", 0, 0),
+}
+_VARIABLE_SHIFTS = {"shl": 1, "sar": 2, "shr": 3}
+
+
+def _modrm(opcode: str, register: int, operand: Operand, wide: bool, force_rex: bool = False) -> bytes:
+    rex = wide << 3 | (register & 8) >> 1
+    field = (register & 7) << 3
+    if isinstance(operand, int):
+        rex |= (operand & 8) >> 3
+        tail = bytes([0xC0 | field | operand & 7])
+    else:
+        base, displacement, index, scale = operand
+        size = 0 if displacement == 0 and base & 7 != RBP else 1 if -128 <= displacement < 128 else 4
+        field |= min(size, 2) << 6
+        rex |= (base & 8) >> 3
+        if scale:
+            rex |= (index & 8) >> 2
+            tail = bytes([field | RSP, scale.bit_length() - 1 << 6 | (index & 7) << 3 | base & 7])
+        else:
+            tail = bytes([field | RSP, 0x24] if base & 7 == RSP else [field | base & 7])
+        tail += displacement.to_bytes(size, "little", signed=True)
+    return (bytes([0x40 | rex]) if rex or force_rex else b"") + bytes.fromhex(opcode) + tail
+
+
+@lru_cache(maxsize=1 << 15)
+def encode(name: str, register: int, operand: Operand, wide: bool = True) -> bytes:
+    prefix, opcode = _REGISTER_FORMS[name].split("|")
+    return bytes.fromhex(prefix) + _modrm(opcode, register, operand, wide, name == "movzxb")
+
+
+@lru_cache(maxsize=1 << 14)
+def encode_immediate(name: str, operand: Operand, value: int = 0, wide: bool = True) -> bytes:
+    opcode, extension, size = _EXTENDED_FORMS[name]
+    # "cmp32" keeps its four bytes, so that they can be patched.
+    if opcode == "81" and name != "cmp32" and -128 <= value < 128:
+        opcode, size = "83", 1
+    immediate = value.to_bytes(size, "little", signed=True)
+    return _modrm(opcode, extension, operand, wide, name == "sete") + immediate
+
+
+class Label:
+    position = -1
+
+
+class Assembler:
+    def __init__(self, base: int) -> None:
+        self.base = base
+        self.code = bytearray()
+        self.sites: defaultdict[int, list[int]] = defaultdict(list)
+        self._site_pcs: list[int] = []
+        self._jumps: list[tuple[int, Label]] = []
+
+    @property
+    def pc(self) -> int:
+        return self.base + len(self.code)
+
+    def at_site(self, site: int) -> None:
+        self._site_pcs = self.sites[site]
+
+    def raw(self, code: bytes) -> None:
+        self._site_pcs.append(self.base + len(self.code))
+        self.code += code
+
+    def op(self, name: str, register: int, operand: Operand, wide: bool = True) -> None:
+        self.raw(encode(name, register, operand, wide))
+
+    def immediate(self, name: str, operand: Operand, value: int = 0, wide: bool = True) -> None:
+        self.raw(encode_immediate(name, operand, value, wide))
+
+    def movabs(self, register: int, value: int) -> None:
+        self.raw(bytes([0x48 | register >> 3, 0xB8 | register & 7]) + (value % (1 << 64)).to_bytes(8, "little"))
+
+    def shift_by(self, name: str, result: int, value: int, count: int, wide: bool) -> None:
+        """BMI2's shlx, shrx or sarx."""
+        inverted = (~result & 8) << 4 | 0x40 | (~value & 8) << 2
+        operation = wide << 7 | (~count & 15) << 3 | _VARIABLE_SHIFTS[name]
+        self.raw(bytes([0xC4, inverted | 2, operation, 0xF7, 0xC0 | (result & 7) << 3 | value & 7]))
+
+    def align(self, boundary: int) -> None:
+        while self.pc % boundary:
+            self.raw(b"\x90")
+
+    def bind(self, label: Label) -> None:
+        label.position = len(self.code)
+
+    def jump(self, label: Label, condition: str | None = None) -> None:
+        self.raw(b"\xe9\0\0\0\0" if condition is None else bytes([0x0F, 0x80 | CONDITIONS[condition], 0, 0, 0, 0]))
+        self._jumps.append((len(self.code), label))
+
+    def call(self, address: int, *, tail: bool = False) -> None:
+        self.raw((b"\xe9" if tail else b"\xe8") + (address - self.pc - 5).to_bytes(4, "little", signed=True))
+
+    def finish(self) -> bytes:
+        for end, label in self._jumps:
+            assert label.position >= 0, "jump to an unbound label"
+            self.code[end - 4 : end] = (label.position - end).to_bytes(4, "little", signed=True)
+        return bytes(self.code)

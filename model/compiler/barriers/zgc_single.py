@@ -1,0 +1,120 @@
+"""Single-generation ZGC: a load barrier on every oop that comes out of the heap."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from ...collectors.zgc_single import BAD_MASK, ZgcSingle
+from ...ir import program as ir
+from ...nmethod import Routine
+from ...nmethod.locations import R15, RAX, RDI, RSI
+from .. import instructions as ops
+from ..assembler import Address, Label, at
+from ..graph import Effect, Node, instruct
+from ..options import Optimization
+from .barrier_set import BarrierSet
+from .elision import BarrierElision
+
+if TYPE_CHECKING:
+    from ..emitter import Emitter
+
+
+def _heal(e: Emitter, node: Node, slot: Address | None) -> None:
+    """Calls slow(oop, slot). The oop, base and index may each be in either argument register."""
+
+    def pass_arguments() -> None:
+        address = RDI if node.register == RSI else RSI
+        if slot is None:
+            e.asm.op("xor", address, address, False)
+        else:
+            e.asm.op("lea", address, slot)
+        if address == RDI:
+            e.asm.op("xchg", RDI, RSI)
+        else:
+            e.move(RDI, node.register)
+
+    e.stub_calls.call(node, Routine.LOAD_BARRIER, pass_arguments)
+
+
+def _barrier(e: Emitter, node: Node, slot: Address | None) -> None:
+    if not node.elided:
+        e.asm.op("test", node.register, at(R15, BAD_MASK))
+        e.slow_path("ne", lambda done: _heal(e, node, slot))
+
+
+@instruct(Effect.LOAD, calls_leaf=True, faults_first=True)
+def z_load(e: Emitter, node: Node) -> None:
+    e.asm.op("mov", node.register, e.address(node))
+    _barrier(e, node, e.address(node))
+
+
+@instruct(Effect.PINNED, reuses_input=True, calls_leaf=True, follows_input=True)
+def z_load_barrier(e: Emitter, node: Node) -> None:
+    """(loaded oop, address): the barrier as a node of its own, as it was before JDK-8230565."""
+    e.take_input(node)
+    _barrier(e, node, e.address(node))
+
+
+@instruct(Effect.STORE, calls_leaf=True)
+def z_exchange(e: Emitter, node: Node) -> None:
+    ops.exchange.emit(e, node)
+    _barrier(e, node, None)  # the slot holds the new value now, and must not be healed
+
+
+@instruct(Effect.STORE, fixed=(RAX,), calls_leaf=True)
+def z_compare_and_swap(e: Emitter, node: Node) -> None:
+    """A bad oop in the slot fails the CAS even if it is the expected object: heal it, and try once more."""
+    expected, new = node.registers[:2]
+
+    def attempt() -> None:
+        e.move(RAX, expected)
+        e.asm.op("cmpxchg", new, e.address(node))
+
+    def heal_and_retry(done: Label) -> None:
+        _heal(e, node, e.address(node))
+        attempt()
+
+    attempt()
+    if not node.elided:
+        e.asm.op("test", RAX, at(R15, BAD_MASK))
+        e.slow_path("ne", heal_and_retry)
+    if node.type == ir.INT:
+        e.asm.op("cmp", expected, RAX)
+        ops.set_if_equal(e, RAX)
+
+
+_LATE = {ops.load: z_load, ops.exchange: z_exchange, ops.compare_and_swap: z_compare_and_swap}
+
+
+class ZgcSingleBarriers(BarrierSet):
+    collector, thread = ZgcSingle.name, ZgcSingle.thread_layout
+
+    def expand(self) -> None:
+        early = Optimization.LATE_BARRIERS not in self.options
+        healed: dict[Node, Node] = {}
+        for block in self.graph.blocks:
+            nodes = []
+            for node in block.nodes:
+                nodes.append(node)
+                if node.op not in _LATE or not ir.is_reference(node.slot_type):
+                    continue
+                if early and node.op is ops.load:
+                    healed[node] = self.graph.access(z_load_barrier, node.type, [node], like=node)
+                    nodes.append(healed[node])
+                else:
+                    node.op = _LATE[node.op]
+            block.nodes = nodes
+        if healed:
+            self.redirect_uses(healed)
+
+    def redirect_uses(self, healed: Mapping[Node, Node]) -> None:
+        """The loaded oop must die at its barrier, so deoptimization gets the healed one too (JDK-8225642)."""
+        self.graph.replace_inputs(healed)
+        self.graph.replace_in_states(healed)
+
+    def analyze_late(self) -> None:
+        if Optimization.ELIDE_BARRIERS in self.options:
+            barriered = {*_LATE.values(), z_load_barrier}
+            elision = self.compilation.choose(BarrierElision)(self.graph)
+            self.compilation.counts["elisions"] += elision.run(barriered, heals={*barriered, ops.store})

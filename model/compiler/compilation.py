@@ -1,0 +1,28 @@
+"""What the passes share while one program is compiled."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from ..nmethod import CallTarget
+from ..vm import Layout
+from .options import Options
+
+T = TypeVar("T")
+
+
+@dataclass(slots=True)
+class Compilation:
+    layout: Layout
+    options: Options
+    overrides: Mapping[type, type]  # a pass -> a subclass that replaces some of its decisions
+    call_targets: dict[int, CallTarget]
+    entries: dict[str, int] = field(default_factory=dict)
+    counts: Counter[str] = field(default_factory=Counter)
+
+    def choose(self, wanted: type[T]) -> type[T]:
+        """The class that does a pass's job in this compilation."""
+        return self.overrides.get(wanted, wanted)

@@ -1,0 +1,233 @@
+"""Turns allocated nodes into an NMethod, with HotSpot's frames, entry barrier and stubs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ..ir import program as ir
+from ..nmethod import NMethod, OopImmediate, OopMap, Resume, Routine, Scope, Signature
+from ..nmethod.locations import R10, R15, RAX, RSI, RSP, STACK, XMM0, Location, result_register
+from ..vm import POLLING_PAGE, POLLING_WORD, ROUTINES, SAVED_PC
+from . import instructions as ops
+from .assembler import Address, Assembler, Label, at
+from .compilation import Compilation
+from .graph import Block, Graph, Move, Node
+from .options import Optimization
+from .stub_calls import StubCalls
+
+if TYPE_CHECKING:
+    from .barriers.barrier_set import BarrierSet
+
+_PAGE_SIZE = 4096
+_STACK_BANG = -0x14000
+_TRAP_REQUEST = -10
+
+
+class Emitter:
+    def __init__(self, compilation: Compilation, barriers: BarrierSet, graph: Graph, slots: int, base: int) -> None:
+        self.compilation, self.barriers, self.graph = compilation, barriers, graph
+        self.asm = Assembler(base)
+        self.stub_calls = compilation.choose(StubCalls)(compilation.options, self.asm)
+        self.taken = Label()  # where the current conditional branch jumps
+        self._slot_bytes = 16 * max(1, (slots + 1) // 2)
+        self._labels = {block: Label() for block in graph.blocks}
+        self._site = graph.method.site
+        self._stubs: list[tuple[Label, int, Callable[[], None]]] = []
+        self._oop_maps: dict[int, OopMap] = {}
+        self._scopes: dict[int, Scope] = {}
+        self._polls: dict[int, int] = {}
+        self._oop_immediates: dict[int, OopImmediate] = {}
+        self._null_checks: dict[int, Label] = {}
+
+    def run(self) -> NMethod:
+        asm, method, blocks = self.asm, self.graph.method, self.graph.blocks
+        asm.at_site(method.site)
+        asm.op("store", RAX, at(RSP, _STACK_BANG), False)
+        asm.raw(b"\x55")  # push rbp
+        asm.immediate("sub", RSP, self._slot_bytes)
+        entry_guard = self._entry_barrier() if self.needs_entry_barrier() else None
+        for block, following in zip(blocks, [*blocks[1:], None], strict=True):
+            self._block(block, following)
+        for label, self._site, emit in self._stubs:
+            asm.at_site(self._site)
+            asm.bind(label)
+            emit()
+        asm.code += b"\xf4"  # hlt
+        return NMethod(
+            name=method.name,
+            collector=self.barriers.collector,
+            base=asm.base,
+            code=asm.finish(),
+            entry=asm.base,
+            frame_size=self._slot_bytes + 16,
+            signature=Signature(tuple(parameter.type for parameter in method.parameters), method.result),
+            thread=self.barriers.thread,
+            poll_budget=self.compilation.options.poll_budget,
+            oop_maps=self._oop_maps,
+            polls=self._polls,
+            call_targets=self.compilation.call_targets,
+            oop_immediates=self._oop_immediates,
+            entry_guard=entry_guard,
+            null_checks={pc: asm.base + label.position for pc, label in self._null_checks.items()},
+            klasses=self.compilation.layout.klasses,
+            scopes=self._scopes,
+            sites=dict(asm.sites),
+        )
+
+    def needs_entry_barrier(self) -> bool:
+        """Even a method without immediates must be known to the collector before it is on a stack."""
+        return self.barriers.thread.entry_guard is not None
+
+    def can_be_null_check(self, access: Node) -> bool:
+        """Only an offset within the unmapped first page is sure to fault."""
+        return access.op.faults_first and not access.scale and 0 <= access.offset < _PAGE_SIZE
+
+    def _entry_barrier(self) -> int:
+        assert self.barriers.thread.entry_guard is not None
+        self.asm.align(8)
+        guard, disarmed = self.asm.pc, Label()
+        self.asm.immediate("cmp32", at(R15, self.barriers.thread.entry_guard), 0, False)
+        self.asm.jump(disarmed, "e")
+        self.asm.call(ROUTINES[Routine.ENTRY_BARRIER])
+        self.asm.bind(disarmed)
+        return guard
+
+    def _block(self, block: Block, following: Block | None) -> None:
+        self.asm.bind(self._labels[block])
+        implicit = Optimization.IMPLICIT_NULL_CHECKS in self.compilation.options
+        for position, node in enumerate(block.nodes):
+            if node.site != self._site:
+                self._site = node.site
+                self.asm.at_site(node.site)
+            for target, source in node.moves:
+                self.move(target, source)
+            if implicit and node.op is ops.null_check and self._is_implicit(node, block.nodes[position + 1]):
+                self._null_checks[self.asm.pc] = self.uncommon_trap(node)
+                continue
+            if node is block.nodes[-1] and len(block.successors) == 2:
+                moves, label = block.edge_moves[0], self._labels[block.successors[0]]
+                self.taken = self._stub(partial(self._leave, moves, label)) if moves else label
+            node.op.emit(self, node)
+        if block.successors:
+            last = block.successors[-1]
+            self._leave(block.edge_moves[-1], None if last is following else self._labels[last])
+
+    def _is_implicit(self, check: Node, access: Node) -> bool:
+        # With no move in between, the check's oop map still holds at the access.
+        return not access.moves and self.can_be_null_check(access) and access.base is check.inputs[0]
+
+    def _leave(self, moves: list[Move], label: Label | None) -> None:
+        for target, source in moves:
+            self.move(target, source)
+        if label:
+            self.asm.jump(label)
+
+    def _stub(self, emit: Callable[[], None]) -> Label:
+        label = Label()
+        self._stubs.append((label, self._site, emit))
+        return label
+
+    @contextmanager
+    def fast_path(self, condition: str, slow: Callable[[Label], None]) -> Iterator[None]:
+        """If the condition holds, runs `slow` out of line instead of the code emitted within."""
+        done = self._branch_out(condition, slow)
+        yield
+        self.asm.bind(done)
+
+    def slow_path(self, condition: str, slow: Callable[[Label], None]) -> None:
+        """If the condition holds, runs `slow` out of line. It is given the way back."""
+        self.asm.bind(self._branch_out(condition, slow))
+
+    def _branch_out(self, condition: str, slow: Callable[[Label], None]) -> Label:
+        done = Label()
+
+        def emit() -> None:
+            slow(done)
+            self.asm.jump(done)
+
+        self.asm.jump(self._stub(emit), condition)
+        return done
+
+    def move(self, target: Location, source: Location | Node) -> None:
+        asm = self.asm
+        if isinstance(source, Node):
+            in_slot = target >= STACK
+            asm.immediate("mov", _slot(target) if in_slot else target, source.info, in_slot or source.type != ir.INT)
+        elif target == source:
+            return
+        elif target < XMM0:
+            asm.op("mov", target, source if source < STACK else _slot(source))
+        elif target < STACK:
+            asm.op("movaps" if source < STACK else "movsd", target, source if source < STACK else _slot(source), False)
+        elif source < STACK:
+            asm.op("store" if source < XMM0 else "storesd", source, _slot(target), source < XMM0)
+        else:
+            asm.immediate("push", _slot(source), wide=False)
+            asm.immediate("pop", _slot(target), wide=False)
+
+    def spill(self, node: Node) -> None:
+        for register, slot in node.saves:
+            self.move(slot, register)
+
+    def take_input(self, node: Node) -> Location:
+        """Starts a two-address instruction: puts the first input in the result's register."""
+        self.move(node.register, node.registers[0])
+        return node.register
+
+    def address(self, node: Node) -> Address:
+        if node.scale:
+            return (node.registers[-2], node.offset, node.registers[-1], node.scale)
+        return (node.registers[-1], node.offset, 0, 0)
+
+    def load_oop_immediate(self, register: Location, name: str, type_: str) -> None:
+        """The runtime fills in the oop when it installs the nmethod."""
+        self._oop_immediates[self.asm.pc] = OopImmediate(name, type_)
+        self.asm.movabs(register, 0)
+
+    def _record_safepoint(self, node: Node) -> None:
+        self._oop_maps[self.asm.pc], self._scopes[self.asm.pc] = node.oop_map, node.scope
+
+    def safepoint_call(self, node: Node, target: int) -> None:
+        self.asm.call(target)
+        self._record_safepoint(node)
+
+    def poll(self, node: Node, page: Location) -> None:
+        self.asm.op("mov", page, at(R15, POLLING_PAGE))
+        self._record_safepoint(node)
+        pc = self.asm.pc
+        self.asm.op("test", RAX, at(page), False)
+        self._polls[pc] = self.asm.pc
+
+    def uncommon_trap(self, node: Node) -> Label:
+        def emit() -> None:
+            self.spill(node)
+            self.asm.immediate("mov", RSI, _TRAP_REQUEST, False)
+            self.safepoint_call(node, ROUTINES[Routine.UNCOMMON_TRAP])
+
+        return self._stub(emit)
+
+    def epilogue(self, node: Node) -> None:
+        asm = self.asm
+        if node.inputs:
+            value = node.registers[0] if node.registers[0] >= 0 else node.inputs[0]
+            self.move(result_register(self.graph.method.result), value)
+        asm.immediate("add", RSP, self._slot_bytes)
+        asm.raw(b"\x5d")  # pop rbp
+        poll_pc = asm.pc
+        self._scopes[poll_pc] = Scope(node.site, Resume.AFTER, ())
+        asm.op("cmp", RSP, at(R15, POLLING_WORD))
+
+        def emit() -> None:
+            asm.movabs(R10, poll_pc)
+            asm.op("store", R10, at(R15, SAVED_PC))
+            asm.call(ROUTINES[Routine.SAFEPOINT_BLOB], tail=True)
+
+        asm.jump(self._stub(emit), "a")
+        asm.raw(b"\xc3")  # ret
+
+
+def _slot(location: Location) -> Address:
+    return (RSP, location - STACK, 0, 0)

@@ -1,0 +1,273 @@
+"""The collector-independent machine nodes, and the code of each. HotSpot keeps these in an AD file."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..ir import program as ir
+from ..nmethod import KLASS_OFFSET, LENGTH_OFFSET, Klass, Routine
+from ..nmethod.locations import R15, RAX, RDX, RSI
+from ..vm import ROUTINES, TLAB_END, TLAB_TOP, UNLOCKED_MARK_WORD, object_size
+from .assembler import NEGATED, Label, at
+from .graph import CONSTANT, Effect, Node, instruct
+
+if TYPE_CHECKING:
+    from .emitter import Emitter
+
+_INTEGER = {"+": "add", "-": "sub", "&": "and", "|": "or", "^": "xor", "<<": "shl", ">>": "sar", ">>>": "shr"}
+_FLOATING = {"+": "addsd", "-": "subsd", "*": "mulsd", "/": "divsd"}
+_SIGNED = {"==": "e", "!=": "ne", "<": "l", "<=": "le", ">": "g", ">=": "ge"}
+MAX_INLINE_ARRAY = 8
+
+
+class Test(NamedTuple):
+    """A conditional branch jumps when the comparison's result is `jump_if`."""
+
+    op: str
+    jump_if: bool
+
+
+def _compare(e: Emitter, node: Node) -> None:
+    left, right = node.registers[:2]
+    wide = node.inputs[0].type != ir.INT
+    if right >= 0:
+        e.asm.op("cmp", left, right, wide)
+    elif node.inputs[1].info == 0:
+        e.asm.op("test", left, left, wide)
+    else:
+        e.asm.immediate("cmp", left, node.inputs[1].info, wide)
+
+
+@instruct(Effect.PURE)
+def long_constant(e: Emitter, node: Node) -> None:
+    e.asm.movabs(node.register, node.info)
+
+
+@instruct(Effect.PURE, temps=1)
+def double_constant(e: Emitter, node: Node) -> None:
+    e.asm.movabs(node.temps[0], node.info)
+    e.asm.op("movq", node.register, node.temps[0])
+
+
+@instruct(Effect.PURE)
+def oop_constant(e: Emitter, node: Node) -> None:
+    e.load_oop_immediate(node.register, node.info, node.type)
+
+
+@instruct(Effect.PURE, reuses_input=True, immediate=1)
+def arithmetic(e: Emitter, node: Node) -> None:
+    name, wide, right = _INTEGER[node.info], node.type != ir.INT, node.registers[1]
+    if right < 0:
+        count_mask = (63 if wide else 31) if name in ("shl", "sar", "shr") else -1
+        e.asm.immediate(name, e.take_input(node), node.inputs[1].info & count_mask, wide)
+    elif name in ("shl", "sar", "shr"):
+        e.asm.shift_by(name, node.register, node.registers[0], right, wide)
+    else:
+        e.asm.op(name, e.take_input(node), right, wide)
+
+
+@instruct(Effect.PURE, reuses_input=True)
+def multiply(e: Emitter, node: Node) -> None:
+    e.asm.op("imul", e.take_input(node), node.registers[1], node.type != ir.INT)
+
+
+@instruct(Effect.PURE, reuses_input=True)
+def double_arithmetic(e: Emitter, node: Node) -> None:
+    e.asm.op(_FLOATING[node.info], e.take_input(node), node.registers[1], False)
+
+
+def _divide(e: Emitter, node: Node) -> None:
+    (dividend, divisor), wide = node.registers, node.type != ir.INT
+    normal, done = Label(), Label()
+    e.move(RAX, dividend)
+    # idiv faults on MIN / -1, where Java wraps.
+    e.asm.immediate("cmp", divisor, -1, wide)
+    e.asm.jump(normal, "ne")
+    e.asm.immediate("neg", RAX, wide=wide)
+    e.asm.op("xor", RDX, RDX, False)
+    e.asm.jump(done)
+    e.asm.bind(normal)
+    e.asm.raw(b"\x48\x99" if wide else b"\x99")  # cqo, cdq
+    e.asm.immediate("idiv", divisor, wide=wide)
+    e.asm.bind(done)
+
+
+quotient = instruct(Effect.PURE, fixed=(RAX, RDX))(_divide)
+remainder = instruct(Effect.PURE, fixed=(RDX, RAX))(_divide)
+
+
+@instruct(Effect.PURE)
+def convert(e: Emitter, node: Node) -> None:
+    source, result, value = node.inputs[0].type, node.register, node.registers[0]
+    if node.type == ir.DOUBLE:
+        e.asm.op("xorps", result, result, False)
+        e.asm.op("cvtsi2sd", result, value, source == ir.LONG)
+    elif node.type == ir.LONG:
+        e.asm.op("movsxd", result, value)
+    else:
+        e.asm.op("mov", result, value, False)
+
+
+@instruct(Effect.PURE, temps=1)
+def truncate(e: Emitter, node: Node) -> None:
+    """cvttsd2si gives MIN for NaN and for any overflow, where Java gives 0 or saturates."""
+    result, value, bits, wide = node.register, node.registers[0], node.temps[0], node.type == ir.LONG
+    e.asm.op("cvttsd2si", result, value, wide)
+    e.asm.op("mov", bits, result, wide)
+    e.asm.immediate("sub", bits, 1, wide)
+
+    def fix_up(done: Label) -> None:
+        is_number = Label()
+        e.asm.op("ucomisd", value, value, False)
+        e.asm.jump(is_number, "np")
+        e.asm.op("xor", result, result, False)
+        e.asm.jump(done)
+        e.asm.bind(is_number)
+        e.asm.op("movq_from", value, bits)
+        e.asm.op("test", bits, bits)
+        e.asm.jump(done, "l")
+        e.asm.immediate("sub", result, 1, wide)
+
+    e.slow_path("o", fix_up)
+
+
+@instruct(Effect.PURE, reuses_input=True)
+def select(e: Emitter, node: Node) -> None:
+    """(kept, chosen, left, right): `chosen` if the condition holds between left and right."""
+    _, chosen, left, right = node.registers
+    result = e.take_input(node)
+    e.asm.op("cmp", left, right, False)
+    e.asm.op(f"cmov{node.info}", result, chosen, False)
+
+
+@instruct(Effect.PURE)
+def derived_pointer(e: Emitter, node: Node) -> None:
+    e.asm.op("lea", node.register, e.address(node))
+
+
+@instruct(Effect.PURE, faults_first=True)
+def array_length(e: Emitter, node: Node) -> None:
+    e.asm.op("mov", node.register, e.address(node), False)
+
+
+@instruct(Effect.LOAD, faults_first=True)
+def load(e: Emitter, node: Node) -> None:
+    name = "movsd" if node.type == ir.DOUBLE else "mov"
+    e.asm.op(name, node.register, e.address(node), node.type not in (ir.INT, ir.DOUBLE))
+
+
+@instruct(Effect.STORE, immediate=0, faults_first=True)
+def store(e: Emitter, node: Node) -> None:
+    value, wide = node.registers[0], node.slot_type not in (ir.INT, ir.DOUBLE)
+    if value < 0:
+        e.asm.immediate("mov", e.address(node), node.inputs[0].info, wide)
+    else:
+        e.asm.op("storesd" if node.slot_type == ir.DOUBLE else "store", value, e.address(node), wide)
+
+
+@instruct(Effect.STORE)
+def exchange(e: Emitter, node: Node) -> None:
+    e.asm.op("xchg", e.take_input(node), e.address(node))
+
+
+@instruct(Effect.STORE, fixed=(RAX,))
+def compare_and_swap(e: Emitter, node: Node) -> None:
+    """(expected, new, address). Yields whether it succeeded if its type is int, else what it found."""
+    e.move(RAX, node.registers[0])
+    e.asm.op("cmpxchg", node.registers[1], e.address(node))
+    if node.type == ir.INT:
+        set_if_equal(e, RAX)
+
+
+def set_if_equal(e: Emitter, register: int) -> None:
+    e.asm.immediate("sete", register, wide=False)
+    e.asm.op("movzxb", register, register, False)
+
+
+@instruct(Effect.SAFEPOINT, immediate=0, temps=1, calls_runtime=True)
+def allocate(e: Emitter, node: Node) -> None:
+    """Bumps the thread's allocation buffer, or calls the runtime. The input is an array's length."""
+    klass: Klass = node.info
+    length, result, top = node.inputs[0], node.register, node.temps[0]
+
+    def call_runtime(done: Label | None = None) -> None:
+        e.spill(node)
+        if klass.element:
+            e.move(RDX, node.registers[0] if node.registers[0] >= 0 else length)
+        e.asm.immediate("mov", RSI, klass.id, False)
+        e.safepoint_call(node, ROUTINES[Routine.NEW_ARRAY if klass.element else Routine.NEW_INSTANCE])
+        e.move(result, RAX)
+        for register, slot in node.saves:
+            e.move(register, slot)
+
+    if length.op is not CONSTANT or not 0 <= length.info <= MAX_INLINE_ARRAY:
+        call_runtime()
+        return
+    size = object_size(klass, length.info)
+    e.asm.op("mov", result, at(R15, TLAB_TOP))
+    e.asm.op("lea", top, at(result, size + e.barriers.object_prefix))
+    e.asm.op("cmp", top, at(R15, TLAB_END))
+    with e.fast_path("ae", call_runtime):
+        e.asm.op("store", top, at(R15, TLAB_TOP))
+        e.barriers.initialize_prefix(e, result)
+        e.asm.immediate("mov", at(result), UNLOCKED_MARK_WORD)
+        e.asm.immediate("mov", at(result, KLASS_OFFSET), klass.id, False)
+        e.asm.immediate("mov", at(result, LENGTH_OFFSET), length.info, False)
+        for offset in range(16, size, 8):
+            e.asm.immediate("mov", at(result, offset), 0)
+
+
+@instruct(Effect.GUARD, immediate=1)
+def guard(e: Emitter, node: Node) -> None:
+    """Deoptimizes if the condition holds. The interpreter then throws, or carries on."""
+    _compare(e, node)
+    e.asm.jump(e.uncommon_trap(node), node.info)
+
+
+@instruct(Effect.GUARD)
+def null_check(e: Emitter, node: Node) -> None:
+    e.asm.op("test", node.registers[0], node.registers[0])
+    e.asm.jump(e.uncommon_trap(node), "e")
+
+
+@instruct(Effect.SAFEPOINT, temps=1)
+def poll(e: Emitter, node: Node) -> None:
+    e.poll(node, node.temps[0])
+
+
+@instruct(Effect.CALL)
+def call(e: Emitter, node: Node) -> None:
+    e.safepoint_call(node, node.info)
+
+
+@instruct(Effect.BRANCH)
+def goto(e: Emitter, node: Node) -> None:
+    """The emitter leaves each block by its last edge."""
+
+
+@instruct(Effect.BRANCH, immediate=1)
+def branch(e: Emitter, node: Node) -> None:
+    op, jump_if = node.info
+    _compare(e, node)
+    e.asm.jump(e.taken, _SIGNED[op] if jump_if else NEGATED[_SIGNED[op]])
+
+
+@instruct(Effect.BRANCH)
+def double_branch(e: Emitter, node: Node) -> None:
+    """NaN sets ZF, PF and CF, so orderings are tested as "above", and equality tests PF first."""
+    op, jump_if = node.info
+    left, right = node.registers[::-1] if op[0] == "<" else node.registers
+    e.asm.op("ucomisd", left, right, False)
+    if op in ("==", "!="):
+        jump_if_equal, untaken = (op == "==") == jump_if, Label()
+        e.asm.jump(untaken if jump_if_equal else e.taken, "p")
+        e.asm.jump(e.taken, "e" if jump_if_equal else "ne")
+        e.asm.bind(untaken)
+    else:
+        condition = "ae" if op.endswith("=") else "a"
+        e.asm.jump(e.taken, condition if jump_if else NEGATED[condition])
+
+
+@instruct(Effect.BRANCH, immediate=0)
+def method_return(e: Emitter, node: Node) -> None:
+    e.epilogue(node)

@@ -1,0 +1,40 @@
+"""What distinguishes one build of a program from another."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+MIN_REGISTERS, MAX_REGISTERS = 6, 14
+
+
+class Optimization(StrEnum):
+    VALUE_NUMBERING = "value-numbering"
+    PRUNE_DEOPT_STATE = "prune-deopt-state"
+    STRIP_MINING = "strip-mining"
+    LATE_BARRIERS = "late-barriers"
+    ELIDE_BARRIERS = "elide-barriers"
+    HAS_FORWARDED_TEST = "has-forwarded-test"
+    SAVE_LIVE_REGISTERS = "save-live-registers"
+    DERIVED_POINTERS = "derived-pointers"
+    SCHEDULING = "scheduling"
+    IMPLICIT_NULL_CHECKS = "implicit-null-checks"
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """The default is the baseline build: every optimization off."""
+
+    optimizations: frozenset[Optimization] = frozenset()
+    registers: int = MAX_REGISTERS
+    strip_length: int = 1000  # LoopStripMiningIter
+    short_loop: int = 100  # LoopStripMiningIterShortLoop
+    scheduling_seed: int = 0
+
+    def __contains__(self, optimization: Optimization) -> bool:
+        return optimization in self.optimizations
+
+    @property
+    def poll_budget(self) -> int:
+        # A loop whose strip would span more than an int is left whole. It has under two strips to run.
+        return 2 * self.strip_length if Optimization.STRIP_MINING in self else 1

@@ -1,0 +1,27 @@
+"""How an oracle follows a run."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from ..collectors.collector import Collector
+from ..nmethod import NMethod
+from .schedule import Event
+from .thread import JavaThread, StackRoots
+
+
+class Observer(Protocol):
+    """Any of these may raise, which ends the run."""
+
+    def started(self, thread: JavaThread, collector: Collector, entry: NMethod) -> None: ...
+
+    def instruction(self, pc: int) -> None:
+        """Before each instruction of an nmethod."""
+
+    def stopped(self, roots: StackRoots) -> None:
+        """At each safepoint, before the collector acts."""
+
+    def returned(self, type_: str) -> None:
+        """The runtime has finished an allocation or a deoptimized frame, with a result of this type."""
+
+    def happened(self, event: Event) -> None: ...
