@@ -80,6 +80,11 @@ class Collector:
     def initialize(self, offset: int) -> None:
         """Completes an object that the runtime has allocated."""
 
+    def identity(self, oop: int) -> int | None:
+        """Which object an oop from the heap means, barriered or not. Asking changes nothing."""
+        cell = self.heap.find(oop & OFFSET_MASK)
+        return cell.identity if cell else None
+
     def _scan(self, offset: int) -> None:
         """Marks what the object refers to."""
         raise NotImplementedError

@@ -13,7 +13,7 @@ from ..memory import POISON, THREAD_BASE, Crash
 from ..nmethod import Routine
 from ..vm import thread_layout
 from .collector import Collector, Roots
-from .heap import OFFSET_MASK, Heap
+from .heap import Heap
 
 HAS_FORWARDED, MARKING, EVACUATION, UPDATE_REFS, TRAVERSAL = 1, 2, 4, 8, 16
 GC_STATES = {
@@ -121,10 +121,6 @@ class ShenandoahBrooks(Collector):
             return 0
         self.heap.cell(oop - HEAP_BASE)
         return self.words[(oop - HEAP_BASE >> 3) - 1]
-
-    def identity(self, oop: int) -> int | None:
-        cell = self.heap.find(oop & OFFSET_MASK)
-        return cell and cell.identity
 
     def is_from_space(self, oop: int) -> bool:
         return oop - HEAP_BASE in self.collection_set

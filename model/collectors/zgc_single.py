@@ -99,12 +99,10 @@ class ZgcSingle(Collector):
         return bool(oop & (COLOURS ^ self.view))
 
     def identity(self, oop: int) -> int | None:
-        """Which object an oop from the heap means, good or bad. It changes nothing."""
         offset = oop & OFFSET_MASK
         if self.is_bad(oop) and not oop & REMAPPED:
             offset = self.forwardings.get(offset, offset)
-        cell = self.heap.find(offset)
-        return cell and cell.identity
+        return super().identity(offset)
 
     def _flip(self, good: int) -> None:
         self.view = good

@@ -7,7 +7,7 @@ from typing import Protocol
 from ..collectors.collector import Collector
 from ..nmethod import NMethod
 from .schedule import Event
-from .thread import JavaThread, StackRoots
+from .thread import JavaThread, Place, StackRoots
 
 
 class Observer(Protocol):
@@ -21,7 +21,7 @@ class Observer(Protocol):
     def stopped(self, roots: StackRoots) -> None:
         """At each safepoint, before the collector acts."""
 
-    def returned(self, type_: str) -> None:
-        """The runtime has finished an allocation or a deoptimized frame, with a result of this type."""
+    def returned(self, type_: str, rbp: Place) -> None:
+        """The runtime has finished an allocation or a deoptimized frame, and has taken rbp from there."""
 
     def happened(self, event: Event) -> None: ...

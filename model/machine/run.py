@@ -23,7 +23,7 @@ from .runtime_heap import InitialHeap, RuntimeHeap, to_bits
 from .safepoints import Safepoints
 from .schedule import START, Schedule
 from .stubs import DEOPT_STUB, EXIT_STUB
-from .thread import Frame, JavaThread
+from .thread import Frame, JavaThread, Place
 
 _ROUTINE_AT = {address: routine for routine, address in ROUTINES.items()}
 _FIRST_RETURN_SLOT = STACK_TOP - 8
@@ -108,7 +108,7 @@ class Run:
         if pc in nmethod.null_checks:
             self.counts["implicit_null_checks"] += 1
             return nmethod.null_checks[pc]
-        raise Crash(f"{fault} at {nmethod.name}+{pc - nmethod.base:#x}")
+        raise Crash(f"{fault} at {nmethod.describe(pc)}")
 
     def _enter_runtime(self, address: int) -> int:
         """Returns where the CPU goes on."""
@@ -133,7 +133,7 @@ class Run:
                 return self._deoptimize(frame)
             if klass is None:
                 raise Crash("the runtime was asked to allocate an object of no known class")
-            self._give(klass.name, self.heap.allocate(klass.name, length))
+            self._give(klass.name, self.heap.allocate(klass.name, length), RBP)
         else:
             self.counts["slow_paths"] += 1
             registers[RAX] = self.collector.slow_path(routine, registers[RDI], registers[RSI])
@@ -176,14 +176,15 @@ class Run:
             for name, type_, location, constant in scope.values
         }
         result = self.resumer.resume(self.heap, nmethod.name, scope.site, scope.resume, variables, call_result)
-        self.registers[RBP], self.registers[RSP] = thread.read(frame.return_slot - 8), frame.return_slot
-        self._give(_result_type(nmethod), result)
+        self.registers[RSP] = frame.return_slot
+        self._give(_result_type(nmethod), result, rbp=frame.return_slot - 8)
         return DEOPT_STUB + 1
 
-    def _give(self, type_: str, value: Any) -> None:
+    def _give(self, type_: str, value: Any, rbp: Place) -> None:
+        self.registers[RBP] = self.thread.read(rbp)
         self.thread.write(result_register(type_), to_bits(type_, value))
         if self.observer:
-            self.observer.returned(type_)
+            self.observer.returned(type_, rbp)
 
 
 def _result_type(nmethod: NMethod) -> str:
@@ -192,5 +193,5 @@ def _result_type(nmethod: NMethod) -> str:
 
 def _scope(nmethod: NMethod, pc: int) -> Scope:
     if pc not in nmethod.scopes:
-        raise Crash(f"the safepoint at {nmethod.name}+{pc - nmethod.base:#x} has no deoptimization state")
+        raise Crash(f"the safepoint at {nmethod.describe(pc)} has no deoptimization state")
     return nmethod.scopes[pc]

@@ -66,6 +66,7 @@ class Routine(StrEnum):
     SAFEPOINT_BLOB = auto()
     ENTRY_BARRIER = auto()
     LOAD_BARRIER = auto()
+    WEAK_LOAD_BARRIER = auto()
     WRITE_BARRIER = auto()
     SATB_ENQUEUE = auto()
     ABORT = auto()
@@ -139,3 +140,6 @@ class NMethod:
     klasses: Mapping[str, Klass] = field(default_factory=dict)
     scopes: Mapping[int, Scope] = field(default_factory=dict)
     sites: Mapping[int, Sequence[int]] = field(default_factory=dict)  # site -> its instructions
+
+    def describe(self, pc: int) -> str:
+        return f"{self.name}+{pc - self.base:#x}"

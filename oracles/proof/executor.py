@@ -1,0 +1,133 @@
+"""Executes one segment symbolically: every path from a join to the next joins."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ...model.nmethod import Routine
+from ...model.nmethod.decode import Instruction, Mem, Reg
+from ...model.nmethod.flow import Flow
+from ...model.nmethod.locations import RAX
+from . import calls, semantics
+from . import terms as t
+from .axioms import Axioms
+from .instructions import decide, execute
+from .operands import read
+from .path import Findings, Path, Unsupported
+from .state import State
+
+
+class Edge(NamedTuple):
+    segment: int
+    source: int
+    number: int  # among the source's successors
+    target: int
+
+
+class Exit(NamedTuple):
+    edge: Edge
+    state: State
+    polled: bool
+    may_have_polled: bool
+
+
+@dataclass(slots=True)
+class Segment:
+    exits: list[Exit]
+    findings: Findings
+
+
+class Executor:
+    def __init__(self, flow: Flow, axioms: Axioms) -> None:
+        self.flow, self.nmethod, self.axioms = flow, flow.nmethod, axioms
+        self._joins = frozenset(flow.joins)
+
+    def entry_state(self, *, exact: bool) -> tuple[State, Findings]:
+        path = Path(self.nmethod, self.axioms, Findings(), State(exact=exact), self.nmethod.entry)
+        calls.enter(path)
+        return path.state, path.findings
+
+    def run(self, start: int, state: State) -> Segment:
+        segment = Segment([], Findings())
+        pending = [Path(self.nmethod, self.axioms, segment.findings, state.copy(), start)]
+        while pending:
+            path = pending.pop()
+            source = path.pc
+            try:
+                for number, onward, pc in list(self._step(path)):
+                    if pc in self._joins or (pc in self.flow.predecessors and source not in self.flow.predecessors):
+                        if not state.exact:  # an invariant carries no debts
+                            onward.settle_debts()
+                        edge = Edge(start, source, number, pc)
+                        segment.exits.append(Exit(edge, onward.state, onward.polled, onward.may_have_polled))
+                    else:
+                        onward.pc = pc
+                        pending.append(onward)
+            except Unsupported as reason:
+                path.give_up(str(reason))
+        return segment
+
+    def _step(self, path: Path) -> Iterator[tuple[int, Path, int]]:
+        """Yields each way on: its number among the successors, its path and its pc."""
+        instruction = self.flow.instructions.get(path.pc)
+        if instruction is None:
+            raise Unsupported("control reaches bytes that are not a decoded instruction")
+        name, successors = instruction.mnemonic, self.flow.successors(path.pc)
+        if name[0] == "j":
+            yield from self._jump(path, instruction, successors)
+        elif name == "ret":
+            calls.leave(path, throws=False)
+        elif name == "call":
+            calls.call(path, instruction)
+            for number, pc in enumerate(successors):
+                onward = path.fork()
+                if number:
+                    onward.state.values[RAX] = onward.fresh("Throwable", primitive=False)
+                yield number, onward, pc
+        elif successors:
+            if path.pc in self.nmethod.polls:
+                calls.poll(path, instruction)
+            else:
+                if len(successors) > 1:
+                    is_null = self._base_is_null(path, instruction)
+                    yield from _fork(path, is_null, 1, successors[1])
+                    if is_null is t.TRUE:
+                        return
+                    path.state.assume(t.negation(is_null))
+                execute(path, instruction)
+            yield 0, path, successors[0]
+
+    def _base_is_null(self, path: Path, instruction: Instruction) -> t.Term:
+        for operand in instruction.operands or ():
+            if isinstance(operand, Mem) and operand.base is not None:
+                base = read(path, Reg(operand.base, 8))
+                path.use(base, "is used as an address")
+                return t.is_zero(base.pointee.bits)
+        raise Unsupported("the null-check table lists an instruction with no base register")
+
+    def _jump(self, path: Path, instruction: Instruction, successors: list[int]) -> Iterator[tuple[int, Path, int]]:
+        name, routine = instruction.mnemonic[1:], self.flow.routine(instruction)
+        if name == "mp" and successors:
+            yield 0, path, successors[0]
+        elif name == "mp" and routine in (Routine.SAFEPOINT_BLOB, Routine.RETHROW):
+            calls.leave(path, throws=routine is Routine.RETHROW)
+        elif name in semantics.CONDITIONS and len(successors) == 2:
+            taken, flags = decide(path, name)
+            path.use(flags, "decides a branch")
+            if flags.taint:  # unrelated to any other junk
+                taken = t.is_zero(t.variable())
+            yield from _fork(path, taken, 1, successors[1])
+            if taken is not t.TRUE:
+                path.state.assume(t.negation(taken))
+                yield 0, path, successors[0]
+        else:
+            raise Unsupported("a jump with no known target")
+
+
+def _fork(path: Path, condition: t.Term, number: int, pc: int) -> Iterator[tuple[int, Path, int]]:
+    if condition is not t.FALSE:
+        forked = path.fork()
+        forked.state.assume(condition)
+        yield number, forked, pc

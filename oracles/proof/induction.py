@@ -1,0 +1,95 @@
+"""The trusted check that a state satisfies an invariant.
+
+An invariant is itself a state. Its *phis* stand for whatever an edge brings; every other
+variable in it is older than they are, and keeps its meaning along the edge.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from . import terms as t
+from .axioms import Axioms
+from .solver import entails
+from .state import UNDEFINED, Kind, Place, State, Taint, Value
+from .terms import Term
+
+
+class Invariant(NamedTuple):
+    state: State
+    phis: frozenset[Term]
+
+
+@dataclass(slots=True)
+class Match:
+    """How an edge meets an invariant: the phis' values, and whatever does not hold."""
+
+    bindings: dict[Term, Term] = field(default_factory=dict)
+    places: list[Place] = field(default_factory=list)
+    facts: list[tuple[str, Term]] = field(default_factory=list)
+    frame_differs: bool = False
+
+    @property
+    def holds(self) -> bool:
+        return not (self.places or self.facts or self.frame_differs)
+
+
+def match(axioms: Axioms, edge: State, invariant: Invariant) -> Match:
+    claimed, phis = invariant
+    result = Match()
+    same_start = edge.assumptions.shared_with(claimed.assumptions) is claimed.assumptions
+    mentions_phi = bool(phis) and any(not phis.isdisjoint(term.variables) for term in claimed.assumptions)
+    result.frame_differs = edge.rsp != claimed.rsp or not same_start or mentions_phi or bool(edge.debts)
+    for place in {**claimed.values, **edge.values}:
+        wanted, actual = claimed.values.get(place, UNDEFINED), edge.values.get(place, UNDEFINED)
+        # A ghost that the invariant leaves out is simply forgotten.
+        forgotten = isinstance(place, str) and place not in claimed.values and wanted is UNDEFINED
+        if not forgotten and not _covers(axioms, edge, phis, result.bindings, wanted, actual):
+            result.places.append(place)
+    for (predicate, subject), condition in claimed.facts.items():
+        unbound = phis.isdisjoint(subject.variables) and phis.isdisjoint(condition.variables)
+        if unbound and edge.facts.get((predicate, subject)) in (condition, t.TRUE):
+            continue
+        holds = axioms.holds(edge, predicate, t.substitute(subject, result.bindings))
+        if not entails(edge.assumptions, t.any_of(t.negation(t.substitute(condition, result.bindings)), holds)):
+            result.facts.append((predicate, subject))
+    return result
+
+
+def taint_when_lost(axioms: Axioms, edge: State, value: Value) -> Taint:
+    """What junk must be tainted with in order to stand for this value."""
+    if value.kind is Kind.JUNK:
+        return value.taint
+    is_pointer = value.kind in (Kind.OOP, Kind.DERIVED)
+    if is_pointer and not entails(edge.assumptions, axioms.may_spill(edge, value.pointee)):
+        return Taint.UNSURE | Taint.UNHEALED
+    return Taint.UNSURE
+
+
+def _covers(
+    axioms: Axioms, edge: State, phis: frozenset[Term], bindings: dict[Term, Term], wanted: Value, actual: Value
+) -> bool:
+    if wanted is actual and (not phis or wanted.kind is Kind.JUNK):
+        return True
+    if wanted.kind is Kind.JUNK:
+        plain = wanted.bits is UNDEFINED.bits and not wanted.clean_bytes
+        return wanted == actual or (plain and not taint_when_lost(axioms, edge, actual) & ~wanted.taint)
+    if wanted.bits in phis:
+        same_bits = bindings.setdefault(wanted.bits, actual.bits) is actual.bits
+    else:
+        same_bits = wanted.bits is actual.bits and phis.isdisjoint(wanted.bits.variables)
+    provenance = all(
+        term is None or (term is other and phis.isdisjoint(term.variables))
+        for term, other in ((wanted.source, actual.source), (wanted.resolves, actual.resolves))
+    )
+    if not same_bits or not provenance or wanted.compared != actual.compared:
+        return False
+    if wanted.kind is Kind.OOP:
+        return actual.is_null or (actual.kind in (Kind.OOP, Kind.UNTYPED) and wanted.type in (None, actual.type))
+    if wanted.kind is Kind.UNTYPED:
+        return actual.kind in (Kind.UNTYPED, Kind.DATA)
+    if wanted.base:
+        is_pointer = actual.kind in (Kind.OOP, Kind.DERIVED)
+        return is_pointer and _covers(axioms, edge, phis, bindings, wanted.base, actual.pointee)
+    return wanted.kind is actual.kind

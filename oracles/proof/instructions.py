@@ -1,0 +1,257 @@
+"""The instruction table, for all but jumps and calls. An instruction that is not here makes a proof unknown."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+from ...model.nmethod.decode import Imm, Instruction, Mem, Operand, Reg
+from ...model.nmethod.locations import R15, RAX, RCX, RDI, RDX, RSP
+from ..rules import Rule
+from . import semantics
+from . import terms as t
+from .axioms import DISARMED
+from .operands import (
+    address_of,
+    data,
+    displaced,
+    heap_access,
+    load,
+    move_stack_pointer,
+    read,
+    store,
+    untyped,
+    write,
+)
+from .path import OOP_RULES, Path, Unsupported
+from .state import FLAGS, Kind, Taint, Value, junk
+from .terms import Term
+
+Sized = Reg | Mem
+_TOP_OF_STACK = Mem(8, RSP, None, 1, 0)
+_FLOATING = re.compile(r"v?((add|sub|mul|div|min|max|sqrt)s[sd]|cvtt?s[isd]2s[isd]|(and|xor)p[sd]|pxor[dq]?)")
+
+
+def _bits(value: Value, operand: Sized) -> Term:
+    return t.low(value.bits, 8 * min(operand.size, 8))
+
+
+def decide(path: Path, name: str) -> tuple[Term, Value]:
+    """Whether the condition holds, and the flags that say so."""
+    flags = path.get(FLAGS)
+    if flags.compared:
+        path.axioms.compared(path, *flags.compared, None)
+    return semantics.condition(flags.bits, name), flags
+
+
+def _move(path: Path, target: Sized, source: Operand) -> None:
+    immediate = path.nmethod.oop_immediates.get(path.pc)
+    if immediate:
+        what = "an immediate oop is executed before the entry barrier"
+        path.require(Rule.ENTRY_BARRIER, path.holds(DISARMED, t.ZERO), what)
+        value = path.state.values.setdefault(f"oop {immediate.name}", Value(t.variable(), Kind.OOP, immediate.type, path.pc))
+        path.axioms.made(path.state, value)
+    else:
+        value = read(path, source)
+    write(path, target, value)
+
+
+def _move_absolute(path: Path, target: Reg, source: Operand) -> None:
+    nmethod = path.nmethod
+    # A dump shows one relocation per four bytes, so this may be an oop whose relocation is hidden.
+    is_target = isinstance(source, Imm) and source.value in nmethod.call_targets
+    if nmethod.tables_complete or is_target or path.pc in nmethod.oop_immediates:
+        _move(path, target, source)
+    else:
+        write(path, target, untyped(path))
+
+
+def _move_scalar(size: int, path: Path, target: Sized, *sources: Sized) -> None:
+    if len(sources) != 1 or not any(isinstance(operand, Reg) for operand in (target, *sources)):
+        raise Unsupported("a string move or a merging move")
+    write(path, target._replace(size=size), read(path, sources[0]._replace(size=size)))
+
+
+def _extend(sign: bool, path: Path, target: Reg, source: Sized) -> None:
+    value = read(path, source)
+    write(path, target, data(t.extend(_bits(value, source), 8 * target.size, sign=sign), value))
+
+
+def _lea(path: Path, target: Reg, source: Mem) -> None:
+    write(path, target, address_of(path, source))
+
+
+def _push(path: Path, source: Operand) -> None:
+    value = read(path, source)
+    move_stack_pointer(path, -8)
+    write(path, _TOP_OF_STACK, value)
+
+
+def _pop(path: Path, target: Operand) -> None:
+    value = read(path, _TOP_OF_STACK)
+    move_stack_pointer(path, 8)
+    write(path, target, value)
+
+
+def _update(name: str, path: Path, target: Sized, *others: Operand) -> None:
+    if target == Reg(RSP, 8) and name in ("add", "sub") and isinstance(others[0], Imm):
+        amount = t.signed(others[0].value & (1 << 64) - 1, 64)
+        move_stack_pointer(path, amount if name == "add" else -amount)
+        path.state.values[FLAGS] = Value(t.variable())
+        return
+    if name == "imul" and not others:
+        _double_width(path, target)
+        return
+    sources = others if len(others) == 2 or name in semantics.COUNTING else (target, *others)
+    zeroes = name in ("xor", "sub") and target == others[0]
+    values = [Value(t.ZERO) if zeroes else read(path, source) for source in sources]
+    compute = semantics.UPDATING.get(name) or semantics.COUNTING[name]
+    result, flags = compute(*(_bits(value, target) for value in values))
+    if flags is not None:
+        path.state.values[FLAGS] = data(flags, *values)
+    moves_pointer = name in ("add", "inc", "dec") or (name == "sub" and values[1].kind is Kind.DATA)
+    write(path, target, displaced(result, *values) if moves_pointer and target.size == 8 else data(result, *values))
+
+
+def _compare(name: str, path: Path, left: Sized, right: Operand) -> None:
+    values = [read(path, left), read(path, right)]
+    if path.pc == path.nmethod.entry_guard and isinstance(right, Imm):
+        values[1] = Value(t.extend(path.axioms.guard_immediate))
+    if name == "test":
+        path.axioms.tested(path, *values)
+    flags = data(semantics.COMPARING[name](*(_bits(value, left) for value in values))[1] or t.ZERO, *values)
+    if name == "cmp" and all(value.kind is Kind.OOP for value in values):
+        flags = flags._replace(compared=(values[0], values[1]))
+    path.state.values[FLAGS] = flags
+
+
+def _exchange(path: Path, first: Sized, second: Sized) -> None:
+    was_first, was_second = read(path, first), read(path, second)
+    write(path, first, was_second)
+    write(path, second, was_first._replace(source=None) if isinstance(first, Mem) else was_first)
+
+
+def _exchange_add(path: Path, slot: Sized, addend: Reg) -> None:
+    old = read(path, slot)
+    _update("add", path, slot, addend)
+    write(path, addend, data(old.bits, old))
+
+
+def _compare_exchange(path: Path, slot: Operand, source: Reg) -> None:
+    if not isinstance(slot, Mem) or slot.base in (RSP, R15):
+        raise Unsupported("a CAS outside the heap")
+    access, expected, new = heap_access(path, slot), read(path, Reg(RAX, slot.size)), read(path, source)
+    path.use(expected, "is what a CAS expects")
+    found = load(path, access, slot.size)
+    if found.kind is Kind.UNTYPED and access and Kind.OOP in (expected.kind, new.kind):
+        found = found._replace(kind=Kind.OOP)
+    flags = semantics.COMPARING["cmp"](_bits(expected, slot), _bits(found, slot))[1] or t.ZERO
+    if access and expected.kind is found.kind is Kind.OOP:
+        path.axioms.compared(path, expected, found, access.address)
+    store(path, access, new, expected, semantics.condition(flags, "e"))
+    path.state.values[FLAGS] = Value(flags)
+    # A narrower CAS that succeeds leaves the top of rax alone, but the code reads only the narrow part.
+    write(path, Reg(RAX, slot.size), found)
+
+
+def _set(name: str, path: Path, target: Sized) -> None:
+    holds, flags = decide(path, name)
+    write(path, target, data(t.choice(holds, t.constant(1, 8), t.constant(0, 8)), flags))
+
+
+def _conditional_move(name: str, path: Path, target: Reg, source: Operand) -> None:
+    holds, flags = decide(path, name)
+    arms = read(path, source), read(path, target)
+    bits = t.choice(holds, _bits(arms[0], target), _bits(arms[1], target))
+    kinds = {arm.kind for arm in arms if not arm.is_null}
+    result = data(bits, flags, *arms)
+    if result.kind is Kind.JUNK and kinds != {Kind.JUNK}:
+        result = junk(Taint.UNSURE | Taint.UNHEALED)
+    elif kinds and kinds <= {Kind.OOP, Kind.UNTYPED}:
+        types = {arm.type for arm in arms if not arm.is_null}
+        kind = Kind.OOP if Kind.OOP in kinds else Kind.UNTYPED
+        result = Value(bits, kind, types.pop() if len(types) == 1 else None, path.pc)
+        for predicate in path.axioms.oop_predicates:
+            path.state.learn(predicate, bits, t.choice(holds, *(path.holds(predicate, arm.bits) for arm in arms)))
+    elif not kinds <= {Kind.DATA, Kind.UNTYPED, Kind.JUNK}:
+        result = junk(Taint.UNSURE | Taint.UNHEALED)
+    write(path, target, result)
+
+
+def _double_width(path: Path, operand: Sized, *high: Reg) -> None:
+    inputs = [read(path, source) for source in (operand, Reg(RAX, operand.size), *high)]
+    if high:
+        path.use(data(t.ZERO, *inputs), "is in a division, which may fault")
+    for register in (RAX, RDX):
+        write(path, Reg(register, operand.size), data(t.variable(), *inputs))
+    path.state.values[FLAGS] = data(t.variable(), *inputs)
+
+
+def _divide(path: Path, divisor: Sized) -> None:
+    _double_width(path, divisor, Reg(RDX, divisor.size))
+
+
+def _spread_sign(size: int, path: Path) -> None:
+    value, width = read(path, Reg(RAX, size)), 8 * size
+    write(path, Reg(RDX, size), data(t.binary("bvashr", t.low(value.bits, width), t.constant(width - 1, width)), value))
+
+
+def _floating(name: str, path: Path, target: Reg, *others: Operand) -> None:
+    """Only which values flow into the result matters."""
+    unary = "cvt" in name or "sqrt" in name
+    sources = others[-1:] if unary else others if len(others) == 2 else (target, *others)
+    if "xor" in name and sources[0] == sources[1]:
+        write(path, target, Value(t.ZERO))
+    else:
+        write(path, target, data(t.variable(), *(read(path, source) for source in sources)))
+
+
+def _compare_floating(path: Path, left: Operand, right: Operand) -> None:
+    path.state.values[FLAGS] = data(t.variable(), read(path, left), read(path, right))
+
+
+def _move_vector(path: Path, target: Sized, source: Sized) -> None:
+    """The upper lanes are not followed, and may hold oops."""
+    if isinstance(target, Mem) or isinstance(source, Mem):
+        path.findings.unchecked.update(OOP_RULES)
+    write(path, target, read(path, source))
+
+
+def _fill(path: Path, target: Mem, source: Reg) -> None:
+    path.use(read(path, Reg(RCX, 8)), "is a count")
+    path.findings.unchecked.update(OOP_RULES)
+    write(path, target, read(path, source))
+    for register in (RDI, RCX):
+        path.state.values[register] = Value(t.variable())
+
+
+def _nothing(path: Path, *operands: Operand) -> None: ...
+
+
+_TABLE: dict[str, Callable[..., None]] = {
+    **{"mov": _move, "movabs": _move_absolute, "lea": _lea, "push": _push, "pop": _pop},
+    **{"movzx": partial(_extend, False), "movsx": partial(_extend, True), "movsxd": partial(_extend, True)},
+    **{"xchg": _exchange, "xadd": _exchange_add, "cmpxchg": _compare_exchange},
+    **{"mul": _double_width, "div": _divide, "idiv": _divide},
+    **{"cdq": partial(_spread_sign, 4), "cqo": partial(_spread_sign, 8)},
+    **{"rep stosq": _fill, "rep stosb": _fill},
+    **{name: partial(_update, name) for name in (*semantics.UPDATING, *semantics.COUNTING)},
+    **{name: partial(_compare, name) for name in semantics.COMPARING},
+    **{f"set{name}": partial(_set, name) for name in semantics.CONDITIONS},
+    **{f"cmov{name}": partial(_conditional_move, name) for name in semantics.CONDITIONS},
+    **{v + name: partial(_move_scalar, 8) for v in ("", "v") for name in ("movq", "movsd")},
+    **{v + name: partial(_move_scalar, 4) for v in ("", "v") for name in ("movd", "movss")},
+    **{v + name: _compare_floating for v in ("", "v") for name in ("ucomisd", "ucomiss")},
+    **{v + name: _move_vector for v in ("", "v") for name in ("movaps", "movapd", "movdqu", "movdqa", "movups")},
+    **dict.fromkeys(("vmovdqu32", "vmovdqu64"), _move_vector),
+    **dict.fromkeys(("nop", "pause", "vzeroupper", "prefetchw", "prefetchnta", "prefetcht0"), _nothing),
+}
+
+
+def execute(path: Path, instruction: Instruction) -> None:
+    name, operands = instruction.mnemonic, instruction.operands
+    meaning = _TABLE.get(name) or (partial(_floating, name) if _FLOATING.fullmatch(name) else None)
+    if meaning is None or operands is None:
+        raise Unsupported(f"no meaning for this form of '{name}' in the table")
+    meaning(path, *operands)

@@ -1,0 +1,238 @@
+"""Reading and writing operands: registers, the frame, the thread and the heap."""
+
+from __future__ import annotations
+
+from ...model.nmethod import KLASS_OFFSET, LENGTH_OFFSET, PRIMITIVES
+from ...model.nmethod.decode import Imm, Mem, Operand, Reg
+from ...model.nmethod.locations import R15, RSP, XMM0
+from ..rules import Rule
+from . import terms as t
+from .axioms import FRESH, Access
+from .path import OOP_RULES, Path, Unsupported
+from .state import CLEAN, UNDEFINED, Kind, Taint, Value, junk
+from .terms import Term
+
+_POINTERS = (Kind.OOP, Kind.DERIVED)
+_SLOT_SIZES = (4, 8, 16, 32, 64)
+_LONGEST_ARRAY = 1 << 30
+
+
+def data(bits: Term, *inputs: Value) -> Value:
+    """The result of computing with the inputs. Junk spreads."""
+    taint, origin = CLEAN, 0
+    for value in inputs:
+        if value.kind is Kind.JUNK:
+            taint, origin = taint | value.taint & ~Taint.UNHEALED, value.origin
+    return junk(taint, origin) if taint else Value(t.extend(bits))
+
+
+def displaced(bits: Term, *parts: Value) -> Value:
+    """A 64-bit sum of the parts, which points into an object if one of them does."""
+    plain = data(bits, *parts)
+    pointers = [part for part in parts if part.kind in _POINTERS]
+    if plain.kind is Kind.JUNK or len(pointers) > 1:
+        return plain
+    if pointers:
+        base = pointers[0].pointee
+        return base if bits is base.bits else Value(bits, Kind.DERIVED, base=base)
+    kinds = [part.kind for part in parts if part.kind in (Kind.UNTYPED, Kind.SATB_POINTER)]
+    return Value(bits, kinds[0]) if kinds else plain
+
+
+def address_of(path: Path, memory: Mem) -> Value:
+    bits, parts = t.constant(0), []
+    for register, scale in ((memory.base, 1), (memory.register_index, memory.scale)):
+        if register is not None:
+            value = read(path, Reg(register, 8))
+            scaled = t.binary("bvshl", value.bits, t.constant(scale.bit_length() - 1))
+            bits = t.binary("bvadd", bits, scaled)
+            parts.append(value if scale == 1 else data(scaled, value))
+    return displaced(t.plus(bits, memory.displacement), *parts)
+
+
+def _narrowed(value: Value, size: int) -> Value:
+    if size >= 8 or (value.kind is Kind.JUNK and size > value.clean_bytes):
+        return value
+    return Value(t.extend(t.low(value.bits, 8 * size)))
+
+
+def read(path: Path, operand: Operand) -> Value:
+    """Zero-extended. Of a vector, only the low 64 bits."""
+    if isinstance(operand, Reg):
+        if operand.number in (RSP, R15):
+            return Value(t.variable())
+        return _narrowed(path.get(operand.number), operand.size)
+    if isinstance(operand, Imm):
+        return Value(t.constant(operand.value))
+    if operand.base == RSP:
+        return _read_stack(path, _stack_offset(path, operand), operand.size)
+    if operand.base == R15:
+        return _narrowed(_read_thread(path, _thread_offset(operand), operand.size), operand.size)
+    return load(path, heap_access(path, operand), operand.size)
+
+
+def write(path: Path, operand: Operand, value: Value) -> None:
+    if isinstance(operand, Reg):
+        _write_register(path, operand, value)
+    elif isinstance(operand, Imm):
+        raise Unsupported("an instruction writes to an immediate")
+    elif operand.base == RSP:
+        _write_stack(path, _stack_offset(path, operand), operand.size, value)
+    elif operand.base == R15:
+        _write_thread(path, _thread_offset(operand), value)
+    else:
+        address = address_of(path, operand)
+        if address.kind is Kind.SATB_POINTER and operand.size == 8:
+            path.axioms.write_buffer(path, address.bits, value)
+        else:
+            store(path, heap_access(path, operand), _narrowed(value, operand.size))
+
+
+def _write_register(path: Path, register: Reg, value: Value) -> None:
+    if register.number in (RSP, R15):
+        raise Unsupported("rsp or r15 gets a computed value")
+    value = _narrowed(value, register.size)
+    if register.size < 4 and register.number < XMM0 and value.kind is not Kind.JUNK:
+        old = path.get(register.number)
+        upper = t.binary("bvand", old.bits, t.constant(-1 << 8 * register.size))
+        value = data(t.binary("bvor", upper, value.bits), old)
+        if value.kind is Kind.JUNK:
+            value = value._replace(bits=t.variable(), clean_bytes=register.size)
+    path.state.values[register.number] = value
+
+
+def _stack_offset(path: Path, memory: Mem) -> int:
+    if memory.register_index is not None:
+        raise Unsupported("the stack is indexed")
+    return path.state.rsp + memory.displacement
+
+
+def _read_stack(path: Path, offset: int, size: int) -> Value:
+    values = path.state.values
+    for held in _SLOT_SIZES:
+        if held >= size and (offset, held) in values:
+            return _narrowed(values[offset, held], size)
+    return junk(Taint.UNSURE) if _overlapping(path, offset, size) or offset >= 0 else UNDEFINED
+
+
+def _overlapping(path: Path, offset: int, size: int) -> list[tuple[int, int]]:
+    slots = (place for place in path.state.values if isinstance(place, tuple))
+    return [(start, held) for start, held in slots if start < offset + size and offset < start + held]
+
+
+def _write_stack(path: Path, offset: int, size: int, value: Value) -> None:
+    if offset < 8 and offset + size > 0:
+        raise Unsupported("the return address is overwritten")
+    if offset < path.state.rsp:
+        return  # a stack bang
+    value = _narrowed(value, size)
+    path.spill(value)
+    if (offset, size) not in path.state.values:
+        for place in _overlapping(path, offset, size):
+            del path.state.values[place]
+    path.state.values[offset, size] = value
+
+
+def move_stack_pointer(path: Path, amount: int) -> None:
+    state = path.state
+    state.rsp += amount
+    if amount > 0:
+        for place in _overlapping(path, state.rsp - amount, amount):
+            del state.values[place]
+
+
+def _thread_offset(memory: Mem) -> int:
+    if memory.register_index is not None:
+        raise Unsupported("the thread is indexed")
+    return memory.displacement
+
+
+def _read_thread(path: Path, offset: int, size: int) -> Value:
+    thread, axioms = path.nmethod.thread, path.axioms
+    if offset == thread.entry_guard and path.pc == path.nmethod.entry_guard:
+        return Value(t.extend(axioms.guard_word))
+    if offset == thread.polling_page:
+        return Value(t.variable(), Kind.POLLING_PAGE)
+    if offset == thread.tlab_top:
+        oop = new_object(path, None)
+        return displaced(t.plus(oop.bits, -axioms.object_prefix), oop)
+    if size < 8 or offset in (thread.tlab_end, thread.polling_word):
+        return axioms.read_thread(path, offset, size) or Value(t.variable())
+    return axioms.read_thread(path, offset, size) or untyped(path)
+
+
+def _write_thread(path: Path, offset: int, value: Value) -> None:
+    path.use(value, "is written to the thread")
+    thread = path.nmethod.thread
+    if offset in (thread.tlab_top, thread.saved_pc) or path.axioms.write_thread(path, offset, value):
+        return
+    protected = (thread.bad_mask, thread.gc_state, thread.entry_guard, thread.polling_page, thread.satb_buffer)
+    if any(field is not None and abs(field - offset) < 8 for field in protected):
+        raise Unsupported("the collector's part of the thread is overwritten")
+    path.findings.unchecked.update(OOP_RULES)
+
+
+def new_object(path: Path, type_: str | None) -> Value:
+    oop = Value(t.variable(), Kind.OOP, type_, path.pc)
+    path.axioms.made(path.state, oop)
+    path.state.learn(FRESH, oop.bits)
+    return oop
+
+
+def untyped(path: Path) -> Value:
+    """A word from outside the heap. If it is an oop, it is taken to need no barrier."""
+    path.findings.unchecked.update(OOP_RULES)
+    return path.fresh(None, primitive=False)
+
+
+def heap_access(path: Path, memory: Mem) -> Access | None:
+    """None if the address is not known to be in an object."""
+    address = address_of(path, memory)
+    path.use(address, "is used as an address")
+    if address.kind not in _POINTERS:
+        if address.kind is not Kind.JUNK:
+            path.findings.unchecked.update(OOP_RULES)
+        return None
+    base = address.pointee
+    offset, klass = t.difference(address.bits, base.bits), path.nmethod.klasses.get(base.type or "")
+    type_ = None if klass is None else klass.element if offset is None else klass.type_at(offset)
+    return Access(base, address.bits, offset, type_, memory.size)
+
+
+def load(path: Path, access: Access | None, size: int) -> Value:
+    plain = Value(t.extend(t.variable(8 * min(size, 8))))
+    if access is None:
+        return untyped(path) if size == 8 else plain
+    if path.state.exact and (access.offset, size) == (LENGTH_OFFSET, 4) and access.type in (None, "int"):
+        # It may be an array's length, whose range the compiler knows.
+        is_field = access.base.type in path.nmethod.klasses and not access.base.type.endswith("[]")
+        path.state.assume(t.TRUE if is_field else t.less(plain.bits, t.constant(_LONGEST_ARRAY), sign=False))
+    if size < 8 or access.type in PRIMITIVES:
+        return path.axioms.load(path, access, plain)
+    kind = Kind.OOP if access.type and size == 8 else Kind.UNTYPED
+    loaded = path.axioms.load(path, access, Value(plain.bits, kind, access.type, path.pc, source=access.address))
+    if loaded.kind is Kind.UNTYPED:
+        path.findings.unchecked.update(OOP_RULES)
+    return loaded
+
+
+def store(
+    path: Path, access: Access | None, value: Value, expected: Value | None = None, succeeds: Term = t.TRUE
+) -> None:
+    if expected is None:
+        path.settle_debts()
+    path.use(value, "is stored")
+    if access is None:
+        if value.kind is Kind.OOP:
+            path.axioms.escape(path, value)
+        return
+    base = access.base
+    if access.type is None and path.holds(FRESH, base.bits) is not t.TRUE:
+        path.findings.unchecked.update(OOP_RULES)
+    elif access.type and access.type not in PRIMITIVES:
+        value = path.use_as_oop(value, Rule.BAD_OOP_USED, "is stored as an oop") or value
+    path.axioms.store(path, access, value, expected, succeeds)
+    if base.type is None and (access.offset, access.size) == (KLASS_OFFSET, 4):
+        for klass in path.nmethod.klasses.values():
+            if klass.id == value.bits.value:
+                path.state.update(base, base._replace(type=klass.name))

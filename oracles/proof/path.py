@@ -1,0 +1,132 @@
+"""One path through a segment, and the obligations that arise on it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from ...model.nmethod import NMethod
+from ..rules import Rule
+from . import terms as t
+from .state import UNDEFINED, Assumptions, Kind, Place, State, Taint, Value
+from .terms import Term
+
+if TYPE_CHECKING:
+    from .axioms import Axioms
+
+# The rules that depend on knowing which values are oops.
+OOP_RULES = (
+    Rule.BAD_OOP_ON_STACK,
+    Rule.BAD_OOP_AT_SAFEPOINT,
+    Rule.BAD_OOP_USED,
+    Rule.STALE_OOP,
+    Rule.MISSED_STORE_BARRIER,
+)
+
+
+class Unsupported(Exception):
+    """The code does something that the prover has no meaning for. The message is the reason."""
+
+
+class Obligation(NamedTuple):
+    rule: Rule
+    pc: int
+    goal: Term
+    assumptions: Assumptions
+    what: str  # what happens if the goal fails
+    origin: int  # of the value concerned, or 0
+    doubt: str | None = None  # why a failure would show nothing
+
+
+@dataclass(slots=True)
+class Findings:
+    """What the paths of one segment have in common."""
+
+    obligations: list[Obligation] = field(default_factory=list)
+    unchecked: set[Rule] = field(default_factory=set)  # rules that missing types keep from being proved
+
+
+@dataclass(slots=True)
+class Path:
+    nmethod: NMethod
+    axioms: Axioms
+    findings: Findings
+    state: State
+    pc: int
+    polled: bool = False
+    may_have_polled: bool = False
+
+    def fork(self) -> Path:
+        return Path(self.nmethod, self.axioms, self.findings, self.state.copy(), self.pc, self.polled, self.may_have_polled)
+
+    def get(self, place: Place) -> Value:
+        return self.state.values.get(place, UNDEFINED)
+
+    def holds(self, predicate: str, subject: Term) -> Term:
+        return self.axioms.holds(self.state, predicate, subject)
+
+    def require(self, rule: Rule, goal: Term, what: str, origin: int = 0, doubt: str | None = None) -> None:
+        if goal is not t.TRUE:
+            self.findings.obligations.append(Obligation(rule, self.pc, goal, self.state.assumptions, what, origin, doubt))
+
+    def give_up(self, reason: str) -> None:
+        for rule in self.axioms.rules:
+            self.require(rule, t.FALSE, reason, doubt=reason)
+
+    def use(self, value: Value, how: str) -> None:
+        """The value reaches something that Java can see."""
+        if not value.taint:
+            return
+        if value.taint & Taint.CLOBBERED:
+            self.require(Rule.CLOBBERED_REGISTER, t.FALSE, f"a destroyed value {how}", value.origin)
+        if value.taint & Taint.STALE:
+            what = f"an oop that the map left out {how}"
+            self.require(Rule.STALE_OOP, t.is_zero(value.bits), what, value.origin)
+        if value.taint & Taint.UNSURE:
+            doubt = "a value of no single known kind is used"
+            for rule in (*OOP_RULES, Rule.CLOBBERED_REGISTER):
+                self.require(rule, t.FALSE, doubt, doubt=doubt)
+
+    def use_as_oop(self, value: Value, rule: Rule, how: str) -> Value | None:
+        """The code treats the value as an oop. Returns it as one, unless it cannot be."""
+        self.use(value, how)
+        if value.kind is Kind.UNTYPED:
+            return self.promote(value)
+        if value.kind is Kind.OOP:
+            return value
+        if value.kind is not Kind.JUNK:
+            self.require(rule, t.is_zero(value.bits), f"something that is no oop {how}", value.origin)
+        return None
+
+    def promote(self, value: Value) -> Value:
+        oop = value._replace(kind=Kind.OOP)
+        self.state.update(value, oop)
+        if any(isinstance(place, tuple) and held == oop for place, held in self.state.values.items()):
+            self.spill(oop)
+        return oop
+
+    def spill(self, value: Value) -> None:
+        what = "an oop is written to the stack before its barrier"
+        if value.kind in (Kind.OOP, Kind.DERIVED):
+            oop = value.pointee
+            self.require(Rule.BAD_OOP_ON_STACK, self.axioms.may_spill(self.state, oop), what, oop.origin)
+        elif value.taint & Taint.UNHEALED:
+            self.require(Rule.BAD_OOP_ON_STACK, t.FALSE, what)
+
+    def keep_nullness(self, old: Value, new: Value) -> None:
+        """`new` is the same reference at another address. No proof needs this, but a refutation must respect it."""
+        if self.state.exact:
+            self.state.assume(t.equal(t.is_zero(old.bits), t.is_zero(new.bits)))
+
+    def settle_debts(self) -> None:
+        debts, self.state.debts = self.state.debts, ()
+        for debt in debts:
+            self.require(debt.rule, t.any_of(debt.excuse, self.holds(*debt.fact)), debt.what, debt.origin)
+
+    def fresh(self, type_: str | None, primitive: bool) -> Value:
+        """A value that comes from outside the method's own loads: an argument, a result or a constant."""
+        if primitive:
+            return Value(t.variable())
+        value = Value(t.variable(), Kind.OOP if type_ else Kind.UNTYPED, type_, self.pc)
+        self.axioms.received(self.state, value)
+        return value

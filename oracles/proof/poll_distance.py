@@ -1,0 +1,133 @@
+"""The `poll-distance` rule: every cycle polls, or is bounded by the budget, or is shown to exceed it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+
+from . import terms as t
+from .executor import Edge, Executor, Exit
+from .invariants import Proposal
+from .loop_bounds import LoopBounds, stride_of
+from .refutation import PathSearch
+from .solver import find_model
+from .state import Kind, State, Value
+from .terms import Term
+from .verdict import Result, Verdict
+
+MAX_CYCLES, MAX_SAMPLES, MAX_CYCLE_STEPS = 4, 8, 2000
+
+
+def judge_poll_distance(executor: Executor, proposal: Proposal) -> Result:
+    flow, nmethod = executor.flow, executor.nmethod
+    bounds = LoopBounds(executor.axioms, proposal)
+    back_edges = [exit_.edge for exits in bounds.backward.values() for exit_ in exits]
+    retries = {edge for edge in back_edges if flow.is_cas_retry(edge.source, edge.target)}
+    exempt = tuple(f"the CAS retry loop at {nmethod.describe(pc)}" for pc in sorted({e.target for e in retries}))
+    position = {pc: number for number, pc in enumerate(proposal)}
+
+    def unpolled(header: int, exit_: Exit) -> bool:
+        return not exit_.polled and exit_.edge not in retries and position[exit_.edge.target] >= position[header]
+
+    # A cycle is charged to the first of its joins.
+    suspects = [h for h in list(bounds.backward) if h in _reached(proposal, h, partial(unpolled, h))]
+    reducible = not suspects or all(
+        edge.target in (nmethod.entry, edge.segment)
+        or edge.segment not in _reached(proposal, nmethod.entry, partial(_avoids, edge.target))
+        for edge in back_edges
+    )
+    result = Result(Verdict.PROVED, exempt=exempt)
+    search = PathSearch(executor, proposal)
+    for header in suspects:
+        if reducible and bounds.forward[header] and bounds.is_bounded(header, nmethod.poll_budget):
+            continue
+        for cycle in islice(_cycles(proposal, header, partial(unpolled, header)), MAX_CYCLES):
+            if found := search.find(header, partial(_runs_too_long, search, cycle, nmethod.poll_budget)):
+                what = f"the loop at {nmethod.describe(header)} can take over {nmethod.poll_budget} trips without a poll"
+                return Result(Verdict.REFUTED, what + found[1], header, tuple(edge.source for edge in found[0]))
+        result = Result(Verdict.UNKNOWN, "no bound was found for a loop without a poll", header)
+    return result
+
+
+def _avoids(pc: int, exit_: Exit) -> bool:
+    return exit_.edge.target != pc
+
+
+def _reached(proposal: Proposal, start: int, usable: Callable[[Exit], bool]) -> set[int]:
+    reached, pending = set(), [start]
+    while pending:
+        for exit_ in filter(usable, proposal[pending.pop()][1].exits):
+            if exit_.edge.target not in reached:
+                reached.add(exit_.edge.target)
+                pending.append(exit_.edge.target)
+    return reached
+
+
+def _cycles(proposal: Proposal, header: int, usable: Callable[[Exit], bool]) -> Iterator[tuple[Edge, ...]]:
+    pending: list[tuple[Edge, ...]] = [()]
+    for _ in range(MAX_CYCLE_STEPS):
+        if not pending:
+            return
+        edges = pending.pop()
+        visited = {edge.target for edge in edges}
+        for exit_ in reversed(proposal[edges[-1].target if edges else header][1].exits):
+            if usable(exit_) and not exit_.may_have_polled:
+                if exit_.edge.target == header:
+                    yield (*edges, exit_.edge)
+                elif exit_.edge.target not in visited:
+                    pending.append((*edges, exit_.edge))
+
+
+def _runs_too_long(search: PathSearch, cycle: tuple[Edge, ...], budget: int, entry: State, _: bool) -> str | None:
+    """Whether the cycle can be taken `budget` times running. What it loads may differ from trip to trip."""
+    general = entry.copy()
+    numbers = {place: t.variable() for place, value in entry.values.items() if value.kind is Kind.DATA and not isinstance(place, str)}
+    general.values.update({place: Value(bits) for place, bits in numbers.items()})
+    loop_start = t.now()
+    after = search.follow(general, cycle)
+    if after is None:
+        return None
+    trip = t.variable(32)
+    at_trip: dict[Term, Term] = {}
+    counters: dict[Term, tuple[Term, int]] = {}
+    for place, before in numbers.items():
+        first, bits = entry.values[place].bits, after.values.get(place, Value(t.ZERO)).bits
+        if t.low(bits, 32) is t.low(before, 32):
+            at_trip[before] = first
+        elif counter := stride_of(before, bits):
+            width, stride = counter
+            gone = t.binary("bvmul", t.extend(trip, width), t.constant(stride, width))
+            at_trip[before] = t.extend(t.binary("bvadd", t.low(first, width), gone))
+            counters[before] = t.low(first, width), stride
+    tests = list(islice(after.assumptions, after.assumptions.depth - entry.assumptions.depth))
+    tested = frozenset().union(*(test.variables for test in tests))
+    if not tested.isdisjoint(set(numbers.values()) - at_trip.keys()):
+        return None  # it depends on a number that changes in some other way
+    tests = [t.substitute(test, at_trip) for test in tests]
+    repeated = t.all_of(*(test for test in tests if all(v is trip or v.serial < loop_start for v in test.variables)))
+
+    def on(number: int, test: Term) -> Term:
+        return t.substitute(test, {trip: t.constant(number, 32)})
+
+    conditions = [*entry.assumptions, *(on(0, test) for test in tests), on(budget - 1, repeated)]
+    for _sample in range(MAX_SAMPLES):
+        model = find_model(conditions)
+        if model is None:
+            return None
+        values = {v: t.constant(model.get(v, 0), v.width) for v in repeated.variables - {trip}}
+        fails = t.all_of(t.less(trip, t.constant(budget, 32), sign=False), t.negation(t.substitute(repeated, values)))
+        early_exit = find_model([fails])
+        if early_exit is None:
+            return "".join(
+                f", with its counter going from {_evaluate(first, model)} in steps of {stride}"
+                for before, (first, stride) in counters.items()
+                if before in tested
+            ) or ", as nothing in it counts them"
+        conditions.append(on(early_exit[trip], repeated))
+    return None
+
+
+def _evaluate(term: Term, model: dict[Term, int]) -> int:
+    value = t.substitute(term, {v: t.constant(model.get(v, 0), v.width) for v in term.variables}).value
+    return t.signed(value or 0, term.width)

@@ -1,0 +1,99 @@
+"""Questions for Z3. This is the only module that knows it.
+
+Each query is written out with its variables numbered afresh, so the same barrier in another
+method is the same text and is answered from a cache. A query that is not in the cache gets a new
+context and a resource limit, so no answer depends on earlier queries or on the machine's load.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+import z3
+
+from .terms import FALSE, TRUE, Term, negation, subterms
+
+RESOURCE_LIMIT = 20_000_000
+Model = dict[Term, int]
+
+
+class SolverLimit(Exception):
+    """Z3 used up its resource limit without an answer."""
+
+
+def entails(assumptions: Iterable[Term], goal: Term, *, thorough: bool = False) -> bool:
+    """Uses only the assumptions that speak of the goal's variables alone or, if thorough, of any related ones."""
+    if goal is TRUE:
+        return True
+    assumptions = list(assumptions)
+    close = [term for term in assumptions if term.variables <= goal.variables]
+    if goal in close or (goal.op == "or" and any(term in close for term in goal.args)):
+        return True
+    if goal is not FALSE and _solve([*close, negation(goal)]) is None:
+        return True
+    if not thorough or goal is FALSE:
+        return False
+    related = next(group for group in _independent([negation(goal), *assumptions]) if negation(goal) in group)
+    return _solve(related) is None
+
+
+def find_model(conditions: Iterable[Term]) -> Model | None:
+    model: Model = {}
+    for group in _independent(list(conditions)):
+        values = _solve(group)
+        if values is None:
+            return None
+        model |= values
+    return model
+
+
+def _independent(conditions: Sequence[Term]) -> list[list[Term]]:
+    """Groups that share no variable with each other."""
+    groups: list[tuple[frozenset[Term], list[Term]]] = []
+    for condition in dict.fromkeys(conditions):
+        variables, members, apart = condition.variables, [], []
+        for group in groups:
+            if group[0].isdisjoint(condition.variables):
+                apart.append(group)
+            else:
+                variables |= group[0]
+                members += group[1]
+        groups = [*apart, (variables, [*members, condition])]
+    return [members for _, members in groups]
+
+
+def _solve(conditions: list[Term]) -> Model | None:
+    if FALSE in conditions:
+        return None
+    names: dict[Term, str] = {}
+    variables: list[Term] = []
+    lines = []
+    for term in subterms(conditions):
+        sort = f"(_ BitVec {term.width})" if term.width else "Bool"
+        if term.value is not None:
+            names[term] = f"(_ bv{term.value} {term.width})" if term.width else term.op
+        elif term.args:
+            names[term] = f"t{len(lines)}"
+            lines.append(f"(define-fun {names[term]} () {sort} ({term.op} {' '.join(map(names.__getitem__, term.args))}))")
+        else:
+            names[term] = f"v{len(variables)}"
+            variables.append(term)
+            lines.append(f"(declare-const {names[term]} {sort})")
+    lines += sorted({f"(assert {names[condition]})" for condition in conditions})
+    answer, values = _ask("".join(lines))
+    if answer == "unknown":
+        raise SolverLimit
+    return None if answer == "unsat" else {term: values.get(names[term], 0) for term in variables}
+
+
+@lru_cache(maxsize=4096)
+def _ask(query: str) -> tuple[str, dict[str, int]]:
+    solver = z3.SolverFor("QF_BV", ctx=z3.Context())
+    solver.set("rlimit", RESOURCE_LIMIT)
+    solver.from_string(query)
+    answer = str(solver.check())
+    if answer != "sat":
+        return answer, {}
+    model = solver.model()
+    return answer, {name.name(): model[name].as_long() for name in model if z3.is_bv_value(model[name])}

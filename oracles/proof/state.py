@@ -1,0 +1,146 @@
+"""The symbolic state of a thread within one nmethod."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum, IntFlag, auto
+from typing import NamedTuple
+
+from ..rules import Rule
+from .terms import FALSE, TRUE, ZERO, Term, all_of, any_of, equal, variable
+
+# A register's number; a stack slot, as (offset from rsp at entry, size); or a named ghost.
+Place = int | tuple[int, int] | str
+FLAGS = "flags"
+
+
+class Kind(Enum):
+    DATA = auto()
+    OOP = auto()  # or null
+    DERIVED = auto()
+    UNTYPED = auto()  # may be an oop, for all that we know
+    JUNK = auto()
+    POLLING_PAGE = auto()
+    CALLER_RBP = auto()
+    SATB_POINTER = auto()
+
+
+class Taint(IntFlag):
+    """Why a value is junk."""
+
+    CLOBBERED = auto()
+    STALE = auto()
+    UNSURE = auto()  # it may be a sound value, of a kind that we lost track of
+    UNHEALED = auto()  # and then perhaps an oop that may not be spilled
+
+
+CLEAN = Taint(0)
+
+
+class Value(NamedTuple):
+    bits: Term  # 64 of them
+    kind: Kind = Kind.DATA
+    type: str | None = None
+    origin: int = 0  # the pc that made the oop, or that turned the value to junk
+    base: Value | None = None  # of a derived pointer
+    source: Term | None = None  # the address that it was loaded from, in this epoch
+    resolves: Term | None = None  # the oop whose forwarding pointer it is
+    taint: Taint = CLEAN
+    clean_bytes: int = 0  # of junk whose low end has been overwritten
+    compared: tuple[Value, Value] | None = None  # for flags, the oops that set them
+
+    @property
+    def is_null(self) -> bool:
+        return self.bits is ZERO and self.kind is not Kind.JUNK
+
+    @property
+    def pointee(self) -> Value:
+        return self.base or self
+
+
+# Junk that is used breaks a rule, whatever its bits, so one variable serves for all of it.
+JUNK_BITS = variable()
+UNDEFINED = Value(JUNK_BITS, Kind.JUNK, taint=Taint.CLOBBERED)
+
+
+def junk(taint: Taint, origin: int = 0) -> Value:
+    return Value(JUNK_BITS, Kind.JUNK, origin=origin, taint=taint)
+
+
+class Assumptions:
+    """A path condition. Paths share the links of their common start."""
+
+    __slots__ = ("depth", "earlier", "term")
+
+    def __init__(self, term: Term = TRUE, earlier: Assumptions | None = None) -> None:
+        self.term, self.earlier = term, earlier
+        self.depth: int = earlier.depth + 1 if earlier else 0
+
+    def __iter__(self) -> Iterator[Term]:
+        link = self
+        while link.earlier:
+            yield link.term
+            link = link.earlier
+
+    def shared_with(self, other: Assumptions) -> Assumptions:
+        link = self
+        while link is not other:
+            if link.depth < other.depth:
+                link, other = other, link
+            link = link.earlier or other
+        return link
+
+
+class Debt(NamedTuple):
+    """Before the code does anything that Java can see, `excuse` or the fact must hold."""
+
+    rule: Rule
+    what: str
+    origin: int
+    excuse: Term
+    fact: tuple[str, Term]
+
+
+@dataclass(slots=True)
+class State:
+    """
+    A place with no value holds UNDEFINED. A fact (predicate, subject) holds under its condition.
+    An *epoch* is the time between two safepoints; facts are about the current one.
+    """
+
+    values: dict[Place, Value] = field(default_factory=dict)
+    facts: dict[tuple[str, Term], Term] = field(default_factory=dict)
+    assumptions: Assumptions = field(default_factory=Assumptions)
+    rsp: int = 0
+    debts: tuple[Debt, ...] = ()
+    # Following one path from the entry, to refute. Nothing that could excuse the code may then be dropped.
+    exact: bool = False
+
+    def copy(self) -> State:
+        return State(dict(self.values), dict(self.facts), self.assumptions, self.rsp, self.debts, self.exact)
+
+    def assume(self, condition: Term) -> None:
+        if condition is not TRUE:
+            self.assumptions = Assumptions(condition, self.assumptions)
+
+    def learn(self, predicate: str, subject: Term, condition: Term = TRUE) -> None:
+        if condition is not FALSE:
+            self.facts[predicate, subject] = any_of(self.facts.get((predicate, subject), FALSE), condition)
+
+    def recall(self, predicate: str, subject: Term) -> Term:
+        if not self.exact:
+            return self.facts.get((predicate, subject), FALSE)
+        known = ((other, condition) for (name, other), condition in self.facts.items() if name == predicate)
+        return any_of(*(all_of(equal(subject, other), condition) for other, condition in known))
+
+    def forget(self, predicate: str) -> None:
+        self.facts = {key: condition for key, condition in self.facts.items() if key[0] != predicate}
+
+    def update(self, old: Value, new: Value) -> None:
+        """Something more is known of a value, wherever its copies are."""
+        for place, value in self.values.items():
+            if value.bits is old.bits and value.kind is old.kind:
+                self.values[place] = new
+            elif value.base and value.base.bits is old.bits:
+                self.values[place] = value._replace(base=new)

@@ -1,0 +1,18 @@
+"""The rules that compiled code must keep. docs/rules.md defines each."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+
+class Rule(StrEnum):
+    WRONG_RESULT = "wrong-result"
+    CRASH = "crash"
+    BAD_OOP_ON_STACK = "bad-oop-on-stack"
+    BAD_OOP_AT_SAFEPOINT = "bad-oop-at-safepoint"
+    BAD_OOP_USED = "bad-oop-used"
+    STALE_OOP = "stale-oop"
+    MISSED_STORE_BARRIER = "missed-store-barrier"
+    CLOBBERED_REGISTER = "clobbered-register"
+    ENTRY_BARRIER = "entry-barrier"
+    POLL_DISTANCE = "poll-distance"

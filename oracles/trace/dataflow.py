@@ -1,0 +1,109 @@
+"""How each instruction moves tags. It shares no table with the prover, so each can catch the other out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ...model.memory import WORD_MASK
+from ...model.nmethod.decode import Instruction, Mem, Operand, Reg
+from ...model.nmethod.locations import RAX, RDX, RSP
+from .shadow import DATA, FLAGS, JUNK, Kind, Shadow, Tag
+
+_RAX, _RDX = Reg(RAX, 8), Reg(RDX, 8)
+_FLAG_WRITERS = {"add", "sub", "and", "or", "xor", "imul", "neg", "shl", "shr", "sar", "inc", "dec"}
+_OVERWRITERS = {"movzx", "movsx", "movsxd", "cvtsi2sd", "cvttsd2si", "shlx", "shrx", "sarx"}
+
+
+def _mixed(*tags: Tag) -> Tag:
+    return next((tag for tag in tags if tag.kind in JUNK), DATA)
+
+
+def _copy(shadow: Shadow, target: Operand, source: Operand) -> None:
+    tag = shadow.pointer() if shadow.pc in shadow.nmethod.oop_immediates else shadow.read(source)
+    shadow.write(target, tag, source)
+
+
+def _lea(shadow: Shadow, target: Operand, source: Mem) -> None:
+    shadow.write(target, shadow.address_tag(source))
+
+
+def _push(shadow: Shadow, source: Operand) -> None:
+    shadow.write(Mem(8, RSP, None, 1, -8), shadow.read(source), source)
+
+
+def _pop(shadow: Shadow, target: Operand) -> None:
+    top = Mem(8, RSP, None, 1, 0)
+    if isinstance(target, Mem) and target.base == RSP:  # its address is taken after the pop
+        target = target._replace(displacement=target.displacement + 8)
+    shadow.write(target, shadow.read(top), top)
+
+
+def _exchange(shadow: Shadow, first: Operand, second: Operand) -> None:
+    was_first, was_second = shadow.read(first), shadow.read(second)
+    shadow.write(first, was_second, second)
+    shadow.write(second, was_first, first)
+
+
+def _compare(shadow: Shadow, left: Operand, right: Operand) -> None:
+    tags = shadow.read(left), shadow.read(right)
+    shadow.tags[FLAGS] = _mixed(*tags)
+    if all(tag.kind is Kind.POINTER and not tag.displacement for tag in tags):
+        shadow.compare(shadow.value(left), shadow.value(right))
+
+
+def _test(shadow: Shadow, left: Operand, right: Operand) -> None:
+    shadow.tags[FLAGS] = _mixed(shadow.read(left), shadow.read(right))
+
+
+def _compare_exchange(shadow: Shadow, slot: Operand, new: Operand) -> None:
+    _compare(shadow, _RAX, slot)
+    shadow.use(shadow.tags[FLAGS], "is what a CAS expects")
+    found = shadow.read(slot)
+    if shadow.value(_RAX) == shadow.value(slot):
+        shadow.write(slot, shadow.read(new), new)
+    shadow.write(_RAX, found)
+
+
+def _divide(shadow: Shadow, divisor: Operand) -> None:
+    shadow.use(_mixed(shadow.read(divisor), shadow.read(_RAX), shadow.read(_RDX)), "is in a division")
+    shadow.tags[RAX] = shadow.tags[RDX] = shadow.tags[FLAGS] = DATA
+
+
+def _extend_sign(shadow: Shadow) -> None:
+    shadow.tags[RDX] = _mixed(shadow.read(_RAX))
+
+
+def _compute(shadow: Shadow, name: str, operands: tuple[Operand, ...]) -> None:
+    target = operands[0]
+    tags = [shadow.read(operand) for operand in operands[name in _OVERWRITERS :]]
+    if name.startswith("cmov"):
+        tags.append(shadow.tag(FLAGS))
+    result = DATA if name in ("xor", "xorps") and target == operands[1] else _mixed(*tags)
+    if name in _FLAG_WRITERS:
+        shadow.tags[FLAGS] = result
+    if name in ("add", "sub") and tags[0].kind is Kind.POINTER and tags[1] is DATA:
+        step = shadow.value(operands[1]) * (1 if name == "add" else -1)
+        moved = tags[0].displacement + step & WORD_MASK
+        result = tags[0]._replace(displacement=moved - (moved >> 63 << 64))
+    shadow.write(target, result)
+
+
+_TABLE: dict[str, Callable[..., None]] = {
+    **dict.fromkeys(("mov", "movabs", "movq", "movsd", "movaps"), _copy),
+    **dict.fromkeys(("nop", "vzeroupper", "jmp", "hlt"), lambda *_: None),
+    **{"lea": _lea, "push": _push, "pop": _pop, "xchg": _exchange, "cmpxchg": _compare_exchange},
+    **{"cmp": _compare, "test": _test, "ucomisd": _test, "idiv": _divide},
+    **{"cdq": _extend_sign, "cqo": _extend_sign},
+}
+
+
+def propagate(shadow: Shadow, instruction: Instruction) -> None:
+    name, operands = instruction.mnemonic, instruction.operands or ()
+    if name in _TABLE:
+        _TABLE[name](shadow, *operands)
+    elif name[0] == "j":
+        shadow.use(shadow.tag(FLAGS), "decides a branch")
+    elif name.startswith("set"):
+        shadow.write(operands[0], shadow.tag(FLAGS))
+    elif operands:
+        _compute(shadow, name, operands)
