@@ -29,6 +29,13 @@ COLLECTORS = {
     parts.runtime.name: parts
     for parts in (
         CollectorParts(ZgcSingle, ZgcSingleBarriers, ZgcSingleRules, ZgcSingleAxioms),
-        CollectorParts(ShenandoahBrooks, ShenandoahBrooksBarriers, ShenandoahBrooksRules, ShenandoahBrooksAxioms),
+        CollectorParts(
+            ShenandoahBrooks, ShenandoahBrooksBarriers, ShenandoahBrooksRules, ShenandoahBrooksAxioms
+        ),
     )
 }
+
+
+def collectors_named(name: str) -> list[str]:
+    """A family name, such as `zgc`, selects all of its variants."""
+    return [known for known in COLLECTORS if name.lower() in (known, known.partition("-")[0])]

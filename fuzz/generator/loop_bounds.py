@@ -28,7 +28,7 @@ def choose_bounds(choices: Choices, trips: int, top_tested: bool) -> Bounds:
     limit = choices.pick(
         (
             *[wrap(start + trips * stride - sign * choices.below(abs(stride)))] * 4,
-            wrap(start - sign * choices.between(0, 9)),  # already passed
+            *[wrap(start - sign * choices.between(0, 9))] * (1 if top_tested else 3),  # already passed
             wrap(far - stride),  # as far as can be without overflow
             far - sign * choices.pick((0, 1, 1 << 29)),
             choices.between(MIN_INT, MAX_INT),

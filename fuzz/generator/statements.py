@@ -27,13 +27,18 @@ class MethodGenerator(Expressions):
         self.name, self.callees = name, callees
         self.result = self.choices.pick((*world.numeric, "Node", "Node", ir.VOID))
         self.variables: list[ir.Local] = []
+        self.loop_counters: list[ir.Local] = []
         self.nesting = 0
         self.repeats = self.most_repeats = 1
         self.in_loop = False
 
     def generate(self, size: int) -> Callee:
         choices, world = self.choices, self.world
-        types = ["Node", ir.INT, *(choices.pick(world.references + world.numeric) for _ in range(choices.below(5)))]
+        types = [
+            "Node",
+            ir.INT,
+            *(choices.pick(world.references + world.numeric) for _ in range(choices.below(5))),
+        ]
         parameters = tuple(map(self._writable, types))
         site, body = world.new_site(), []
         for _ in range(choices.between(1, 2 + size // 8)):
@@ -42,7 +47,9 @@ class MethodGenerator(Expressions):
             body.append(ir.Assign(world.new_site(), self._writable(type_), value))
         self.nullable = [self._declare("Node", "n") for _ in range(choices.between(1, 2))]
         block = (*body, *self._block(size - len(body) - 2), *self._publish(), self._return())
-        method = ir.Method(site, self.name, parameters, self.result, tuple(self.variables[len(types) :]), block)
+        method = ir.Method(
+            site, self.name, parameters, self.result, tuple(self.variables[len(types) :]), block
+        )
         return Callee(method, self.most_repeats)
 
     def _declare(self, type_: str, prefix: str) -> ir.Local:
@@ -50,7 +57,9 @@ class MethodGenerator(Expressions):
         return self.variables[-1]
 
     def _writable(self, type_: str) -> ir.Local:
-        local = self._declare(type_, type_[0] if type_ in (ir.LONG, ir.DOUBLE) else "x" if type_ == ir.INT else "r")
+        local = self._declare(
+            type_, type_[0] if type_ in (ir.LONG, ir.DOUBLE) else "x" if type_ == ir.INT else "r"
+        )
         self.writable.setdefault(type_, []).append(local)
         return local
 
@@ -71,12 +80,12 @@ class MethodGenerator(Expressions):
         return block
 
     def _publish(self) -> ir.Block:
-        """Makes numeric locals part of the outcome."""
+        """Makes numeric locals part of the outcome, and with the counters, how many trips each loop took."""
         statements = []
         for type_ in self.world.numeric:
             if type_ in self.writable:
                 total: ir.Expr = self.world.statics[type_][0]
-                for local in self.writable[type_]:
+                for local in self.writable[type_] + (self.loop_counters if type_ == ir.INT else []):
                     total = ir.Binary(type_, "+", total, local)
                 statements.append(self._assign(self.world.statics[type_][0], total))
         return tuple(statements)
@@ -113,7 +122,11 @@ class MethodGenerator(Expressions):
         if kind is not ir.AtomicKind.XCHG:
             values.insert(0, slot if choices.chance(30) else self.value(slot.type, nullable=nullable))
         result = choices.pick(self.writable[ir.INT]) if kind is ir.AtomicKind.CAS else self._receiver(slot)
-        return (ir.Atomic(self.world.new_site(), result if choices.chance(85) else None, kind, slot, tuple(values)),)
+        return (
+            ir.Atomic(
+                self.world.new_site(), result if choices.chance(85) else None, kind, slot, tuple(values)
+            ),
+        )
 
     def _repeat(self, room: int) -> ir.Block:
         """Another access to a recent slot: what elision and shared addresses are about."""
@@ -143,7 +156,11 @@ class MethodGenerator(Expressions):
         if ir.is_array(type_):
             size: ir.Expr = ir.Literal(ir.INT, world.array_length)
             size = ir.Literal(ir.INT, -1) if self.takes_risk() else size
-            block = [self._assign(fresh, ir.New(type_, world.opaque(world.array_length) if choices.chance(40) else size))]
+            block = [
+                self._assign(
+                    fresh, ir.New(type_, world.opaque(world.array_length) if choices.chance(40) else size)
+                )
+            ]
             if ir.is_reference(ir.element_type(type_)):
                 return (*block, self._fill(fresh), self._assign(self.slot(type_), fresh))
         else:
@@ -152,7 +169,10 @@ class MethodGenerator(Expressions):
                 if ir.is_reference(member) and name not in world.nullable:
                     block.append(self._assign(ir.Field(member, fresh, name), self.solid(member)))
         keeps_local = type_ in self.writable and choices.chance(50)
-        return (*block, self._assign(choices.pick(self.writable[type_]) if keeps_local else self.slot(type_), fresh))
+        return (
+            *block,
+            self._assign(choices.pick(self.writable[type_]) if keeps_local else self.slot(type_), fresh),
+        )
 
     def _fill(self, array: ir.Local) -> ir.Loop:
         index, element = self._declare(ir.INT, "i"), ir.element_type(array.type)
@@ -181,7 +201,9 @@ class MethodGenerator(Expressions):
         if not self.in_loop and not self.choices.chance(15):
             return self._poll(room)
         site, test = self.world.new_site(), self.comparison()
-        leave = ir.Break(self.world.new_site()) if self.in_loop and self.choices.chance(85) else self._return()
+        leave = (
+            ir.Break(self.world.new_site()) if self.in_loop and self.choices.chance(85) else self._return()
+        )
         return (ir.If(site, test, (leave,)),)
 
     def _call(self, room: int) -> ir.Block:
@@ -216,18 +238,23 @@ class MethodGenerator(Expressions):
         choices, trips = self.choices, self._trips()
         if trips < 2:
             return self._arithmetic(room)
-        top_tested = not choices.chance(30)
+        top_tested = not choices.chance(40)
         bounds = choose_bounds(choices, trips, top_tested)
         counter, before = self._declare(ir.INT, "i"), []
+        self.loop_counters.append(counter)
         start = self.world.opaque(bounds.start) if choices.chance(50) else ir.Literal(ir.INT, bounds.start)
         limit: ir.Expr = ir.Literal(ir.INT, bounds.limit)
         if choices.chance(60):
             limit = self.world.opaque(bounds.limit)
-            if 0 <= bounds.limit and choices.chance(30):  # gives the limit a static range
-                limit = ir.Binary(ir.INT, "&", limit, ir.Literal(ir.INT, (1 << bounds.limit.bit_length()) - 1))
+            if bounds.limit >= 0 and choices.chance(30):  # gives the limit a static range
+                limit = ir.Binary(
+                    ir.INT, "&", limit, ir.Literal(ir.INT, (1 << bounds.limit.bit_length()) - 1)
+                )
             before.append(self._assign(end := self._declare(ir.INT, "end"), limit))
             limit = end
-        leave_if = None if bounds.exit_at is None else ir.Compare("==", counter, ir.Literal(ir.INT, bounds.exit_at))
+        leave_if = (
+            None if bounds.exit_at is None else ir.Compare("==", counter, ir.Literal(ir.INT, bounds.exit_at))
+        )
         site, test = self.world.new_site(), ir.Compare(bounds.op, counter, limit)
         body = self._loop_body(room - 2, trips, counter, leave_if)
         if top_tested:

@@ -20,7 +20,9 @@ CONDITIONS = {
     **{"o": 0, "no": 1, "b": 2, "ae": 3, "e": 4, "ne": 5, "be": 6, "a": 7},
     **{"p": 10, "np": 11, "l": 12, "ge": 13, "le": 14, "g": 15},
 }
-NEGATED = {name: other for name, code in CONDITIONS.items() for other, c in CONDITIONS.items() if c == code ^ 1}
+NEGATED = {
+    name: other for name, code in CONDITIONS.items() for other, c in CONDITIONS.items() if c == code ^ 1
+}
 
 # name -> (prefix, opcode) of `name reg, reg/mem`. A store has its operands the other way round.
 _REGISTER_FORMS = {
@@ -109,7 +111,9 @@ class Assembler:
         self.raw(encode_immediate(name, operand, value, wide))
 
     def movabs(self, register: int, value: int) -> None:
-        self.raw(bytes([0x48 | register >> 3, 0xB8 | register & 7]) + (value % (1 << 64)).to_bytes(8, "little"))
+        self.raw(
+            bytes([0x48 | register >> 3, 0xB8 | register & 7]) + (value % (1 << 64)).to_bytes(8, "little")
+        )
 
     def shift_by(self, name: str, result: int, value: int, count: int, wide: bool) -> None:
         """BMI2's shlx, shrx or sarx."""
@@ -125,7 +129,9 @@ class Assembler:
         label.position = len(self.code)
 
     def jump(self, label: Label, condition: str | None = None) -> None:
-        self.raw(b"\xe9\0\0\0\0" if condition is None else bytes([0x0F, 0x80 | CONDITIONS[condition], 0, 0, 0, 0]))
+        self.raw(
+            b"\xe9\0\0\0\0" if condition is None else bytes([0x0F, 0x80 | CONDITIONS[condition], 0, 0, 0, 0])
+        )
         self._jumps.append((len(self.code), label))
 
     def call(self, address: int, *, tail: bool = False) -> None:

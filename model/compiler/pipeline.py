@@ -46,7 +46,9 @@ def compile_program(
     return Build(tuple(nmethods), compilation.counts)
 
 
-def _compile_method(compilation: Compilation, barrier_set: type[BarrierSet], method: ir.Method, base: int) -> NMethod:
+def _compile_method(
+    compilation: Compilation, barrier_set: type[BarrierSet], method: ir.Method, base: int
+) -> NMethod:
     options, choose = compilation.options, compilation.choose
     graph = choose(Parser)(compilation, method).run()
     if Optimization.STRIP_MINING in options:

@@ -55,7 +55,9 @@ class RegisterAllocator:
             self.registers = dict(registers)
             self.holders = {register: value for value, register in registers.items()}
             uses = self.liveness.uses[block]
-            for node, used, after in zip(block.nodes, uses, self.liveness.live_after_each(block), strict=True):
+            for node, used, after in zip(
+                block.nodes, uses, self.liveness.live_after_each(block), strict=True
+            ):
                 self.moves = node.moves = []
                 after &= ~node.bit
                 if node.op.effect is Effect.CALL:
@@ -116,7 +118,9 @@ class RegisterAllocator:
 
     def _describe_slow_call(self, node: Node, live: int, saved: int) -> None:
         """Only the slow path spills, so the state on the main path stays as it is."""
-        node.saves = [(register, self._slot(value)) for value, register in self.registers.items() if value.bit & saved]
+        node.saves = [
+            (register, self._slot(value)) for value, register in self.registers.items() if value.bit & saved
+        ]
         self._describe(node, live, {}, live)
 
     def _describe(self, node: Node, live: int, registers: dict[Node, Location], spilled: int) -> None:
@@ -176,7 +180,9 @@ class RegisterAllocator:
             if (holder is None or not holder.bit & live) and register not in locked:
                 break
         else:
-            holder, register = next(p for p in self.registers.items() if p[1] in candidates and p[1] not in locked)
+            holder, register = next(
+                p for p in self.registers.items() if p[1] in candidates and p[1] not in locked
+            )
         if holder:
             self._evict(holder, live)
         locked.append(register)

@@ -172,10 +172,14 @@ class Run:
         self.counts["deoptimizations"] += 1
         thread, nmethod, scope = self.thread, frame.nmethod, _scope(frame.nmethod, frame.pc)
         variables = {
-            name: self.heap.from_bits(type_, constant if location is None else thread.read(frame.place(location)))
+            name: self.heap.from_bits(
+                type_, constant if location is None else thread.read(frame.place(location))
+            )
             for name, type_, location, constant in scope.values
         }
-        result = self.resumer.resume(self.heap, nmethod.name, scope.site, scope.resume, variables, call_result)
+        result = self.resumer.resume(
+            self.heap, nmethod.name, scope.site, scope.resume, variables, call_result
+        )
         self.registers[RSP] = frame.return_slot
         self._give(_result_type(nmethod), result, rbp=frame.return_slot - 8)
         return DEOPT_STUB + 1

@@ -144,8 +144,9 @@ def _unknown_arguments(path: Path, registers: Iterable[Location]) -> None:
     path.findings.unchecked.update((*OOP_RULES, Rule.CLOBBERED_REGISTER))
     for value in map(path.get, registers):
         if value.kind is Kind.OOP:
-            doubt = "an oop that may be bad is in an argument register of a call with no known signature"
-            path.require(Rule.BAD_OOP_USED, path.axioms.may_spill(path.state, value), doubt, doubt=doubt)
+            # Correct code never lets a known oop get this far without its barrier, argument or not.
+            what = "an oop that may be bad is in an argument register at a call"
+            path.require(Rule.BAD_OOP_USED, path.axioms.may_spill(path.state, value), what, value.origin)
 
 
 def _unknown_result(path: Path) -> None:
@@ -161,7 +162,9 @@ def _safepoint(path: Path, pc: int) -> None:
     if state.rsp != 8 - nmethod.frame_size or path.get(SAVED_RBP).kind is not Kind.CALLER_RBP:
         raise Unsupported("the frame cannot be walked at a safepoint")
     path.settle_debts()
-    path.require(Rule.ENTRY_BARRIER, path.holds(DISARMED, t.ZERO), "a safepoint comes before the entry barrier")
+    path.require(
+        Rule.ENTRY_BARRIER, path.holds(DISARMED, t.ZERO), "a safepoint comes before the entry barrier"
+    )
     updated, facts = _update_roots(path, nmethod.oop_maps[pc])
     for place, value in list(state.values.items()):
         if isinstance(place, str):
@@ -178,7 +181,9 @@ def _safepoint(path: Path, pc: int) -> None:
     if scope := nmethod.scopes.get(pc):
         for local in scope.values:
             if local.location is not None:
-                path.use(path.get(_place(path, local.location)), f"is '{local.name}' in the deoptimization state")
+                path.use(
+                    path.get(_place(path, local.location)), f"is '{local.name}' in the deoptimization state"
+                )
 
 
 def _update_roots(path: Path, oop_map: OopMap) -> tuple[dict[Place, Value], dict[tuple[str, Term], Term]]:
@@ -188,7 +193,12 @@ def _update_roots(path: Path, oop_map: OopMap) -> tuple[dict[Place, Value], dict
     for location in oop_map.oops:
         place, how = _place(path, location), f"is in the oop map, at {loc.location_name(location)}"
         if path.get(place).taint & (Taint.CLOBBERED | Taint.STALE):
-            path.require(Rule.BAD_OOP_AT_SAFEPOINT, t.is_zero(path.get(place).bits), f"junk {how}", path.get(place).origin)
+            path.require(
+                Rule.BAD_OOP_AT_SAFEPOINT,
+                t.is_zero(path.get(place).bits),
+                f"junk {how}",
+                path.get(place).origin,
+            )
         oop = path.use_as_oop(path.get(place), Rule.BAD_OOP_AT_SAFEPOINT, how)
         if oop is None:
             continue
@@ -205,7 +215,9 @@ def _update_roots(path: Path, oop_map: OopMap) -> tuple[dict[Place, Value], dict
             continue
         if derived.kind is not Kind.JUNK:
             belongs = t.equal(derived.pointee.bits, base.bits) if base_place in updated else t.FALSE
-            path.require(Rule.STALE_OOP, belongs, "a derived pointer is listed with the wrong base", base.origin)
+            path.require(
+                Rule.STALE_OOP, belongs, "a derived pointer is listed with the wrong base", base.origin
+            )
         if base_place in updated:
             new, offset = updated[base_place], t.difference(derived.bits, base.bits)
             distance = t.binary("bvsub", derived.bits, base.bits) if offset is None else t.constant(offset)

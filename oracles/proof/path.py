@@ -57,7 +57,15 @@ class Path:
     may_have_polled: bool = False
 
     def fork(self) -> Path:
-        return Path(self.nmethod, self.axioms, self.findings, self.state.copy(), self.pc, self.polled, self.may_have_polled)
+        return Path(
+            self.nmethod,
+            self.axioms,
+            self.findings,
+            self.state.copy(),
+            self.pc,
+            self.polled,
+            self.may_have_polled,
+        )
 
     def get(self, place: Place) -> Value:
         return self.state.values.get(place, UNDEFINED)
@@ -67,7 +75,9 @@ class Path:
 
     def require(self, rule: Rule, goal: Term, what: str, origin: int = 0, doubt: str | None = None) -> None:
         if goal is not t.TRUE:
-            self.findings.obligations.append(Obligation(rule, self.pc, goal, self.state.assumptions, what, origin, doubt))
+            self.findings.obligations.append(
+                Obligation(rule, self.pc, goal, self.state.assumptions, what, origin, doubt)
+            )
 
     def give_up(self, reason: str) -> None:
         for rule in self.axioms.rules:
@@ -121,7 +131,10 @@ class Path:
     def settle_debts(self) -> None:
         debts, self.state.debts = self.state.debts, ()
         for debt in debts:
-            self.require(debt.rule, t.any_of(debt.excuse, self.holds(*debt.fact)), debt.what, debt.origin)
+            goal = t.any_of(debt.excuse, self.holds(*debt.fact))
+            self.findings.obligations.append(
+                Obligation(debt.rule, debt.pc, goal, self.state.assumptions, debt.what, 0)
+            )
 
     def fresh(self, type_: str | None, primitive: bool) -> Value:
         """A value that comes from outside the method's own loads: an argument, a result or a constant."""

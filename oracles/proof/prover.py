@@ -17,7 +17,9 @@ assumptions.
 
 from __future__ import annotations
 
+from collections.abc import Container, Iterator
 from functools import partial
+from itertools import islice
 
 from ...model.nmethod import NMethod
 from ...model.nmethod.flow import Flow
@@ -36,23 +38,27 @@ from .state import State
 from .verdict import Result, Verdict
 
 MAX_INSTRUCTIONS = 30_000
+_DEBT_SEGMENTS = 16
 _TOO_WEAK = "an invariant is too weak"
 
 
-def prove(nmethod: NMethod, axioms_of: type[Axioms]) -> dict[Rule, Result]:
+def prove(
+    nmethod: NMethod, axioms_of: type[Axioms], wanted: Container[Rule] = frozenset(Rule)
+) -> dict[Rule, Result]:
     """Rules that do not apply to the nmethod's collector are left out."""
     with t.term_scope():
         executor = Executor(Flow(nmethod), axioms_of(nmethod))
+        rules = [rule for rule in executor.axioms.rules if rule in wanted]
         reason = f"more than {MAX_INSTRUCTIONS:,} instructions"
         try:
             if len(executor.flow.instructions) <= MAX_INSTRUCTIONS:
-                return _judge(executor)
+                return _judge(executor, rules)
         except SolverLimit:
             reason = "the solver reached its limit"
-        return dict.fromkeys(executor.axioms.rules, Result(Verdict.UNKNOWN, reason))
+        return dict.fromkeys(rules, Result(Verdict.UNKNOWN, reason))
 
 
-def _judge(executor: Executor) -> dict[Rule, Result]:
+def _judge(executor: Executor, rules: list[Rule]) -> dict[Rule, Result]:
     entry, at_entry = executor.entry_state(exact=False)
     proposal = propose(executor, entry)
     inductive = _is_inductive(executor, entry, proposal)
@@ -61,15 +67,19 @@ def _judge(executor: Executor) -> dict[Rule, Result]:
         (pc, obligation)
         for pc, (_, segment) in proposal.items()
         for obligation in segment.findings.obligations
-        if not _is_met(obligation)
+        if obligation.rule in rules and not _is_met(obligation)
     ]
     has_hidden_code, hidden_doubt = check_hidden_code(executor)
+    # One fault often casts doubt on every rule. Its doubts are searched only if nothing else has failed.
+    suspects = [pair for pair in failed if not pair[1].doubt] or failed
     results = {}
-    for rule in executor.axioms.rules:
+    for rule in rules:
         own = [(pc, obligation) for pc, obligation in failed if obligation.rule is rule]
         if own:
             first = own[0][1]
-            result = _refute(executor, proposal, own) or Result(Verdict.UNKNOWN, first.doubt or _TOO_WEAK, first.pc)
+            result = _refute(
+                executor, proposal, [pair for pair in suspects if pair[1].rule is rule]
+            ) or Result(Verdict.UNKNOWN, first.doubt or _TOO_WEAK, first.pc)
         elif not inductive:
             result = Result(Verdict.UNKNOWN, "no inductive invariant was found")
         elif rule is Rule.POLL_DISTANCE:
@@ -97,7 +107,7 @@ def _is_met(obligation: Obligation) -> bool:
 
 def _refute(executor: Executor, proposal: Proposal, failed: list[tuple[int, Obligation]]) -> Result | None:
     def breaks(start: int, suspect: Obligation, state: State, from_entry: bool) -> Obligation | None:
-        for obligation in executor.run(start, state).findings.obligations:
+        for obligation in _obligations_from(executor, start, state):
             is_suspect = (obligation.pc, obligation.rule) == (suspect.pc, suspect.rule)
             # Doubt that stems from an invariant may be gone once the path starts at the entry.
             counts = is_suspect and not (obligation.doubt and from_entry)
@@ -106,10 +116,19 @@ def _refute(executor: Executor, proposal: Proposal, failed: list[tuple[int, Obli
         return None
 
     search, nmethod = PathSearch(executor, proposal), executor.nmethod
-    for start, suspect in sorted(failed, key=lambda pair: pair[1].doubt is not None):
+    for start, suspect in failed:
         if found := search.find(start, partial(breaks, start, suspect)):
             edges, broken = found
             since = f" (since {nmethod.describe(broken.origin)})" if broken.origin else ""
             reason = f"at {nmethod.describe(broken.pc)}, {broken.what}{since}"
             return Result(Verdict.REFUTED, reason, broken.pc, tuple(edge.source for edge in edges))
     return None
+
+
+def _obligations_from(executor: Executor, start: int, state: State) -> Iterator[Obligation]:
+    """Those of the segment, and of the next few on each path that leaves it in debt."""
+    pending = [(start, state)]
+    for pc, arrived in islice(pending, _DEBT_SEGMENTS):
+        segment = executor.run(pc, arrived)
+        yield from segment.findings.obligations
+        pending += [(exit_.edge.target, exit_.state) for exit_ in segment.exits if exit_.state.debts]

@@ -71,5 +71,10 @@ class PathSearch:
                     return whole, witness
             # The edge that the shortest path takes has just failed, so the others go first.
             unused = [edge for edge in self.incoming[start] if tail.count(edge) < 2]
-            pending += [(edge, *tail) for edge in sorted(unused, key=lambda edge: (edge in tail) + 2 * (edge in whole), reverse=True)]
+            pending += [
+                (edge, *tail)
+                for edge in sorted(
+                    unused, key=lambda edge: (edge in tail) + 2 * (edge in whole), reverse=True
+                )
+            ]
         return None

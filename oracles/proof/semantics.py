@@ -98,7 +98,10 @@ def condition(flags: Term, name: str) -> Term:
     if name == "s":
         return _is_negative(result)
     signs_differ = _differ(_is_negative(a), _is_negative(b))
-    return t.all_of(signs_differ if subtracts else t.negation(signs_differ), _differ(_is_negative(a), _is_negative(result)))
+    return t.all_of(
+        signs_differ if subtracts else t.negation(signs_differ),
+        _differ(_is_negative(a), _is_negative(result)),
+    )
 
 
 def _is_negative(term: Term) -> Term:

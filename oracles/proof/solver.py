@@ -75,7 +75,9 @@ def _solve(conditions: list[Term]) -> Model | None:
             names[term] = f"(_ bv{term.value} {term.width})" if term.width else term.op
         elif term.args:
             names[term] = f"t{len(lines)}"
-            lines.append(f"(define-fun {names[term]} () {sort} ({term.op} {' '.join(map(names.__getitem__, term.args))}))")
+            lines.append(
+                f"(define-fun {names[term]} () {sort} ({term.op} {' '.join(map(names.__getitem__, term.args))}))"
+            )
         else:
             names[term] = f"v{len(variables)}"
             variables.append(term)

@@ -97,7 +97,7 @@ class Debt(NamedTuple):
 
     rule: Rule
     what: str
-    origin: int
+    pc: int
     excuse: Term
     fact: tuple[str, Term]
 

@@ -1,0 +1,95 @@
+"""Runs trials on every core and takes their results in order, so that the number of workers changes nothing."""
+
+from __future__ import annotations
+
+import multiprocessing
+import signal
+import time
+from collections import deque
+from collections.abc import Callable, Generator
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+
+from ..oracles.rules import Rule
+from .case import Case
+from .case_writer import format_case
+from .harness import Failure
+from .plan import Limits, Plan
+from .reducer.search import reduce
+from .tally import Finding, Tally
+from .trial import Trial, run_trial
+
+BATCH = 8
+BATCHES_AHEAD = 4  # per worker
+
+
+class Campaign:
+    """It keeps going after a failure, and reduces and saves the first for each collector and rule."""
+
+    def __init__(self, plan: Plan, folder: Path) -> None:
+        self.plan, self.folder = plan, folder
+        self.tally = Tally()
+        self._known: dict[tuple[str, Rule], Finding] = {}
+
+    def run(self, limits: Limits, jobs: int, on_progress: Callable[[Finding | None], None]) -> None:
+        deadline = None if limits.seconds is None else time.monotonic() + limits.seconds
+        with closing(_trials(self.plan, limits.programs, jobs)) as trials:
+            for trial in trials:
+                self.tally.add(trial.tally)
+                on_progress(trial.failed and self._record(trial.index, *trial.failed))
+                if len(self._known) == limits.findings or (deadline and time.monotonic() >= deadline):
+                    return
+
+    def _record(self, index: int, case: Case, failure: Failure) -> Finding | None:
+        key = case.collector, failure.rule
+        if key in self._known:
+            self._known[key].occurrences += 1
+            return None
+        path = self._unused_path(f"{case.collector}-{failure.rule}-{self.plan.seed}-{index}")
+        finding = self._known[key] = Finding(failure, case.collector, str(path), case.program.size())
+        # Saved before it is reduced, so that an interruption loses nothing.
+        self._save(path, case, failure, index)
+        self.tally.findings.append(finding)
+        case, failure = reduce(case, failure)
+        self._save(path, case, failure, index)
+        finding.failure, finding.statements = failure, case.program.size()
+        return finding
+
+    def _unused_path(self, stem: str) -> Path:
+        """A file from an earlier campaign may have been edited since."""
+        stem += f"-{self.plan.fault}" if self.plan.fault else ""
+        names = (f"{stem}{f'.{number}' if number else ''}.case" for number in count())
+        return next(self.folder / name for name in names if not (self.folder / name).exists())
+
+    def _save(self, path: Path, case: Case, failure: Failure, index: int) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        comment = f"{failure.rule}: {failure.detail}\nFound by the {failure.oracle} in program {index} of seed {self.plan.seed}."
+        draft = path.with_suffix(".tmp")
+        draft.write_text(format_case(case, comment), encoding="utf-8")
+        draft.replace(path)
+
+
+def _run_batch(plan: Plan, indices: range) -> list[Trial]:
+    return [run_trial(plan, index) for index in indices]
+
+
+def _trials(plan: Plan, programs: int | None, jobs: int) -> Generator[Trial, None, None]:
+    indices = range(1 << 62 if programs is None else programs)
+    if jobs == 1:
+        yield from (run_trial(plan, index) for index in indices)
+        return
+    # Spawned, as a fork would share the machine's memory. Only the parent handles Ctrl-C.
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(jobs, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
+    pending: deque[Future[list[Trial]]] = deque()
+    try:
+        for start in indices[::BATCH]:
+            pending.append(pool.submit(_run_batch, plan, indices[start : start + BATCH]))
+            if len(pending) >= jobs * BATCHES_AHEAD:
+                yield from pending.popleft().result()
+        while pending:
+            yield from pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,55 @@
+"""Writes the text of a case."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ..model.collectors.collector import EVERY_OBJECT
+from ..model.compiler.options import Optimization, Options
+from ..model.ir.printer import format_program
+from ..model.machine.schedule import ANY_SITE, EVERY_VISIT, START, Event
+from .case import Case
+from .case_reader import FORMAT, SETTINGS
+
+
+def format_case(case: Case, comment: str = "") -> str:
+    labels = site_labels(case)
+    lines = [f"# {line}".rstrip() for line in comment.splitlines()]
+    lines += [f"format: {FORMAT}", f"gc: {case.collector}"]
+    entries = {"fault": case.fault, "options": format_options(case.options), "expect": case.expect}
+    lines += [f"{key}: {value}" for key, value in entries.items() if value]
+    if case.schedule is not None:
+        lines += ["schedule:", *(f"    {format_event(event, labels)}" for event in case.schedule)]
+    ends = {method.site for method in case.program.methods}
+    program = format_program(case.program, {site: name for site, name in labels.items() if site not in ends})
+    return "\n".join([*lines, "program:", program])
+
+
+def site_labels(case: Case) -> dict[int, str]:
+    labels = {method.site: method.name for method in case.program.methods}
+    taken = set(labels.values())
+    names = (name for number in range(1, 1 << 20) if (name := f"L{number}") not in taken)
+    used = {event.site for event in case.schedule or ()}
+    return labels | {
+        statement.site: next(names) for statement in case.program.statements() if statement.site in used
+    }
+
+
+def format_options(options: Options) -> str:
+    words = [optimization.value for optimization in Optimization if optimization in options]
+    usual = Options(short_loop=options.strip_length // 10)
+    changed = {
+        name: field
+        for name, (field, *_) in SETTINGS.items()
+        if getattr(options, field) != getattr(usual, field)
+    }
+    return " ".join([*words, *(f"{name}={getattr(options, field)}" for name, field in changed.items())])
+
+
+def format_event(event: Event, labels: Mapping[int, str]) -> str:
+    moment = {START: "start", ANY_SITE: "any safepoint"}.get(event.site) or labels[event.site]
+    moment += "" if event.instruction is None else f" instruction {event.instruction}"
+    moment += "" if event.visit == EVERY_VISIT or event.site == START else f" visit {event.visit}"
+    return f"at {moment}: {event.action}" + (
+        "" if event.selection == EVERY_OBJECT else f" only {event.selection:#04x}"
+    )

@@ -1,0 +1,191 @@
+"""The commands' options and help."""
+
+from __future__ import annotations
+
+import math
+import re
+import sys
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
+from enum import StrEnum, auto
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from ..plan import Proofs
+from .status import Refusal, Status
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+class Requirement(StrEnum):
+    CHECKED = auto()
+    PROVED = auto()
+
+
+def _seconds(text: str) -> float:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([smh]?)", text.strip().lower())
+    if not match or not float(match[1]):
+        raise typer.BadParameter("expected a duration such as 90s, 10m or 8h")
+    return float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1)
+
+
+def _share(text: str) -> float:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(%?)", text.strip())
+    share = float(match[1]) / (100 if match[2] else 1) if match else math.inf
+    if share > 1:
+        raise typer.BadParameter("expected a percentage such as 5%, or a fraction such as 0.05")
+    return share
+
+
+Json = Annotated[bool, Option("--json", help="Write one JSON object to standard output.")]
+MaxUnknown = Annotated[
+    float, Option(parser=_share, metavar="SHARE", help="Exit 3 if more of any rule's verdicts are unknown.")
+]
+Require = Annotated[Requirement, Option(case_sensitive=False, help="'proved' counts 'checked' as unknown.")]
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
+    """Status 1 means a finding, so no failure of ours may end with it."""
+    try:
+        yield
+    except (typer.Exit, BrokenPipeError):
+        raise
+    except Refusal as refusal:
+        print(f"oopsieve: {refusal}", file=sys.stderr)
+        raise typer.Exit(refusal.status) from None
+    except (OSError, BrokenExecutor) as failure:
+        print(f"oopsieve: {failure}", file=sys.stderr)
+        raise typer.Exit(Status.NO_VERDICT) from None
+    except Exception as bug:
+        sys.excepthook(type(bug), bug, bug.__traceback__)
+        print("oopsieve: this is a bug in oopsieve, and no verdict on the code under test", file=sys.stderr)
+        raise typer.Exit(Status.NO_VERDICT) from None
+
+
+@app.callback(invoke_without_command=True)
+def oopsieve(show_version: Annotated[bool, Option("--version", help="Print the version.")] = False) -> None:
+    """Find and rule out GC-barrier bugs in JIT-compiled x86-64 code.
+
+    Exit status: 0 nothing found, 1 a finding or an unmet expectation, 2 bad usage or input, 3 no verdict.
+    """
+    if show_version:
+        print(f"oopsieve {version('oopsieve')}")
+        raise typer.Exit
+
+
+@app.command()
+def fuzz(
+    gc: Annotated[
+        list[str] | None, Option(help="A collector or family; repeatable.", show_default="all")
+    ] = None,
+    time: Annotated[
+        float | None,
+        Option(parser=_seconds, metavar="DURATION", help="Such as 90s or 10m.", show_default="30s"),
+    ] = None,
+    programs: Annotated[int | None, Option(min=1, max=1 << 60, help="Stop after this many programs.")] = None,
+    max_findings: Annotated[int | None, Option(min=1, help="Stop after this many distinct findings.")] = None,
+    seed: Annotated[int | None, Option(min=0, help="Fixes every program.", show_default="random")] = None,
+    jobs: Annotated[
+        int | None, Option(min=1, max=1024, help="Worker processes.", show_default="all cores")
+    ] = None,
+    out: Annotated[Path, Option(file_okay=False, help="Where findings are saved.")] = Path("findings"),
+    fault: Annotated[str | None, Option(help="Plant a known bug; 'oopsieve faults' lists them.")] = None,
+    proofs: Annotated[
+        Proofs, Option(case_sensitive=False, help="Which programs to prove too.")
+    ] = Proofs.AUTO,
+    max_unknown: MaxUnknown = "5%",  # type: ignore[assignment]
+    require: Require = Requirement.CHECKED,
+    as_json: Json = False,
+) -> None:
+    """Compile random programs with and without optimizations, and judge both builds."""
+    from ..plan import Limits
+    from .fuzz import make_plan, run_campaign
+    from .summary import conclude
+
+    with _refusals():
+        limits = Limits(programs, time or (None if programs else 30), max_findings)
+        plan = make_plan(gc or [], fault, seed, proofs)
+        tally = run_campaign(plan, limits, jobs, out, as_json)
+        extra = {"seed": plan.seed, "gc": plan.collectors, "fault": plan.fault}
+        raise typer.Exit(conclude(tally, as_json, max_unknown, require is Requirement.PROVED, extra))
+
+
+@app.command()
+def run(
+    paths: Annotated[
+        list[Path] | None, Argument(metavar="[CASE|DIR]...", show_default="the shipped corpus")
+    ] = None,
+    max_unknown: MaxUnknown = "0%",  # type: ignore[assignment]
+    as_json: Json = False,
+) -> None:
+    """Replay cases, in the emulator and the prover, and check their expectations."""
+    from .run import run_cases
+
+    with _refusals():
+        raise typer.Exit(run_cases(paths or [], as_json, max_unknown))
+
+
+@app.command()
+def prove(
+    paths: Annotated[list[Path], Argument(metavar="CASE|DUMP...")],
+    max_unknown: MaxUnknown = "0%",  # type: ignore[assignment]
+    require: Require = Requirement.CHECKED,
+    poll_budget: Annotated[
+        int | None,
+        Option(min=1, max=1 << 30, help="For dumps: trips allowed without a poll.", show_default="32000"),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Prove the rules on the machine code of a case, or of a dump that HotSpot printed."""
+    from .prove import prove_files
+    from .summary import conclude
+
+    with _refusals():
+        tally, verdicts = prove_files(paths, poll_budget, as_json)
+        raise typer.Exit(
+            conclude(tally, as_json, max_unknown, require is Requirement.PROVED, {"methods": verdicts})
+        )
+
+
+@app.command()
+def reduce(
+    path: Annotated[Path, Argument(metavar="CASE")],
+    out: Annotated[
+        Path | None, Option(dir_okay=False, help="A new file.", show_default="CASE.reduced.case")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Shrink a failing case's program, options and schedule, keeping the rule that it breaks."""
+    from .reduce import reduce_file
+
+    with _refusals():
+        reduce_file(path, out, as_json)
+
+
+@app.command()
+def show(
+    path: Annotated[Path, Argument(metavar="CASE|DUMP")],
+    ir: Annotated[bool, Option("--ir", help="The program.")] = False,
+    code: Annotated[bool, Option("--code", help="The annotated disassembly.")] = False,
+    trace: Annotated[bool, Option("--trace", help="What the collector did, and how the run ended.")] = False,
+) -> None:
+    """Show a case's program, machine code and GC trace: all three, unless some are named."""
+    from .show import show_file
+
+    with _refusals():
+        everything = not (ir or code or trace)
+        show_file(path, ir or everything, code or everything, trace or everything)
+
+
+@app.command()
+def faults() -> None:
+    """List the known bugs that --fault can plant in the compiler."""
+    from .fuzz import list_faults
+
+    list_faults()

@@ -1,0 +1,82 @@
+"""`oopsieve fuzz` and `oopsieve faults`."""
+
+from __future__ import annotations
+
+import os
+import random
+import sys
+import time
+from inspect import getdoc
+from pathlib import Path
+
+from ...model.faults import FAULTS
+from ..campaign import Campaign
+from ..plan import Limits, Plan, Proofs
+from ..registry import COLLECTORS, collectors_named
+from ..tally import Finding, Tally
+from .progress import progress
+from .status import Refusal
+from .summary import print_exercised
+
+
+def make_plan(names: list[str], fault: str | None, seed: int | None, proofs: Proofs) -> Plan:
+    for name in names:
+        if not collectors_named(name):
+            raise Refusal(
+                f"unknown collector '{name}'; expected {' or '.join(COLLECTORS)}, or a family such as zgc"
+            )
+    chosen = [
+        known for known in COLLECTORS if not names or any(known in collectors_named(name) for name in names)
+    ]
+    if fault is not None:
+        fault = fault.lower()
+        if fault not in FAULTS:
+            raise Refusal(f"unknown fault '{fault}'; expected one of {', '.join(FAULTS)}")
+        if not (chosen := list(filter(FAULTS[fault].applies_to, chosen))):
+            raise Refusal(f"the fault {fault} applies only to {' and '.join(FAULTS[fault].collectors or ())}")
+    return Plan(random.randrange(1 << 32) if seed is None else seed, tuple(chosen), fault, proofs)
+
+
+def run_campaign(plan: Plan, limits: Limits, jobs: int | None, folder: Path, as_json: bool) -> Tally:
+    # Better to learn now than at the first finding, hours in.
+    existing = next(parent for parent in (folder, *folder.absolute().parents) if parent.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise Refusal(f"{folder}: findings cannot be saved here")
+    campaign, start = Campaign(plan, folder), time.monotonic()
+    counts = campaign.tally.counts
+    jobs = jobs or (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1)
+    planted = f", with the fault {plan.fault}" if plan.fault else ""
+    print(f"Fuzzing {' and '.join(plan.collectors)}{planted}: seed {plan.seed}, jobs {jobs}", file=sys.stderr)
+
+    def describe(seconds: float) -> str:
+        done = f"{counts['programs']:,} programs ({counts['programs'] / max(seconds, 1):.0f}/s), {counts['runs']:,} runs"
+        return f"{seconds:4.0f}s  {done}, {counts['nmethods_proved']:,} proofs, {len(campaign.tally.findings)} findings"
+
+    def news(finding: Finding | None) -> str | None:
+        return finding and f"Found {finding.failure.rule} under {finding.collector}: {finding.case}"
+
+    try:
+        with progress(describe) as step:
+            campaign.run(limits, jobs, lambda finding: step(news(finding)))
+    except KeyboardInterrupt:
+        print("Interrupted. This is what was done so far.", file=sys.stderr)
+    if not as_json:
+        share = counts["programs_proved"] / max(1, counts["programs"])
+        print(
+            f"{counts['programs']:,} programs, {counts['nmethods']:,} nmethods and {counts['runs']:,} runs",
+            end=" ",
+        )
+        print(
+            f"in {time.monotonic() - start:.0f} s, from seed {plan.seed}. {share:.1%} of the programs were proved too."
+        )
+        print("This tested oopsieve's model of the compiler and collectors, and no HotSpot code.\n")
+        print_exercised(campaign.tally)
+    return campaign.tally
+
+
+def list_faults() -> None:
+    for fault in FAULTS.values():
+        print(
+            f"{fault.name}  ({', '.join(fault.collectors or ['any collector'])}; {fault.bug or 'synthetic'})"
+        )
+        print(f"    {' '.join((getdoc(fault.override) or '').split())}")

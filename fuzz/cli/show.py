@@ -1,0 +1,89 @@
+"""`oopsieve show`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ...model.ir.printer import headline
+from ...model.nmethod import NMethod
+from ...model.nmethod.decode import Instruction, decode
+from ...model.nmethod.locations import location_name
+from ..case import Case
+from ..case_writer import format_case, format_event, site_labels
+from ..harness import Harness
+from .inputs import is_case, load_case, load_dump
+
+
+def show_file(path: Path, ir: bool, code: bool, trace: bool) -> None:
+    if not is_case(path):
+        for nmethod in load_dump(path):
+            print(*disassemble(nmethod, {}), "", sep="\n")
+        return
+    case = load_case(path)
+    harness = Harness(case.program, case.collector)
+    nmethods = harness.compile(case.options, case.fault).nmethods
+    if ir:
+        print(format_case(case))
+    sources = {statement.site: headline(statement) for statement in case.program.statements()}
+    sources |= {method.site: "(frame)" for method in case.program.methods}
+    for nmethod in nmethods if code else ():
+        print(*disassemble(nmethod, sources), "", sep="\n")
+    if trace:
+        print(*_trace(case, harness, nmethods), sep="\n")
+
+
+def disassemble(nmethod: NMethod, sources: Mapping[int, str]) -> Iterator[str]:
+    yield f"nmethod {nmethod.name}: {len(nmethod.code)} bytes, frame {nmethod.frame_size}, poll budget {nmethod.poll_budget}"
+    site_at = {pc: site for site, pcs in nmethod.sites.items() for pc in pcs}
+    site = None
+    for pc, instruction in decode(nmethod.code, nmethod.base).items():
+        if site_at.get(pc, site) != site:
+            site = site_at[pc]
+            yield f"         ;; {sources[site]}"
+        text, target = instruction.text, instruction.target
+        if instruction.mnemonic[0] == "j" or instruction.mnemonic == "call":
+            if target in nmethod.call_targets:
+                text = f"{instruction.mnemonic} {nmethod.call_targets[target].name}"
+            elif target and 0 <= target - nmethod.base < len(nmethod.code):
+                text = f"{instruction.mnemonic} +{target - nmethod.base:#x}"
+        notes = "; ".join(_notes(nmethod, instruction))
+        if instruction.mnemonic != "hlt":
+            yield f"{f'+{pc - nmethod.base:#x}':>7}  {text:<48}{notes and '; ' + notes}".rstrip()
+
+
+def _notes(nmethod: NMethod, instruction: Instruction) -> Iterator[str]:
+    pc = instruction.pc
+    if pc == nmethod.entry_guard:
+        yield "entry guard"
+    if pc in nmethod.oop_immediates:
+        yield f"oop {nmethod.oop_immediates[pc].name}"
+    if pc in nmethod.null_checks:
+        yield f"null check, to +{nmethod.null_checks[pc] - nmethod.base:#x}"
+    safepoint = pc if pc in nmethod.polls else instruction.end if instruction.mnemonic == "call" else None
+    if safepoint in nmethod.oop_maps:
+        oops, derived = nmethod.oop_maps[safepoint]
+        entries = [
+            *map(location_name, oops),
+            *(f"{location_name(d)} from {location_name(b)}" for d, b in derived),
+        ]
+        yield f"{'poll, ' * (pc == safepoint)}oop map {{{', '.join(entries)}}}"
+        if safepoint in nmethod.scopes and (values := nmethod.scopes[safepoint].values):
+            where = (
+                f"{v.name}={v.constant if v.location is None else location_name(v.location)}" for v in values
+            )
+            yield f"deopt {' '.join(where)}"
+
+
+def _trace(case: Case, harness: Harness, nmethods: Sequence[NMethod]) -> Iterator[str]:
+    """Of the first schedule that fails, or else the last."""
+    for schedule in case.schedules():
+        failure, tracer = harness.trace(nmethods, schedule)
+        if failure:
+            break
+    labels = site_labels(replace(case, schedule=schedule))
+    yield f"GC trace, {tracer.instructions} instructions"
+    for pc, event, phase in tracer.history:
+        yield f"  {tracer.shadow.describe(pc):<16} {format_event(event, labels):<48} phase is now {phase}"
+    yield f"  {failure.rule}: {failure.detail}" if failure else "  The outcome matches the interpreter's."

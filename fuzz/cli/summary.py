@@ -1,0 +1,93 @@
+"""How a command ends: findings, totals and the exit status."""
+
+from __future__ import annotations
+
+import json
+import shlex
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from ...oracles.proof.verdict import Verdict
+from ..tally import Finding, Tally
+from .status import Status
+
+_EXERCISED = {
+    "collections": "collections",
+    "objects_moved": "objects moved",
+    "slow_paths": "barrier slow paths",
+    "entry_barriers": "entry barriers",
+    "deoptimizations": "deoptimizations",
+    "spills": "spills",
+    "elisions": "elided barriers",
+    "strips": "strip-mined loops",
+    "derived_pointers": "derived pointers in oop maps",
+}
+
+
+def command_for(verb: str, path: str | Path) -> str:
+    return f"oopsieve {verb} {shlex.quote(str(path))}"
+
+
+def describe_finding(finding: Finding) -> str:
+    failure = finding.failure
+    seen = f", seen {finding.occurrences} times" if finding.occurrences > 1 else ""
+    lines = [
+        f"FINDING {failure.rule} in {failure.method} ({finding.collector}, by the {failure.oracle}{seen})"
+    ]
+    lines.append(f"  {failure.detail}")
+    if finding.case:
+        lines.append(
+            f"  case:   {finding.case} ({finding.statements} statement{'s' * (finding.statements != 1)})"
+        )
+        lines.append(f"  replay: {command_for('run', finding.case)}")
+    return "\n".join(lines)
+
+
+def print_exercised(tally: Tally) -> None:
+    for key, label in _EXERCISED.items():
+        print(f"  {tally.counts[key]:>12,}  {label}")
+    if tally.counts["unconfirmed"]:
+        print(f"  {tally.counts['unconfirmed']:>12,}  fast runs that failed, but passed when traced")
+
+
+def conclude(
+    tally: Tally,
+    as_json: bool,
+    max_unknown: float,
+    require_proved: bool,
+    extra: Mapping[str, object],
+    unmet: bool = False,
+) -> Status:
+    if as_json:
+        print(json.dumps(tally.as_json() | dict(extra), indent=2))
+    else:
+        _print_proofs(tally)
+        for finding in tally.findings:
+            print(f"\n{describe_finding(finding)}")
+    if tally.findings or unmet:
+        return Status.FOUND
+    share = tally.unknown_share(require_proved)
+    if not tally.counts["nmethods"]:
+        print("oopsieve: no verdict: nothing was exercised", file=sys.stderr)
+    elif share > max_unknown:
+        what = "not proved" if require_proved else "unknown"
+        print(
+            f"oopsieve: no verdict: {share:.1%} of a rule is {what}; --max-unknown is {max_unknown:.1%}",
+            file=sys.stderr,
+        )
+    else:
+        print("" if as_json else "\nNothing found.\n", end="")
+        return Status.NOTHING_FOUND
+    return Status.NO_VERDICT
+
+
+def _print_proofs(tally: Tally) -> None:
+    if proofs := tally.proofs():
+        print(f"\n  {'nmethods, by rule':<22}" + "".join(f"{verdict:>9}" for verdict in Verdict))
+        for rule, row in proofs.items():
+            print(f"  {rule:<22}" + "".join(f"{count:>9,}" for count in row.values()))
+    if tally.counts["exempt_loops"]:
+        print(f"  CAS retry loops exempt from poll-distance: {tally.counts['exempt_loops']:,}")
+    for reason, count in tally.unknown_reasons.most_common():
+        print(f"  unknown in {count:,}: {reason}")

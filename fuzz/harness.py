@@ -1,0 +1,157 @@
+"""Wires the compiler, the machine and the oracles together for one program."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Container, Sequence
+from enum import StrEnum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+from ..model.compiler.options import Options
+from ..model.compiler.pipeline import Build, compile_program
+from ..model.faults import FAULTS
+from ..model.ir import program as ir
+from ..model.ir.walk import expressions
+from ..model.machine.machine import shared_machine
+from ..model.machine.run import Run, Stalled
+from ..model.machine.runtime_heap import InitialHeap
+from ..model.machine.schedule import Schedule
+from ..model.memory import Crash
+from ..model.nmethod import NMethod
+from ..model.vm import CODE_BASE, CODE_SIZE, Layout
+from ..oracles.interpreter import MAX_STEPS, Interpreter, OverLimit
+from ..oracles.outcome import first_difference, observe
+from ..oracles.proof.prover import prove
+from ..oracles.proof.verdict import Result, Verdict
+from ..oracles.rules import Rule
+from ..oracles.trace.barrier_rules import Broken
+from ..oracles.trace.tracer import Tracer
+from .registry import COLLECTORS
+
+
+class Oracle(StrEnum):
+    EMULATOR = auto()
+    PROVER = auto()
+
+
+class Failure(NamedTuple):
+    rule: Rule
+    method: str
+    detail: str
+    oracle: Oracle
+
+
+class Harness:
+    """Raises OverLimit if the program is not valid."""
+
+    def __init__(self, program: ir.Program, collector: str, max_steps: int = MAX_STEPS) -> None:
+        self.program, self.parts, self.layout = program, COLLECTORS[collector], Layout(program)
+        self.interpreter = Interpreter(program, self.layout, max_steps)
+        self.reference = self.interpreter.run()
+        self.counts: Counter[str] = Counter()
+        # Far more than correct code needs, so that reaching either means that it runs away.
+        work = sum(
+            self.reference.visits[s.site] * sum(1 for _ in expressions(s)) for s in program.statements()
+        )
+        work += self.reference.steps
+        self._max_stops, self._max_instructions = 100 + 8 * work, 5000 + 400 * work
+
+    @cached_property
+    def _initial(self) -> InitialHeap:
+        return InitialHeap(shared_machine(traced=False).memory, self.layout, self.parts.runtime)
+
+    def compile(self, options: Options, fault: str | None) -> Build:
+        overrides = FAULTS[fault].overrides if fault else {}
+        build = compile_program(self.program, self.layout, self.parts.barriers, options, overrides)
+        if build.nmethods[-1].base + len(build.nmethods[-1].code) > CODE_BASE + CODE_SIZE:
+            raise OverLimit(
+                self.program.methods[-1].site, f"the program compiles to more than {CODE_SIZE >> 20} MiB"
+            )
+        self.counts.update(build.counts, nmethods=len(build.nmethods))
+        return build
+
+    def run(
+        self, nmethods: Sequence[NMethod], schedules: Sequence[Schedule], sample: Container[int] = ()
+    ) -> tuple[Schedule, Failure] | None:
+        """Runs each schedule fast. Any that looks wrong, and those numbered in `sample`, are replayed traced."""
+        machine = shared_machine(traced=False)
+        machine.load(nmethods, schedules)
+        for number, schedule in enumerate(schedules):
+            run = Run(machine, self._initial, schedule, self.interpreter)
+            try:
+                looks_wrong = self._difference(run) is not None
+                needs_trace = (
+                    looks_wrong or number in sample or self._polled_too_little(run, nmethods[0].poll_budget)
+                )
+            except (Crash, Stalled) as ending:
+                looks_wrong, needs_trace = isinstance(ending, Crash), True
+            if not needs_trace:
+                self.counts.update(run.counts, runs=1)
+                continue
+            failure, tracer = self.trace(nmethods, schedule)
+            if failure:
+                return schedule, failure
+            self.counts["unconfirmed"] += looks_wrong
+            if number in sample:
+                self.counts.update(sampled_runs=1, sampled_instructions=tracer.instructions)
+        return None
+
+    def trace(self, nmethods: Sequence[NMethod], schedule: Schedule) -> tuple[Failure | None, Tracer]:
+        machine = shared_machine(traced=True)
+        machine.load(nmethods, [schedule])
+        tracer = Tracer(nmethods, self.parts.rules, self._max_instructions)
+        run = Run(machine, self._initial, schedule, self.interpreter, tracer)
+        try:
+            difference = self._difference(run)
+            failure = difference and Failure(
+                Rule.WRONG_RESULT, self.program.entry, difference, Oracle.EMULATOR
+            )
+        except (Broken, Crash) as broken:
+            rule, culprit = (
+                (broken.rule, broken.culprit) if isinstance(broken, Broken) else (Rule.CRASH, None)
+            )
+            shadow = tracer.shadow
+            detail = f"at {shadow.describe(shadow.pc)}, {broken}{shadow.origin_of(culprit)}"
+            failure = Failure(rule, shadow.nmethod.name, detail, Oracle.EMULATOR)
+        self.counts.update(run.counts, runs=1)
+        return failure or None, tracer
+
+    def _difference(self, run: Run) -> str | None:
+        program, expected = self.program, self.reference.outcome
+        try:
+            result, thrown = run.call(program.entry, program.arguments, self._max_stops)
+        except OverLimit as limit:
+            return f"after deoptimization {limit}, though it does from the start"
+        outcome = observe(run.heap, self.layout, program.method(program.entry).result, result, thrown)
+        return None if outcome == expected else first_difference(expected, outcome, self.layout.classes)
+
+    def _polled_too_little(self, run: Run, budget: int) -> bool:
+        """A cheap hint that `poll-distance` is broken: fewer polls in a loop than its trips call for."""
+        if run.counts["deoptimizations"]:
+            return False
+        owed: Counter[int] = Counter()
+        loops = {}
+        for loop, trips in self.reference.loop_runs:
+            if trips > budget:
+                loops[loop.site] = loop
+                owed[loop.site] += (trips - 1) // budget
+        for site, loop in loops.items():
+            if run.safepoints.visits[site] < owed[site]:
+                polls = [s for s in ir.statements_in((loop,)) if isinstance(s, (ir.Poll, ir.Loop, ir.Call))]
+                visits, calls = run.safepoints.visits, self.reference.visits
+                if sum((calls if isinstance(s, ir.Call) else visits)[s.site] for s in polls) < owed[site]:
+                    return True
+        return False
+
+
+def prove_nmethod(nmethod: NMethod, wanted: Container[Rule] = frozenset(Rule)) -> dict[Rule, Result]:
+    return prove(nmethod, COLLECTORS[nmethod.collector].axioms, wanted)
+
+
+def refutations(nmethod: NMethod, results: dict[Rule, Result]) -> list[Failure]:
+    return [
+        Failure(rule, nmethod.name, result.reason, Oracle.PROVER)
+        for rule, result in results.items()
+        if result.verdict is Verdict.REFUTED
+    ]

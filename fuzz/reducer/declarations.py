@@ -1,0 +1,115 @@
+"""Passes over everything in a program that is not a statement."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ...model.ir import program as ir
+from ...model.ir.walk import assigned_local, expressions
+from ..case import Case
+from .editing import with_method, with_program, with_statements
+
+
+def _mentioned(block: ir.Block) -> set[ir.Expr | None]:
+    return {e for s in ir.statements_in(block) for e in (assigned_local(s), *expressions(s))}
+
+
+def drop_unused(case: Case) -> Iterator[Case]:
+    """One kind at a time, since even what is unused shifts registers, offsets and identities."""
+    program = case.program
+    called = {program.entry, *(s.method for s in program.statements() if isinstance(s, ir.Call))}
+    yield with_program(case, methods=tuple(method for method in program.methods if method.name in called))
+    for method in program.methods:
+        used = _mentioned(method.body)
+        yield with_method(case, method, locals=tuple(local for local in method.locals if local in used))
+    used = {expr for method in program.methods for expr in _mentioned(method.body)}
+    yield with_program(case, statics=tuple(pair for pair in program.statics if pair[0] in used))
+    accessed = {(expr.base.type, expr.name) for expr in used if isinstance(expr, ir.Field)}
+    for klass in program.classes:
+        for index, (name, _) in enumerate(klass.fields):
+            if (klass.name, name) not in accessed:
+                yield _without_field(case, klass, index)
+    yield _without_garbage(case, used)
+    types = {node.type for method in program.methods for node in method.variables} | {
+        m.result for m in program.methods
+    }
+    types |= {node.type for node in (*used, *program.objects, *dict(program.statics)) if node}
+    types |= {type_ for klass in program.classes for _, type_ in klass.fields if type_ != klass.name}
+    yield with_program(
+        case, classes=tuple(k for k in program.classes if not types.isdisjoint((k.name, k.name + "[]")))
+    )
+
+
+def _without_field(case: Case, klass: ir.Class, index: int) -> Case:
+    smaller = replace(klass, fields=klass.fields[:index] + klass.fields[index + 1 :])
+    objects = (
+        replace(obj, values=obj.values[:index] + obj.values[index + 1 :]) if obj.type == klass.name else obj
+        for obj in case.program.objects
+    )
+    return with_program(
+        case,
+        classes=tuple(smaller if k is klass else k for k in case.program.classes),
+        objects=tuple(objects),
+    )
+
+
+def _without_garbage(case: Case, used: set[ir.Expr | None]) -> Case:
+    program = case.program
+    objects, reached = {obj.name: obj for obj in program.objects}, set()
+    pending = [*used, *program.arguments, *dict(program.statics).values()]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, ir.Constant) and value.name not in reached:
+            reached.add(value.name)
+            pending += objects[value.name].values
+    return with_program(case, objects=tuple(obj for obj in program.objects if obj.name in reached))
+
+
+def drop_parameters(case: Case) -> Iterator[Case]:
+    for method in case.program.methods:
+        used = _mentioned(method.body)
+        for index, parameter in enumerate(method.parameters):
+            yield _without_parameter(case, method, index, becomes_local=parameter in used)
+
+
+def _without_parameter(case: Case, method: ir.Method, index: int, becomes_local: bool) -> Case:
+    def edit(s: ir.Statement) -> ir.Block | None:
+        if isinstance(s, ir.Call) and s.method == method.name:
+            return (replace(s, arguments=s.arguments[:index] + s.arguments[index + 1 :]),)
+        return None
+
+    parameters, arguments = method.parameters, case.program.arguments
+    locals_ = (parameters[index],) * becomes_local + method.locals
+    case = with_method(
+        with_statements(case, edit),
+        method,
+        parameters=parameters[:index] + parameters[index + 1 :],
+        locals=locals_,
+    )
+    return (
+        with_program(case, arguments=arguments[:index] + arguments[index + 1 :])
+        if method.name == case.program.entry
+        else case
+    )
+
+
+def zero_initial_values(case: Case) -> Iterator[Case]:
+    program = case.program
+
+    def zeroed(values: tuple[ir.Initial, ...]) -> Iterator[tuple[ir.Initial, ...]]:
+        yield tuple(ir.zero(value.type) for value in values)
+        for at, value in enumerate(values):
+            yield (*values[:at], ir.zero(value.type), *values[at + 1 :])
+
+    for arguments in zeroed(program.arguments):
+        yield with_program(case, arguments=arguments)
+    statics = dict(program.statics)
+    for values in zeroed(tuple(statics.values())):
+        yield with_program(case, statics=tuple(zip(statics, values, strict=True)))
+    for obj in program.objects:
+        shorter = [obj.values[:-1]] if ir.is_array(obj.type) else []
+        for values in (*zeroed(obj.values), *shorter):
+            yield with_program(
+                case, objects=tuple(replace(o, values=values) if o is obj else o for o in program.objects)
+            )

@@ -1,0 +1,76 @@
+"""Changed copies of a program."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, TypeVar
+
+from ...model.ir import program as ir
+from ..case import Case
+
+T = TypeVar("T")
+
+
+def with_statements(case: Case, edit: Callable[[ir.Statement], ir.Block | None]) -> Case:
+    """`edit` gives what takes a statement's place, or None to keep it."""
+
+    def edited(block: ir.Block) -> ir.Block:
+        result: list[ir.Statement] = []
+        for statement in block:
+            if (replacement := edit(statement)) is not None:
+                result += replacement
+            elif isinstance(statement, ir.If):
+                result.append(
+                    replace(statement, then=edited(statement.then), otherwise=edited(statement.otherwise))
+                )
+            else:
+                result.append(
+                    replace(statement, body=edited(statement.body))
+                    if isinstance(statement, ir.Loop)
+                    else statement
+                )
+        return tuple(result)
+
+    return with_program(
+        case, methods=tuple(replace(method, body=edited(method.body)) for method in case.program.methods)
+    )
+
+
+def with_replacement(case: Case, site: int, replacement: ir.Block) -> Case:
+    return with_statements(case, lambda statement: replacement if statement.site == site else None)
+
+
+def with_program(case: Case, **changes: Any) -> Case:
+    return replace(case, program=replace(case.program, **changes))
+
+
+def with_method(case: Case, method: ir.Method, **changes: Any) -> Case:
+    methods = (
+        replace(other, **changes) if other.name == method.name else other for other in case.program.methods
+    )
+    return with_program(case, methods=tuple(methods))
+
+
+def substituted(node: T, old: ir.Expr, new: ir.Expr) -> T:
+    """Replaces each occurrence, at any depth."""
+    changed: Any = node
+    if node == old:
+        changed = new
+    elif isinstance(node, tuple):
+        changed = tuple(substituted(item, old, new) for item in node)
+    elif is_dataclass(node) and not isinstance(node, type):
+        changed = replace(
+            node, **{f.name: substituted(getattr(node, f.name), old, new) for f in fields(node)}
+        )
+    result: T = changed
+    return result
+
+
+def initial_values(program: ir.Program, type_: str) -> list[ir.Initial]:
+    """Plain values of the type, for an argument."""
+    if type_ in ir.NUMERIC:
+        return [ir.zero(type_), ir.Literal(type_, 1.0 if type_ == ir.DOUBLE else 1)]
+    return [ir.Constant(obj.type, obj.name) for obj in program.objects if obj.type == type_][:2] or [
+        ir.zero(type_)
+    ]

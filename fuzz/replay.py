@@ -1,0 +1,42 @@
+"""Judges a case with every oracle."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+
+from ..oracles.interpreter import MAX_STEPS
+from ..oracles.rules import Rule
+from .case import CLEAN, Case
+from .harness import Failure, Harness, Oracle, prove_nmethod, refutations
+from .tally import Tally
+
+
+def replay(
+    case: Case,
+    tally: Tally | None = None,
+    *,
+    oracles: Container[Oracle] = frozenset(Oracle),
+    proved_rules: Container[Rule] = frozenset(Rule),
+    max_steps: int = MAX_STEPS,
+) -> list[Failure]:
+    """Each rule that the runs break first, then each that the prover refutes. Every run is traced."""
+    tally = tally or Tally()
+    harness = Harness(case.program, case.collector, max_steps)
+    nmethods = harness.compile(case.options, case.fault).nmethods
+    failures: dict[Rule, Failure] = {}
+    for schedule in case.schedules() if Oracle.EMULATOR in oracles else ():
+        if failure := harness.trace(nmethods, schedule)[0]:
+            failures.setdefault(failure.rule, failure)
+    refuted = []
+    for nmethod in nmethods if Oracle.PROVER in oracles else ():
+        results = prove_nmethod(nmethod, proved_rules)
+        tally.add_proof(results)
+        refuted += refutations(nmethod, results)
+    tally.counts.update(harness.counts, programs=1)
+    return [*failures.values(), *refuted]
+
+
+def meets_expectation(case: Case, failures: list[Failure]) -> bool:
+    if case.expect in (None, CLEAN):
+        return not failures
+    return any(failure.rule is case.expect for failure in failures)

@@ -1,0 +1,53 @@
+"""Hypothesis strategies. They drive the very generator that campaigns use."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from hypothesis import strategies as st
+
+from ..model.compiler.options import Options
+from ..model.ir.program import Program
+from .case import Case
+from .generator.builds import generate_options
+from .generator.choices import Choices
+from .generator.programs import MEAN_STATEMENTS, generate_program
+from .generator.schedules import ScheduleGenerator
+from .harness import Harness
+from .registry import COLLECTORS
+
+
+@lru_cache(maxsize=256)
+def _below(bound: int) -> st.SearchStrategy[int]:
+    return st.integers(0, bound - 1)
+
+
+def _choices(draw: st.DrawFn) -> Choices:
+    return Choices(lambda bound: draw(_below(bound)))
+
+
+@st.composite
+def programs(draw: st.DrawFn, mean_statements: int = MEAN_STATEMENTS) -> Program:
+    return generate_program(_choices(draw), mean_statements)
+
+
+@st.composite
+def options(draw: st.DrawFn) -> Options:
+    return generate_options(_choices(draw))
+
+
+@st.composite
+def cases(
+    draw: st.DrawFn,
+    collectors: Sequence[str] = tuple(COLLECTORS),
+    fault: str | None = None,
+    mean_statements: int = MEAN_STATEMENTS,
+) -> Case:
+    """A program, a collector, a build and a schedule: what `replay.replay` judges."""
+    program, collector = draw(programs(mean_statements)), draw(st.sampled_from(collectors))
+    harness = Harness(program, collector)
+    schedule = ScheduleGenerator(program, harness.reference.visits, harness.parts.runtime).generate(
+        _choices(draw)
+    )
+    return Case(program, collector, draw(options()), fault, schedule)

@@ -1,0 +1,50 @@
+"""One program of a campaign. All that happens to it follows from the campaign's seed and its index."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from .case import Case
+from .generator.builds import generate_options
+from .generator.choices import Choices
+from .generator.programs import generate_program
+from .generator.schedules import ScheduleGenerator
+from .harness import Failure, Harness, prove_nmethod, refutations
+from .plan import Plan, Proofs
+from .tally import Tally
+
+SCHEDULES = 4
+TRACE_ONE_IN = 64  # passing runs
+PROVE_ONE_IN = 8  # programs, under `auto`; that costs about half of a campaign's time
+
+
+@dataclass(slots=True)
+class Trial:
+    index: int
+    tally: Tally = field(default_factory=Tally)
+    failed: tuple[Case, Failure] | None = None
+
+
+def run_trial(plan: Plan, index: int) -> Trial:
+    choices = Choices.seeded(f"{plan.seed} {index}")
+    round_, turn = divmod(index, len(plan.collectors))
+    program, optimized = generate_program(choices), generate_options(choices)
+    case = Case(program, plan.collectors[turn], fault=plan.fault)
+    harness, trial = Harness(program, case.collector), Trial(index)
+    generator = ScheduleGenerator(program, harness.reference.visits, harness.parts.runtime)
+    schedules = [generator.generate(choices) for _ in range(SCHEDULES)]
+    sampled = choices.below(TRACE_ONE_IN)
+    proves = plan.proofs is Proofs.ALL or (plan.proofs is Proofs.AUTO and round_ % PROVE_ONE_IN == 0)
+    for number, options in enumerate((replace(optimized, optimizations=frozenset()), optimized)):
+        nmethods = harness.compile(options, plan.fault).nmethods
+        if failed := harness.run(nmethods, schedules, sample=(sampled - number * SCHEDULES,)):
+            trial.failed = replace(case, options=options, schedule=failed[0]), failed[1]
+        for nmethod in nmethods if proves else ():
+            results = prove_nmethod(nmethod)
+            trial.tally.add_proof(results)
+            for failure in refutations(nmethod, results):
+                trial.failed = trial.failed or (replace(case, options=options, schedule=()), failure)
+        if failed:
+            break
+    trial.tally.counts.update(harness.counts, programs=1, programs_proved=proves, statements=program.size())
+    return trial

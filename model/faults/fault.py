@@ -1,0 +1,19 @@
+"""How a fault is described."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Fault(NamedTuple):
+    name: str
+    override: type  # it takes the place of its base class
+    bug: str | None = None  # the JDK issue that it re-creates; None if it is synthetic
+    collectors: tuple[str, ...] | None = None  # None: all
+
+    def applies_to(self, collector: str) -> bool:
+        return self.collectors is None or collector in self.collectors
+
+    @property
+    def overrides(self) -> dict[type, type]:
+        return {self.override.__bases__[0]: self.override}
