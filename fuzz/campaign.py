@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
+import os
 import signal
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator
@@ -71,18 +74,37 @@ class Campaign:
         draft.replace(path)
 
 
+def _tune_garbage_collection() -> None:
+    """A trial makes thousands of short-lived objects, and Python's defaults spend a sixth of the time on them."""
+    gc.freeze()
+    gc.set_threshold(30_000, 5, 10)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
+    _tune_garbage_collection()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
 def _run_batch(plan: Plan, indices: range) -> list[Trial]:
     return [run_trial(plan, index) for index in indices]
 
 
 def _trials(plan: Plan, programs: int | None, jobs: int) -> Generator[Trial, None, None]:
     indices = range(1 << 62 if programs is None else programs)
+    _tune_garbage_collection()
     if jobs == 1:
         yield from (run_trial(plan, index) for index in indices)
         return
-    # Spawned, as a fork would share the machine's memory. Only the parent handles Ctrl-C.
+    # Spawned, as a fork would share the machine's memory.
     context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(jobs, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
+    pool = ProcessPoolExecutor(jobs, context, _start_worker)
     pending: deque[Future[list[Trial]]] = deque()
     try:
         for start in indices[::BATCH]:

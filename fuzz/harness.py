@@ -29,6 +29,8 @@ from ..oracles.trace.barrier_rules import Broken
 from ..oracles.trace.tracer import Tracer
 from .registry import COLLECTORS
 
+_STOPS_PER_STEP = 10  # past this, a fast run hands over to a traced one
+
 
 class Oracle(StrEnum):
     EMULATOR = auto()
@@ -50,12 +52,16 @@ class Harness:
         self.interpreter = Interpreter(program, self.layout, max_steps)
         self.reference = self.interpreter.run()
         self.counts: Counter[str] = Counter()
-        # Far more than correct code needs, so that reaching either means that it runs away.
-        work = sum(
-            self.reference.visits[s.site] * sum(1 for _ in expressions(s)) for s in program.statements()
+
+    @cached_property
+    def _max_instructions(self) -> int:
+        """Far more than correct code needs, so that reaching it means running away."""
+        visits, statements = self.reference.visits, self.program.statements()
+        evaluated = sum(
+            visits[statement.site] * sum(1 for _ in expressions(statement)) for statement in statements
         )
-        work += self.reference.steps
-        self._max_stops, self._max_instructions = 100 + 8 * work, 5000 + 400 * work
+        locals_moved = max(len(method.variables) for method in self.program.methods)
+        return 5000 + 100 * evaluated + (100 + 10 * locals_moved) * self.reference.steps
 
     @cached_property
     def _initial(self) -> InitialHeap:
@@ -80,7 +86,7 @@ class Harness:
         for number, schedule in enumerate(schedules):
             run = Run(machine, self._initial, schedule, self.interpreter)
             try:
-                looks_wrong = self._difference(run) is not None
+                looks_wrong = self._difference(run, 100 + _STOPS_PER_STEP * self.reference.steps) is not None
                 needs_trace = (
                     looks_wrong or number in sample or self._polled_too_little(run, nmethods[0].poll_budget)
                 )
@@ -103,7 +109,7 @@ class Harness:
         tracer = Tracer(nmethods, self.parts.rules, self._max_instructions)
         run = Run(machine, self._initial, schedule, self.interpreter, tracer)
         try:
-            difference = self._difference(run)
+            difference = self._difference(run, 2 * self._max_instructions)
             failure = difference and Failure(
                 Rule.WRONG_RESULT, self.program.entry, difference, Oracle.EMULATOR
             )
@@ -117,10 +123,10 @@ class Harness:
         self.counts.update(run.counts, runs=1)
         return failure or None, tracer
 
-    def _difference(self, run: Run) -> str | None:
+    def _difference(self, run: Run, max_stops: int) -> str | None:
         program, expected = self.program, self.reference.outcome
         try:
-            result, thrown = run.call(program.entry, program.arguments, self._max_stops)
+            result, thrown = run.call(program.entry, program.arguments, max_stops)
         except OverLimit as limit:
             return f"after deoptimization {limit}, though it does from the start"
         outcome = observe(run.heap, self.layout, program.method(program.entry).result, result, thrown)

@@ -69,11 +69,8 @@ def _notes(nmethod: NMethod, instruction: Instruction) -> Iterator[str]:
             *(f"{location_name(d)} from {location_name(b)}" for d, b in derived),
         ]
         yield f"{'poll, ' * (pc == safepoint)}oop map {{{', '.join(entries)}}}"
-        if safepoint in nmethod.scopes and (values := nmethod.scopes[safepoint].values):
-            where = (
-                f"{v.name}={v.constant if v.location is None else location_name(v.location)}" for v in values
-            )
-            yield f"deopt {' '.join(where)}"
+        if safepoint in nmethod.scopes and (located := nmethod.scopes[safepoint].located()):
+            yield f"deopt {' '.join(f'{local.name}={location_name(at)}' for local, at in located)}"
 
 
 def _trace(case: Case, harness: Harness, nmethods: Sequence[NMethod]) -> Iterator[str]:

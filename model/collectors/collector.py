@@ -117,7 +117,8 @@ class Collector:
     def _fix_roots(self, roots: Roots, fix: Callable[[int], int]) -> None:
         """Returning into a frame passes no guard, so the pause heals the nmethods on the stack."""
         self.mirror = fix(self.mirror)
-        roots.oops[:] = map(fix, roots.oops)
+        fixed = {oop: fix(oop) for oop in dict.fromkeys(roots.oops)}
+        roots.oops[:] = map(fixed.__getitem__, roots.oops)
         for code in roots.on_stack:
             self.heal_nmethod(code)
 

@@ -103,8 +103,12 @@ class ShenandoahBrooks(Collector):
         return POISON
 
     def fix_root(self, oop: int) -> int:
-        self._keep_alive(oop)
-        return self._writable(oop)
+        if not self.gc_state:
+            return oop
+        oop = self._writable(oop)
+        if oop and self.gc_state & MARKING:
+            self._mark(oop - HEAP_BASE)
+        return oop
 
     def load_oop(self, word: int) -> int:
         return self._writable(self.words[word])
@@ -119,7 +123,8 @@ class ShenandoahBrooks(Collector):
     def resolve(self, oop: int) -> int:
         if not oop:
             return 0
-        self.heap.cell(oop - HEAP_BASE)
+        if oop - HEAP_BASE not in self.heap.cells:
+            self.heap.cell(oop - HEAP_BASE)  # a new object, or a crash
         return self.words[(oop - HEAP_BASE >> 3) - 1]
 
     def is_from_space(self, oop: int) -> bool:

@@ -86,7 +86,8 @@ class ZgcSingle(Collector):
             if offset in self.to_relocate:
                 self._relocate_some([offset])
             offset = self.forwardings.get(offset, offset)
-        self.heap.cell(offset)
+        if offset not in self.heap.cells:
+            self.heap.cell(offset)  # a new object, or a crash
         if self.marking:
             self._mark(offset)
         return self.view + offset

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections import defaultdict
 from functools import lru_cache
 
@@ -42,6 +43,10 @@ _EXTENDED_FORMS = {
     **{"neg": ("f7", 3, 0), "idiv": ("f7", 7, 0), "push": ("ff", 6, 0), "pop": ("8f", 0, 0)},
     "sete": ("0f94", 0, 0),
 }
+_JUMPS: dict[str | None, bytes] = {
+    name: bytes([0x0F, 0x80 | code, 0, 0, 0, 0]) for name, code in CONDITIONS.items()
+}
+_JUMPS[None] = b"\xe9\0\0\0\0"
 _VARIABLE_SHIFTS = {"shl": 1, "sar": 2, "shr": 3}
 
 
@@ -105,7 +110,8 @@ class Assembler:
         self.code += code
 
     def op(self, name: str, register: int, operand: Operand, wide: bool = True) -> None:
-        self.raw(encode(name, register, operand, wide))
+        self._site_pcs.append(self.base + len(self.code))  # `raw`, inlined: this is the hottest call
+        self.code += encode(name, register, operand, wide)
 
     def immediate(self, name: str, operand: Operand, value: int = 0, wide: bool = True) -> None:
         self.raw(encode_immediate(name, operand, value, wide))
@@ -129,9 +135,7 @@ class Assembler:
         label.position = len(self.code)
 
     def jump(self, label: Label, condition: str | None = None) -> None:
-        self.raw(
-            b"\xe9\0\0\0\0" if condition is None else bytes([0x0F, 0x80 | CONDITIONS[condition], 0, 0, 0, 0])
-        )
+        self.raw(_JUMPS[condition])
         self._jumps.append((len(self.code), label))
 
     def call(self, address: int, *, tail: bool = False) -> None:
@@ -140,5 +144,5 @@ class Assembler:
     def finish(self) -> bytes:
         for end, label in self._jumps:
             assert label.position >= 0, "jump to an unbound label"
-            self.code[end - 4 : end] = (label.position - end).to_bytes(4, "little", signed=True)
+            struct.pack_into("<i", self.code, end - 4, label.position - end)
         return bytes(self.code)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
+from itertools import starmap
 from typing import TYPE_CHECKING
 
 from ..ir import program as ir
@@ -12,7 +13,7 @@ from ..nmethod import NMethod, OopImmediate, OopMap, Resume, Routine, Scope, Sig
 from ..nmethod.locations import R10, R15, RAX, RSI, RSP, STACK, XMM0, Location, result_register
 from ..vm import POLLING_PAGE, POLLING_WORD, ROUTINES, SAVED_PC
 from . import instructions as ops
-from .assembler import Address, Assembler, Label, at
+from .assembler import Address, Assembler, Label, at, encode
 from .compilation import Compilation
 from .graph import Block, Graph, Move, Node
 from .options import Optimization
@@ -38,6 +39,7 @@ class Emitter:
         self._labels = {block: Label() for block in graph.blocks}
         self._site = graph.method.site
         self._stubs: list[tuple[Label, int, Callable[[], None]]] = []
+        self._traps: dict[tuple[object, ...], Label] = {}
         self._oop_maps: dict[int, OopMap] = {}
         self._scopes: dict[int, Scope] = {}
         self._polls: dict[int, int] = {}
@@ -53,8 +55,8 @@ class Emitter:
         entry_guard = self._entry_barrier() if self.needs_entry_barrier() else None
         for block, following in zip(blocks, [*blocks[1:], None], strict=True):
             self._block(block, following)
-        for label, self._site, emit in self._stubs:
-            asm.at_site(self._site)
+        for label, site, emit in self._stubs:
+            asm.at_site(site)
             asm.bind(label)
             emit()
         asm.code += b"\xf4"  # hlt
@@ -172,14 +174,14 @@ class Emitter:
                 False,
             )
         elif source < STACK:
-            asm.op("store" if source < XMM0 else "storesd", source, _slot(target), source < XMM0)
+            asm.raw(_store_to_slot(source, target))
         else:
             asm.immediate("push", _slot(source), wide=False)
             asm.immediate("pop", _slot(target), wide=False)
 
     def spill(self, node: Node) -> None:
-        for register, slot in node.saves:
-            self.move(slot, register)
+        if node.saves:
+            self.asm.raw(b"".join(starmap(_store_to_slot, node.saves)))
 
     def take_input(self, node: Node) -> Location:
         """Starts a two-address instruction: puts the first input in the result's register."""
@@ -216,7 +218,10 @@ class Emitter:
             self.asm.immediate("mov", RSI, _TRAP_REQUEST, False)
             self.safepoint_call(node, ROUTINES[Routine.UNCOMMON_TRAP])
 
-        return self._stub(emit)
+        key = (node.state, *node.saves)
+        if key not in self._traps:
+            self._traps[key] = self._stub(emit)
+        return self._traps[key]
 
     def epilogue(self, node: Node) -> None:
         asm = self.asm
@@ -226,7 +231,7 @@ class Emitter:
         asm.immediate("add", RSP, self._slot_bytes)
         asm.raw(b"\x5d")  # pop rbp
         poll_pc = asm.pc
-        self._scopes[poll_pc] = Scope(node.site, Resume.AFTER, ())
+        self._scopes[poll_pc] = Scope(node.site, Resume.AFTER)
         asm.op("cmp", RSP, at(R15, POLLING_WORD))
 
         def emit() -> None:
@@ -240,3 +245,8 @@ class Emitter:
 
 def _slot(location: Location) -> Address:
     return (RSP, location - STACK, 0, 0)
+
+
+@lru_cache(maxsize=1 << 12)
+def _store_to_slot(register: Location, slot: Location) -> bytes:
+    return encode("store" if register < XMM0 else "storesd", register, _slot(slot), register < XMM0)

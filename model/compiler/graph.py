@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import TYPE_CHECKING, Any
 
 from ..ir import program as ir
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 DERIVED = "<derived>"  # the type of an address inside the object that is the node's first input
 
 
-class Effect(Enum):
+class Effect(IntEnum):
     PURE = auto()
     LOAD = auto()  # must stay below stores and calls
     RESOLVE = auto()  # must stay below safepoints too
@@ -64,31 +64,36 @@ CONSTANT, PARAMETER, PHI = (Op(name, Effect.PURE, _no_code) for name in ("consta
 Move = tuple[Location, "Location | Node"]  # (destination, source or constant)
 
 
+@dataclass(eq=False, repr=False, slots=True)
 class Node:
     """
     A heap access has its operands first, then its base, then an index if `scale` is not 0.
     Sets of nodes are ints, with one `bit` per node. Small constants have none and no location.
     """
 
+    op: Op
+    type: str
+    inputs: list[Node]
+    site: int
+    info: Any
+    bit: int
     state: DeoptState | None = None
     control: tuple[Node, ...] = ()  # the guards that make it safe to execute
-    offset = scale = 0
-    slot_type = ""
-    elided = False
+    offset: int = 0
+    scale: int = 0
+    slot_type: str = ""
+    elided: bool = False
 
     # Filled in by the register allocator.
-    moves: list[Move]
-    registers: list[Location]  # one per input; -1 for an immediate
     register: Location = -1
-    temps: list[Location]
     slot: Location = -1
-    live_registers: list[Location]
-    saves: list[tuple[Location, Location]]  # (register, slot), around a runtime call
-    oop_map: OopMap
-    scope: Scope
-
-    def __init__(self, op: Op, type_: str, inputs: list[Node], site: int, info: Any, bit: int) -> None:
-        self.op, self.type, self.inputs, self.site, self.info, self.bit = op, type_, inputs, site, info, bit
+    moves: list[Move] = field(init=False)
+    registers: list[Location] = field(init=False)  # one per input; -1 for an immediate
+    temps: list[Location] = field(init=False)
+    live_registers: list[Location] = field(init=False)
+    saves: list[tuple[Location, Location]] = field(init=False)  # (register, slot), for its slow path
+    oop_map: OopMap = field(init=False)
+    scope: Scope = field(init=False)
 
     @property
     def base_position(self) -> int:
@@ -99,11 +104,14 @@ class Node:
         return self.inputs[self.base_position]
 
 
+@dataclass(eq=False, slots=True)
 class DeoptState:
     """The locals that the interpreter needs in order to take over at a site."""
 
-    def __init__(self, site: int, resume: Resume, variables: list[ir.Local], values: list[Node]) -> None:
-        self.site, self.resume, self.variables, self.values = site, resume, variables, values
+    site: int
+    resume: Resume
+    variables: Sequence[ir.Local]
+    values: list[Node]
 
 
 @dataclass(eq=False, slots=True)

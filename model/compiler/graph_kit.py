@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Sequence
 from typing import Any
 
 from ..ir import program as ir
@@ -41,8 +42,10 @@ class GraphKit:
 
     def state(self) -> DeoptState:
         if self._state is None:
-            live = self.values if self._live is None else self._live[self.site, self._resume]
-            variables = [local for local in self._variables if local.name in live]
+            variables: Sequence[ir.Local] = self._variables
+            if self._live is not None:
+                live = self._live[self.site, self._resume]
+                variables = [local for local in variables if local.name in live]
             values = [self.values[local.name] for local in variables]
             self._state = DeoptState(self.site, self._resume, variables, values)
         return self._state
@@ -58,7 +61,7 @@ class GraphKit:
         return node
 
     def pure(self, op: Op, type_: str, inputs: list[Node], info: Any = None) -> Node:
-        if not self._numbers_values:
+        if inputs and not self._numbers_values:  # constants are always shared
             return self.append(op, type_, inputs, info)
         key = (op, type_, info, *inputs)
         node = self.known[key] = self.known.get(key) or self.append(op, type_, inputs, info)

@@ -12,7 +12,7 @@ from .graph import Move, Node
 def sequence(wanted: Mapping[Location, Location | Node], scratch: Callable[[], Location]) -> list[Move]:
     """`wanted` maps destinations to sources. `scratch` gives a spare location, to break a cycle."""
     pending = {target: source for target, source in wanted.items() if target != source}
-    if len(pending) < 2:
+    if pending.keys().isdisjoint(pending.values()):
         return list(pending.items())
     readers = Counter(pending.values())
     ready = [target for target in pending if target not in readers]

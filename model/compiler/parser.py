@@ -164,9 +164,10 @@ class Parser(GraphKit):
         self.values = dict(edges[0].values)
         for edge in edges:
             _connect(edge, self.block)
-        for local in self.graph.method.variables if len(edges) > 1 else ():
-            inputs = [edge.values[local.name] for edge in edges]
-            if inputs.count(inputs[0]) < len(inputs):
+        differing = {name for edge in edges[1:] for name, _ in edge.values.items() - self.values.items()}
+        for local in self._variables if differing else ():
+            if local.name in differing:
+                inputs = [edge.values[local.name] for edge in edges]
                 self.block.phis.append(self.graph.node(PHI, local.type, inputs, self.site))
                 self.values[local.name] = self.block.phis[-1]
         return True

@@ -14,7 +14,7 @@ from ..ir import program as ir
 from ..nmethod import locations as loc
 from ..nmethod.locations import STACK, Location
 from .compilation import Compilation
-from .graph import Block, Effect, Graph, Move, Node
+from .graph import Block, DeoptState, Effect, Graph, Move, Node
 from .liveness import Liveness
 from .oop_maps import OopMapBuilder
 from .parallel_move import sequence
@@ -36,6 +36,10 @@ class RegisterAllocator:
         self.general, self.floating = allocatable(compilation.options.registers)
         self.maps = compilation.choose(OopMapBuilder)()
         self.liveness = Liveness(graph)
+        self.pointers = sum(
+            node.bit for node in (*graph.parameters, *graph.nodes()) if ir.is_reference(node.type)
+        )
+        self.traps: dict[DeoptState, Node] = {}
         self.slot_count = 0
         self.slot_owners: dict[int, Node] = {}  # by bit
         self.scratch: Location | None = None
@@ -74,11 +78,15 @@ class RegisterAllocator:
             if value in registers:
                 locked.append(registers[value])
         for register in op.fixed:
-            self._vacate(register, live)
-        node.registers = [
-            -1 if position == op.immediate and not value.bit else self._load(value, live)
-            for position, value in enumerate(node.inputs)
-        ]
+            if register in self.holders:
+                self._evict(self.holders[register], live)
+        node.registers = assigned = []
+        for position, value in enumerate(node.inputs):
+            if value in registers:
+                registers[value] = registers.pop(value)  # now the latest to be used
+                assigned.append(registers[value])
+            else:
+                assigned.append(-1 if position == op.immediate and not value.bit else self._load(value, live))
         if op.temps:
             node.temps = [self._take(self.general, live) for _ in range(op.temps)]
         if node.type != ir.VOID:
@@ -92,12 +100,12 @@ class RegisterAllocator:
             needed = [register for value, register in registers.items() if value.bit & live]
             node.live_registers = sorted({*needed, *node.registers} - {-1, node.register})
         if node.state:
-            in_state = self.liveness.state_uses[node.state]
             if op.effect is Effect.GUARD:
-                # Nothing runs after a trap, so only the interpreter's locals live there.
-                self._describe_slow_call(node, in_state, in_state & ~self.spilled)
+                self._describe_trap(node, node.state)
             elif op.calls_runtime:
-                self._describe_slow_call(node, after | in_state, after | in_state)
+                survivors = after | self.liveness.state_uses[node.state]
+                node.saves = self._saves(survivors)
+                self._describe(node, survivors, {}, survivors)
             else:
                 self._describe(node, live, registers, self.spilled)
         if node.type != ir.VOID:
@@ -116,19 +124,30 @@ class RegisterAllocator:
         if node.type != ir.VOID:
             self._define(node, loc.result_register(node.type))
 
-    def _describe_slow_call(self, node: Node, live: int, saved: int) -> None:
-        """Only the slow path spills, so the state on the main path stays as it is."""
-        node.saves = [
-            (register, self._slot(value)) for value, register in self.registers.items() if value.bit & saved
+    def _describe_trap(self, node: Node, state: DeoptState) -> None:
+        """Nothing runs after a trap, so only the interpreter's locals live there, each in its slot."""
+        live = self.liveness.state_uses[state]
+        node.saves = self._saves(live & ~self.spilled)
+        if first := self.traps.get(state):
+            node.oop_map, node.scope = first.oop_map, first.scope
+        else:
+            self._describe(node, live, {}, live)
+            self.traps[state] = node
+
+    def _saves(self, values: int) -> list[tuple[Location, Location]]:
+        """For a slow path to spill. The state on the main path stays as it is."""
+        return [
+            (register, self._slot(value)) for value, register in self.registers.items() if value.bit & values
         ]
-        self._describe(node, live, {}, live)
 
     def _describe(self, node: Node, live: int, registers: dict[Node, Location], spilled: int) -> None:
         assert node.state
+        live &= self.pointers
         copies = [(value, register) for value, register in registers.items() if value.bit & live]
         copies += [(value, value.slot) for value in self._in_slots(spilled & live)]
         node.oop_map, node.scope = self.maps.oop_map(copies), self.maps.scope(node.state, registers)
-        self.counts["derived_pointers"] += len(node.oop_map.derived)
+        if node.oop_map.derived:
+            self.counts["derived_pointers"] += len(node.oop_map.derived)
 
     def _edge(self, block: Block, successor: Block) -> list[Move]:
         position = successor.predecessors.index(block)
@@ -136,7 +155,11 @@ class RegisterAllocator:
         if successor not in self.entries:
             self.entries[successor] = self._choose_entry(sources, self.liveness.live_in[successor])
         registers, spilled = self.entries[successor]
-        wanted = {register: self._source(sources.get(value, value)) for value, register in registers.items()}
+        wanted: dict[Location, Location | Node] = {
+            register: self._source(sources.get(value, value))
+            for value, register in registers.items()
+            if value in sources or self.registers.get(value) != register
+        }
         # A phi's slot holds its previous value, and so is never up to date.
         for value in self._in_slots(spilled & (~self.spilled | sum(phi.bit for phi in sources))):
             wanted[value.slot] = self._source(sources.get(value, value))
@@ -163,9 +186,6 @@ class RegisterAllocator:
         return self.registers.get(value, value.slot) if value.bit else value
 
     def _load(self, value: Node, live: int) -> Location:
-        if value in self.registers:
-            register = self.registers[value] = self.registers.pop(value)
-            return register
         register = self._take(self._class_of(value), live)
         self.moves.append((register, self._source(value)))
         if value.bit:
@@ -188,10 +208,6 @@ class RegisterAllocator:
         locked.append(register)
         return register
 
-    def _vacate(self, register: Location, live: int) -> None:
-        if holder := self.holders.get(register):
-            self._evict(holder, live)
-
     def _evict(self, value: Node, live: int) -> None:
         register = self.registers.pop(value)
         del self.holders[register]
@@ -201,9 +217,9 @@ class RegisterAllocator:
             self.counts["spills"] += 1
 
     def _define(self, node: Node, register: Location) -> None:
-        self._vacate(register, 0)
+        if register in self.holders:
+            del self.registers[self.holders[register]]
         self.registers[node], self.holders[register] = register, node
-        self.spilled &= ~node.bit
 
     def _slot(self, value: Node) -> Location:
         if value.slot < 0:

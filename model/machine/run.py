@@ -12,8 +12,8 @@ from typing import Any
 from ..heap_access import JavaThrow, Resumer
 from ..ir import program as ir
 from ..ir.arithmetic import wrap
-from ..memory import ARMED_POLLING_PAGE, POISON, STACK_TOP, THREAD_BASE, Crash, poison
-from ..nmethod import NMethod, Routine, Scope
+from ..memory import ARMED_POLLING_PAGE, STACK_TOP, THREAD_BASE, Crash, poison
+from ..nmethod import Immediate, NMethod, Routine, Scope
 from ..nmethod.locations import R15, RAX, RBP, RDI, RDX, RSI, RSP, XMM0, argument_locations, result_register
 from ..vm import POLLING_PAGE, POLLING_WORD, ROUTINES, SAVED_PC
 from .cpu import RIP
@@ -27,11 +27,11 @@ from .thread import Frame, JavaThread, Place
 
 _ROUTINE_AT = {address: routine for routine, address in ROUTINES.items()}
 _FIRST_RETURN_SLOT = STACK_TOP - 8
-_DIRTY_STACK = poison(4096)
+_DIRTY_STACK, _DIRTY_REGISTERS = poison(4096), memoryview(poison(8 * XMM0)).cast("Q")
 
 
 class Stalled(Exception):
-    """The watchdog ended a fast run. Whether the code really runs away, only a traced run can tell."""
+    """A fast run was cut short. Whether the code really runs away, only a traced run can tell."""
 
 
 class Run:
@@ -71,7 +71,7 @@ class Run:
                     pc = self._enter_runtime(pc - 1)
         except JavaThrow as throw:
             return None, str(throw)
-        raise Crash(f"the code runs away: it has stopped {max_stops:,} times")
+        raise Stalled
 
     def _prepare(self, entry: NMethod, arguments: Sequence[ir.Initial]) -> None:
         memory, thread = self.machine.memory, self.thread
@@ -80,8 +80,7 @@ class Run:
         self.collector.code = self.code.link(self.initial.oops, self.collector.epoch)
         memory.thread_words[POLLING_PAGE >> 3], memory.thread_words[POLLING_WORD >> 3] = ARMED_POLLING_PAGE, 1
         memory.stack[-len(_DIRTY_STACK) :] = _DIRTY_STACK
-        for register in range(XMM0):
-            self.registers[register] = POISON
+        self.registers[:XMM0] = _DIRTY_REGISTERS
         self.registers[RSP], self.registers[R15] = _FIRST_RETURN_SLOT, THREAD_BASE
         thread.write(_FIRST_RETURN_SLOT, EXIT_STUB)
         roots, types = thread.roots(None), entry.signature.parameters if entry.signature else ()
@@ -171,11 +170,11 @@ class Run:
         """Finishes the frame in the interpreter, and returns from it."""
         self.counts["deoptimizations"] += 1
         thread, nmethod, scope = self.thread, frame.nmethod, _scope(frame.nmethod, frame.pc)
+        bits = (
+            at.value if isinstance(at, Immediate) else thread.read(frame.place(at)) for at in scope.values
+        )
         variables = {
-            name: self.heap.from_bits(
-                type_, constant if location is None else thread.read(frame.place(location))
-            )
-            for name, type_, location, constant in scope.values
+            v.name: self.heap.from_bits(v.type, value) for v, value in zip(scope.variables, bits, strict=True)
         }
         result = self.resumer.resume(
             self.heap, nmethod.name, scope.site, scope.resume, variables, call_result

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 from ..collectors.collector import Collector, Roots
 from ..collectors.heap import OFFSET_MASK
@@ -34,10 +34,10 @@ class Safepoints:
         observer: Observer | None,
     ) -> None:
         self.thread, self.collector, self.observer = thread, collector, observer
-        self.visits: Counter[int] = Counter()  # site -> stops there
+        self.visits: defaultdict[int, int] = defaultdict(int)  # site -> stops there
         self._at_site: defaultdict[int, list[Event]] = defaultdict(list)
         self._at_pc: defaultdict[int | None, list[Event]] = defaultdict(list)
-        self._executions: Counter[int] = Counter()
+        self._executions: defaultdict[int, int] = defaultdict(int)
         for event in schedule:
             if event.instruction is None:
                 self._at_site[event.site].append(event)
@@ -57,7 +57,7 @@ class Safepoints:
         if self.observer:
             self.observer.stopped(roots)
         oops = [self.thread.read(place) for place in roots.oops]
-        for oop in oops:
+        for oop in set(oops):
             if not self.collector.is_valid(oop):
                 raise Crash(f"a root holds {oop:#x}, which is no valid oop")
         due = self._due(site) if site == START else self._due(site) + self._due(ANY_SITE)
@@ -81,8 +81,10 @@ class Safepoints:
         return can_deoptimize and any(event.action == DEOPTIMIZE for event in due)
 
     def _due(self, site: int) -> list[Event]:
-        visit = self.visits[site] = self.visits[site] + 1
-        return [event for event in self._at_site.get(site, ()) if event.visit in (EVERY_VISIT, visit)]
+        self.visits[site] += 1
+        if site not in self._at_site:
+            return []
+        return [event for event in self._at_site[site] if event.visit in (EVERY_VISIT, self.visits[site])]
 
     def _report(self, event: Event) -> None:
         if self.observer:

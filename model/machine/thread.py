@@ -50,18 +50,17 @@ class JavaThread:
     def read(self, place: Place) -> int:
         if place < STACK:
             return self.registers[place] if place < XMM0 else self.cpu.read_xmm(place)
-        return self.stack[self._word(place)]
+        if STACK_BASE <= place < STACK_TOP:
+            return self.stack[place - STACK_BASE >> 3]
+        raise _outside_stack(place)
 
     def write(self, place: Place, value: int) -> None:
         if place < STACK:
             self.cpu.write(place, value)
+        elif STACK_BASE <= place < STACK_TOP:
+            self.stack[place - STACK_BASE >> 3] = value
         else:
-            self.stack[self._word(place)] = value
-
-    def _word(self, address: int) -> int:
-        if not STACK_BASE <= address < STACK_TOP:
-            raise Crash(f"the stack walk left the stack, at {address:#x}")
-        return address - STACK_BASE >> 3
+            raise _outside_stack(place)
 
     def polling_frame(self, pc: int) -> Frame:
         return Frame(self.code.at(pc), pc, self.registers[RSP], RBP, True)
@@ -88,3 +87,7 @@ class JavaThread:
     def deoptimize_on_return(self, frame: Frame) -> None:
         self.deoptimized[frame.sp - 8] = frame.pc
         self.write(frame.sp - 8, DEOPT_STUB)
+
+
+def _outside_stack(address: int) -> Crash:
+    return Crash(f"the stack walk left the stack, at {address:#x}")

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from .locations import Location
 
@@ -38,13 +38,16 @@ class Resume(Enum):
     AFTER = auto()  # for a call, with its result still to be assigned
 
 
-class ScopeValue(NamedTuple):
-    """A local in a deoptimization state: at `location`, or `constant` if that is None."""
+class Variable(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def type(self) -> str: ...
 
-    name: str
-    type: str
-    location: Location | None
-    constant: int = 0
+
+@dataclass(slots=True)
+class Immediate:
+    value: int
 
 
 class Scope(NamedTuple):
@@ -52,7 +55,13 @@ class Scope(NamedTuple):
 
     site: int
     resume: Resume
-    values: tuple[ScopeValue, ...]
+    variables: Sequence[Variable] = ()
+    values: Sequence[Location | Immediate] = ()
+
+    def located(self) -> list[tuple[Variable, Location]]:
+        return [
+            (local, at) for local, at in zip(self.variables, self.values, strict=True) if isinstance(at, int)
+        ]
 
 
 class Routine(StrEnum):

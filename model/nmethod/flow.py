@@ -28,9 +28,9 @@ class Flow:
         instruction = self.instructions.get(pc)
         if instruction is None or instruction.mnemonic in _ENDS:
             return []
-        nmethod, target = self.nmethod, instruction.target
+        nmethod = self.nmethod
         if instruction.mnemonic[0] == "j":
-            # A jump out of the nmethod is a tail call.
+            target = instruction.target  # if it is out of the nmethod, this is a tail call
             taken = [] if target is None or target in nmethod.call_targets else [target]
             return taken if instruction.mnemonic == "jmp" else [instruction.end, *taken]
         if instruction.mnemonic == "call":

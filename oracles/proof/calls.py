@@ -179,11 +179,8 @@ def _safepoint(path: Path, pc: int) -> None:
     state.values[EPOCH] = Value(t.variable())
     state.facts = facts | {(DISARMED, t.ZERO): t.TRUE}
     if scope := nmethod.scopes.get(pc):
-        for local in scope.values:
-            if local.location is not None:
-                path.use(
-                    path.get(_place(path, local.location)), f"is '{local.name}' in the deoptimization state"
-                )
+        for local, location in scope.located():
+            path.use(path.get(_place(path, location)), f"is '{local.name}' in the deoptimization state")
 
 
 def _update_roots(path: Path, oop_map: OopMap) -> tuple[dict[Place, Value], dict[tuple[str, Term], Term]]:

@@ -181,12 +181,9 @@ class Shadow:
             if unlisted and self.thread.read(place) != tag.displacement & WORD_MASK:
                 self.tags[place] = Tag(Kind.STALE, self.pc)
         for frame in roots.frames:
-            for value in frame.nmethod.scopes[frame.pc].values:
-                if value.location is not None:
-                    self.use(
-                        self.tag(frame.place(value.location)),
-                        f"is '{value.name}' in the deoptimization state",
-                    )
+            scope = frame.nmethod.scopes.get(frame.pc)
+            for local, location in scope.located() if scope else ():
+                self.use(self.tag(frame.place(location)), f"is '{local.name}' in the deoptimization state")
 
     def origin_of(self, oop: int | None) -> str:
         for place, tag in self.tags.items():

@@ -191,8 +191,8 @@ class ShenandoahBrooksBarriers(BarrierSet):
         e.asm.op("store", cell, at(cell, BROOKS_OFFSET))
 
     def expand(self) -> None:
-        for self._block in self.graph.blocks:
-            nodes, self._block.nodes = self._block.nodes, []
+        for block in self.graph.blocks:
+            self._block, nodes, block.nodes = block, block.nodes, []
             self._read.clear()
             for node in nodes:
                 if node.op is ops.load:
