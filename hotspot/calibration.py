@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 from ..model.nmethod import CallTarget, Routine, ThreadLayout
 from ..model.nmethod.decode import Imm, Instruction, Mem, Reg, decode
@@ -21,7 +22,7 @@ _NAMES = {
     "rethrow": Routine.RETHROW,
     "new_instance": Routine.NEW_INSTANCE,
     "new_array": Routine.NEW_ARRAY,
-    "load_barrier_on_oop_field_preloaded": Routine.LOAD_BARRIER,
+    "::load_barrier_on_oop_field_preloaded": Routine.LOAD_BARRIER,
     "oop_field_preloaded": Routine.WEAK_LOAD_BARRIER,
     "MacroAssembler::debug": Routine.ABORT,
 }
@@ -93,7 +94,7 @@ def _slow_path(field: str, code: list[Instruction], index: int) -> dict[int, Cal
     elif routine is not Routine.ENTRY_BARRIER:
         return {}
     stub = code[index : index + _LONGEST_STUB]
-    for previous, call in zip(stub, stub[1:], strict=False):
+    for previous, call in pairwise(stub):
         if call.mnemonic == "call":
             address = call.target or _absolute(previous)
             return {address: CallTarget(routine.value, routine)} if address else {}
@@ -116,7 +117,7 @@ def _named_target(printed: Printed, instruction: Instruction) -> dict[int, CallT
         return {address: CallTarget(relocation, Routine.JAVA)}
     for fragment, routine in _NAMES.items():
         if relocation.startswith("runtime_call") and fragment in relocation:
-            return {address: CallTarget(fragment, routine)}
+            return {address: CallTarget(routine.value, routine)}
     return {}
 
 

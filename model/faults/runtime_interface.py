@@ -37,11 +37,10 @@ class DerivedPointerUnmapped(OopMapBuilder):
 
 
 class NullCheckUnlisted(Emitter):
-    """The null-check table loses its last entry."""
+    """The null-check table is lost, so a null base kills the VM instead of throwing."""
 
     def run(self) -> NMethod:
-        nmethod = super().run()
-        return replace(nmethod, null_checks=dict(list(nmethod.null_checks.items())[:-1]))
+        return replace(super().run(), null_checks={})
 
 
 FAULTS = (

@@ -11,7 +11,7 @@ from ...model.nmethod.locations import STACK, Location
 from ..rules import Rule
 from . import terms as t
 from .axioms import DISARMED, EPOCH
-from .operands import displaced, new_object, read, untyped
+from .operands import displaced, lose_red_zone, new_object, read, untyped
 from .path import OOP_RULES, Path, Unsupported
 from .state import FLAGS, Kind, Place, Taint, Value, junk
 from .terms import Term
@@ -85,6 +85,7 @@ def poll(path: Path, instruction: Instruction) -> None:
             on_page = operand.register_index is None and not operand.displacement
             path.polled |= on_page and page.kind is Kind.POLLING_PAGE
     _clobber(path, ())
+    lose_red_zone(path)
     _safepoint(path, instruction.pc)
 
 
@@ -92,6 +93,7 @@ def call(path: Path, instruction: Instruction) -> None:
     nmethod, values = path.nmethod, path.state.values
     address = read(path, instruction.operands[0]) if instruction.operands else junk(Taint.UNSURE)
     path.use(address, "is called")
+    lose_red_zone(path)
     target = nmethod.call_targets.get(address.bits.value or 0, CallTarget("", Routine.OTHER))
     if target.routine is Routine.ENTRY_BARRIER:
         _clobber(path, loc.ENTRY_BARRIER_CLOBBERS)

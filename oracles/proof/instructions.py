@@ -149,7 +149,7 @@ def _compare_exchange(path: Path, slot: Operand, source: Reg) -> None:
         raise Unsupported("a CAS outside the heap")
     access, expected, new = heap_access(path, slot), read(path, Reg(RAX, slot.size)), read(path, source)
     path.use(expected, "is what a CAS expects")
-    found = load(path, access, slot.size)
+    found = load(path, slot, access)
     if found.kind is Kind.UNTYPED and access and Kind.OOP in (expected.kind, new.kind):
         found = found._replace(kind=Kind.OOP)
     flags = semantics.COMPARING["cmp"](_bits(expected, slot), _bits(found, slot))[1] or t.ZERO

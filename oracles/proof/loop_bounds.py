@@ -1,7 +1,7 @@
 """Proves that a loop ends within the poll budget, by its counter.
 
 The counter moves by a constant stride on every back edge. The induction hypothesis says that
-it has not wrapped, is at most `budget - 1` strides from its start, and, past the first trip, met
+it has not wrapped, is less than `budget` strides from its start, and, past the first trip, met
 the tests that led back here. Z3 shows that one more trip keeps all that.
 """
 
@@ -72,7 +72,7 @@ class LoopBounds:
         start = t.low(self._value(phi, entries[0]), width) if len(entries) == 1 else t.variable(width)
         scope = came_back.variables | start.variables
         started = self._came_forward(phi, start, scope, depth)
-        furthest = t.constant(min((budget - 1) * abs(stride), (1 << width) - 1), width)
+        furthest = t.constant(min(budget * abs(stride) - 1, (1 << width) - 1), width)
 
         def in_range(value: Term, floor: Term) -> Term:
             behind, ahead = (floor, value) if stride > 0 else (value, floor)

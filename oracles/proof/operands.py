@@ -15,6 +15,7 @@ from .terms import Term
 _POINTERS = (Kind.OOP, Kind.DERIVED)
 _SLOT_SIZES = (4, 8, 16, 32, 64)
 _LONGEST_ARRAY = 1 << 30
+RED_ZONE = 128  # C2 keeps a register just below rsp while it copies a slot
 
 
 def data(bits: Term, *inputs: Value) -> Value:
@@ -68,7 +69,7 @@ def read(path: Path, operand: Operand) -> Value:
         return _read_stack(path, _stack_offset(path, operand), operand.size)
     if operand.base == R15:
         return _narrowed(_read_thread(path, _thread_offset(operand), operand.size), operand.size)
-    return load(path, heap_access(path, operand), operand.size)
+    return load(path, operand, heap_access(path, operand))
 
 
 def write(path: Path, operand: Operand, value: Value) -> None:
@@ -123,7 +124,7 @@ def _overlapping(path: Path, offset: int, size: int) -> list[tuple[int, int]]:
 def _write_stack(path: Path, offset: int, size: int, value: Value) -> None:
     if offset < 8 and offset + size > 0:
         raise Unsupported("the return address is overwritten")
-    if offset < path.state.rsp:
+    if offset < path.state.rsp - RED_ZONE:
         return  # a stack bang
     value = _narrowed(value, size)
     path.spill(value)
@@ -139,6 +140,11 @@ def move_stack_pointer(path: Path, amount: int) -> None:
     if amount > 0:
         for place in _overlapping(path, state.rsp - amount, amount):
             del state.values[place]
+
+
+def lose_red_zone(path: Path) -> None:
+    for place in _overlapping(path, path.state.rsp - 2 * RED_ZONE, 2 * RED_ZONE):
+        del path.state.values[place]
 
 
 def _thread_offset(memory: Mem) -> int:
@@ -205,14 +211,19 @@ def heap_access(path: Path, memory: Mem) -> Access | None:
     return Access(base, address.bits, offset, type_, memory.size)
 
 
-def load(path: Path, access: Access | None, size: int) -> Value:
+def _may_have_range(path: Path, memory: Mem, access: Access | None) -> bool:
+    """An array's length, or a local that an OSR entry takes over, is not an input that can be anything."""
+    klass = path.nmethod.klasses.get(access.base.type or "") if access else None
+    return access is None or (memory.displacement == LENGTH_OFFSET and (klass is None or bool(klass.element)))
+
+
+def load(path: Path, memory: Mem, access: Access | None) -> Value:
+    size = memory.size
     plain = Value(t.extend(t.variable(8 * min(size, 8))))
+    if path.state.exact and size == 4 and _may_have_range(path, memory, access):
+        path.state.assume(t.less(plain.bits, t.constant(_LONGEST_ARRAY), sign=False))
     if access is None:
         return untyped(path) if size == 8 else plain
-    if path.state.exact and (access.offset, size) == (LENGTH_OFFSET, 4) and access.type in (None, "int"):
-        # It may be an array's length, whose range the compiler knows.
-        is_field = access.base.type in path.nmethod.klasses and not access.base.type.endswith("[]")
-        path.state.assume(t.TRUE if is_field else t.less(plain.bits, t.constant(_LONGEST_ARRAY), sign=False))
     if size < 8 or access.type in PRIMITIVES:
         return path.axioms.load(path, access, plain)
     kind = Kind.OOP if access.type and size == 8 else Kind.UNTYPED

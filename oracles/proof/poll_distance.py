@@ -109,6 +109,8 @@ def _runs_too_long(
             at_trip[before] = first
         elif counter := stride_of(before, bits):
             width, stride = counter
+            if width == 64 and not search.executor.nmethod.tables_complete:
+                return None  # in HotSpot's code this is an intrinsic, such as clearing an array, and exempt
             gone = t.binary("bvmul", t.extend(trip, width), t.constant(stride, width))
             at_trip[before] = t.extend(t.binary("bvadd", t.low(first, width), gone))
             counters[before] = t.low(first, width), stride

@@ -18,7 +18,8 @@ from .solver import SolverLimit
 from .state import State
 
 W = TypeVar("W")
-MAX_ATTEMPTS = 60  # paths per nmethod and rule
+MAX_EFFORT = 1500  # segments executed, per nmethod and rule
+_EFFORT_OF_QUERY = 10
 
 
 class PathSearch:
@@ -31,9 +32,10 @@ class PathSearch:
                 self.incoming[exit_.edge.target].append(exit_.edge)
                 if pc in self.shortest:
                     self.shortest.setdefault(exit_.edge.target, (*self.shortest[pc], exit_.edge))
-        self.attempts_left = MAX_ATTEMPTS
+        self.effort_left = MAX_EFFORT
 
     def follow(self, state: State, edges: Sequence[Edge]) -> State | None:
+        self.effort_left -= len(edges) + _EFFORT_OF_QUERY
         for edge in edges:
             exits = self.executor.run(edge.segment, state).exits
             taken = next((exit_ for exit_ in exits if exit_.edge == edge), None)
@@ -53,14 +55,13 @@ class PathSearch:
 
         pending: list[tuple[Edge, ...]] = [()]
         tried: set[tuple[Edge, ...]] = set()
-        while pending and self.attempts_left > 0:
+        while pending and self.effort_left > 0:
             tail = pending.pop()
             start = tail[0].segment if tail else goal
             if start not in self.shortest:
                 continue
             assumed = self.proposal[start][0].state.copy()
             assumed.exact = True
-            self.attempts_left -= 1
             if attempt(assumed, tail, False) is None:
                 continue
             whole = self.shortest[start] + tail

@@ -66,7 +66,7 @@ UPDATING: dict[str, Callable[..., Result]] = {
     "andn": lambda a, b: _logic("bvand")(t.binary("bvxor", a, t.constant(-1, a.width)), b),
     **{name: _shift(op, True) for name, op in {"shl": "bvshl", "shr": "bvlshr", "sar": "bvashr"}.items()},
     **{name: _shift(op, False) for name, op in {"shlx": "bvshl", "shrx": "bvlshr", "sarx": "bvashr"}.items()},
-    **dict.fromkeys(("rol", "ror"), _anything),
+    **dict.fromkeys(("rol", "ror", "bzhi", "bts", "btr"), _anything),
     **dict.fromkeys(("rorx", "bswap"), lambda *operands: (t.variable(operands[0].width), None)),
 }
 COUNTING = dict.fromkeys(("popcnt", "lzcnt", "tzcnt", "blsi", "blsr", "blsmsk"), _anything)

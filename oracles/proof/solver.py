@@ -14,7 +14,7 @@ import z3
 
 from .terms import FALSE, TRUE, Term, negation, subterms
 
-RESOURCE_LIMIT = 20_000_000
+RESOURCE_LIMIT = 4_000_000
 Model = dict[Term, int]
 
 

@@ -1,0 +1,72 @@
+"""Shorthand for building and changing small nmethods."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from oopsieve import corpus
+from oopsieve.fuzz.case_reader import parse_case
+from oopsieve.fuzz.cli.commands import app
+from oopsieve.fuzz.harness import Harness, prove_nmethod
+from oopsieve.model.nmethod.decode import decode
+from typer.testing import CliRunner
+
+CORPUS = Path(corpus.__file__).parent
+DATA = Path(__file__).parent / "data"
+ZGC, SHENANDOAH = "zgc-single", "shenandoah-brooks"
+NODES = """
+class Node { Node next; Node other; int value; }
+object Node a = {next: b, other: a, value: 1};
+object Node b = {next: a, other: b, value: 2};
+"""
+
+
+def case_of(program, gc=ZGC, options=""):
+    return parse_case(f"format: 1\ngc: {gc}\noptions: {options}\nprogram:\n{program}").case
+
+
+def with_nodes(body, gc=ZGC, options="", result="int"):
+    return case_of(
+        f"{NODES} {result} main(Node p, Node q, int n) {{ {body} }} run main(a, b, 5);", gc, options
+    )
+
+
+def build(case):
+    return Harness(case.program, case.collector).compile(case.options, case.fault)
+
+
+def instructions(nmethod):
+    return list(decode(nmethod.code, nmethod.base).values())
+
+
+def find(nmethod, text, after=0):
+    """The first instruction that starts with this text."""
+    return next(i for i in instructions(nmethod) if i.pc > after and i.text.startswith(text))
+
+
+def patched(nmethod, instruction, code=b""):
+    """Puts other bytes in an instruction's place, padded with NOPs."""
+    start, end = instruction.pc - nmethod.base, instruction.end - nmethod.base
+    assert len(code) <= end - start
+    return replace(nmethod, code=nmethod.code[:start] + code.ljust(end - start, b"\x90") + nmethod.code[end:])
+
+
+def bytes_of(nmethod, instruction):
+    return nmethod.code[instruction.pc - nmethod.base : instruction.end - nmethod.base]
+
+
+def inverted(nmethod, branch):
+    code = bytearray(bytes_of(nmethod, branch))
+    code[code[0] == 0x0F] ^= 1
+    return patched(nmethod, branch, bytes(code))
+
+
+def rules_with(verdict, nmethod):
+    return {rule for rule, result in prove_nmethod(nmethod).items() if result.verdict == verdict}
+
+
+def all_proved(nmethod):
+    return {result.verdict for result in prove_nmethod(nmethod).values()} == {"proved"}
+
+
+def oopsieve(*arguments):
+    return CliRunner().invoke(app, [str(argument) for argument in arguments], catch_exceptions=False)

@@ -1,0 +1,58 @@
+import json
+
+import pytest
+from oopsieve.fuzz.case_reader import parse_case
+from oopsieve.fuzz.case_writer import format_case
+from oopsieve.fuzz.cli.fuzz import make_plan
+from oopsieve.fuzz.plan import Proofs
+from oopsieve.fuzz.reducer.search import reduce
+from oopsieve.fuzz.replay import replay
+from oopsieve.fuzz.trial import run_trial
+from oopsieve.model.faults import FAULTS
+from support import oopsieve
+
+
+def test_a_campaign_exercises_everything_and_finds_nothing(tmp_path):
+    result = oopsieve(
+        "fuzz", "--programs", 150, "--seed", 1, "--jobs", 1, "--json", "--out", tmp_path / "out"
+    )
+    totals = json.loads(result.stdout)
+    assert (result.exit_code, totals["findings"], totals["programs"], totals["runs"]) == (0, [], 150, 1200)
+    for key in (
+        "collections",
+        "slow_paths",
+        "spills",
+        "elisions",
+        "strips",
+        "deoptimizations",
+        "entry_barriers",
+    ):
+        assert totals[key] >= 50, key
+    assert totals["derived_pointers"] > 0
+    assert totals["unconfirmed"] == 0
+    assert 35 <= totals["statements"] / 150 <= 50
+    assert totals["sampled_instructions"] / totals["sampled_runs"] >= 200
+    assert len(totals["proofs"]) == 8
+    assert all(row["proved"] == sum(row.values()) for row in totals["proofs"].values())
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_number_of_workers_changes_nothing(tmp_path):
+    def campaign(jobs):
+        out = tmp_path / str(jobs)
+        options = ("--fault", "elide-across-safepoint", "--programs", 20, "--seed", 3, "--json")
+        result = oopsieve("fuzz", *options, "--jobs", jobs, "--out", out)
+        assert result.exit_code == 1
+        return result.stdout.replace(str(out), ""), {path.name: path.read_text() for path in out.iterdir()}
+
+    assert campaign(1) == campaign(3)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_random_programs_catch_the_fault_and_it_shrinks(fault):
+    plan = make_plan([], fault, 0, Proofs.AUTO)
+    case, failure = next(filter(None, (run_trial(plan, index).failed for index in range(1000))))
+    reduced, _ = reduce(case, failure)
+    saved = parse_case(format_case(reduced)).case
+    assert saved.program.size() <= 10
+    assert failure.rule in [again.rule for again in replay(saved)]

@@ -1,0 +1,130 @@
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from oopsieve.fuzz.case_reader import parse_case
+from oopsieve.fuzz.harness import Harness
+from oopsieve.fuzz.replay import replay
+from oopsieve.fuzz.strategies import cases
+from oopsieve.fuzz.tally import Tally
+from oopsieve.model.compiler.options import Optimization
+from oopsieve.model.compiler.parallel_move import sequence
+from oopsieve.model.machine.schedule import (
+    ANY_SITE,
+    DEOPTIMIZE,
+    DEOPTIMIZE_CALLERS,
+    EVERY_VISIT,
+    NEXT_PHASE,
+    Event,
+)
+from support import CORPUS, SHENANDOAH, ZGC, all_proved, build, instructions, with_nodes
+
+
+def every_access(gc):
+    return parse_case((CORPUS / f"every-access-{gc}.case").read_text()).case
+
+
+@settings(max_examples=60)
+@given(cases())
+def test_no_oracle_objects_to_a_generated_case(case):
+    tally = Tally()
+    assert replay(case, tally) == []
+    assert tally.unknown_share(require_proved=True) == 0
+
+
+@pytest.mark.parametrize("optimization", Optimization)
+def test_each_switch_changes_the_code(optimization):
+    def code(gc, optimizations):
+        case = every_access(gc)
+        options = replace(case.options, optimizations=frozenset(optimizations), registers=14)
+        return [nmethod.code for nmethod in build(replace(case, options=options)).nmethods]
+
+    assert any(code(gc, [optimization]) != code(gc, []) for gc in (ZGC, SHENANDOAH))
+
+
+@pytest.mark.parametrize(
+    ("body", "elided"),
+    [
+        ("q = p.next; q = p.next;", 1),
+        ("q = p.next; q = p.other;", 0),
+        ("q = p.next; q = q.next;", 0),
+        ("p.next = q; q = p.next;", 1),
+        ("xchg(p.next, q); cas(p.next, q, p); q = cmpxchg(p.next, p, q);", 2),
+        ("q = p.next; poll; q = p.next;", 0),
+        ("q = p.next; q = new Node(); q = p.next;", 0),
+        ("q = p.next; if (n > 0) { q = p.next; }", 1),
+        ("q = p.next; if (n > 0) { poll; } q = p.next;", 0),
+        ("if (n > 0) { q = p.next; } else { q = p.next; } q = p.next;", 0),
+        ("q = p.next; while (n > 0) { q = p.next; n = n / 2; }", 0),
+    ],
+)
+@pytest.mark.parametrize("expansion", ["", "late-barriers"])
+def test_elision(body, elided, expansion):
+    # Each value is used at once, or its load would be dropped.
+    used = body.replace("q = p.next;", "q = p.next; n += q.value;").replace(
+        "q = p.other;", "n += p.other.value;"
+    )
+    case = with_nodes(
+        f"{used} return n;".replace("n = n / 2", "n = 0"), options=f"elide-barriers {expansion}"
+    )
+    assert build(case).counts["elisions"] == elided
+    assert replay(case) == []
+
+
+@pytest.mark.parametrize(
+    ("loop", "strips", "polls"),
+    [
+        ("for (int i = 0; i < n; i++)", 1, 1),
+        ("for (int i = n; i >= 0; i -= 3)", 1, 1),
+        ("for (int i = 0; i < 10; i++)", 0, 0),  # a short loop
+        ("for (int i = 0; i < 11; i++)", 0, 1),  # within a strip: one poll, after it
+        ("for (int i = 0; i < 101; i++)", 1, 1),
+        ("for (int i = 0; i < n; i += 100000000)", 0, 0),  # a strip would overflow
+        ("for (int i = 0; i != n; i++)", 0, 1),  # not counted
+    ],
+)
+def test_strip_mining(loop, strips, polls):
+    case = with_nodes(f"{loop} {{ p.value += i; }}", options="strip-mining LoopStripMiningIter=100")
+    (nmethod,), counts = build(case)
+    assert (counts["strips"], len(nmethod.polls)) == (strips, polls)
+    assert all_proved(nmethod)
+    assert replay(case) == []
+
+
+def test_a_loop_whose_counter_could_wrap_deoptimizes_first():
+    loop = "n = 2147483647; n = n - p.value; for (int i = n - 9; i < n; i += 7) { if (i < 0) return i; }"
+    tally = Tally()
+    assert replay(replace(with_nodes(loop, options="strip-mining"), schedule=()), tally) == []
+    assert tally.counts["deoptimizations"] == 1
+
+
+@pytest.mark.parametrize(("options", "first_test"), [("", "cmp byte"), ("has-forwarded-test", "test byte")])
+def test_shenandoah_filters_on_gc_state(options, first_test):
+    (nmethod,), _ = build(with_nodes("p.value = n;", SHENANDOAH, options))
+    tests = [i.text for i in instructions(nmethod) if "[r15 + 0x20]" in i.text]
+    assert tests == [
+        f"{first_test} ptr [r15 + 0x20], {int(bool(options))}",
+        "test byte ptr [r15 + 0x20], 0x14",
+    ]
+
+
+@pytest.mark.parametrize("gc", [ZGC, SHENANDOAH])
+@pytest.mark.parametrize("action", [DEOPTIMIZE, DEOPTIMIZE_CALLERS])
+def test_deoptimization_at_each_safepoint_in_turn(gc, action):
+    case = every_access(gc)
+    harness = Harness(case.program, gc)
+    nmethods = harness.compile(case.options, None).nmethods
+    for visit in range(1, 10):
+        schedule = (Event(ANY_SITE, EVERY_VISIT, NEXT_PHASE), Event(ANY_SITE, visit, action))
+        assert harness.run(nmethods, [schedule], sample=[0]) is None
+    assert harness.counts["deoptimizations"] >= 2
+    assert harness.counts["unconfirmed"] == 0
+
+
+@given(st.dictionaries(st.integers(0, 7), st.integers(0, 7)))
+def test_parallel_moves(wanted):
+    contents = {location: location for location in range(8)}
+    for target, source in sequence(wanted, lambda: 99):
+        contents[target] = contents[source]
+    assert all(contents[location] == wanted.get(location, location) for location in range(8))

@@ -1,0 +1,108 @@
+"""Real C2 code: a recorded dump of data/Chase.java, and a fresh one where there is a JDK 17."""
+
+import html
+import json
+import re
+import subprocess
+
+import pytest
+from oopsieve.fuzz.cli.inputs import load_dump
+from support import DATA, instructions, inverted, oopsieve, patched, rules_with
+
+RECORDED = DATA / "chase-jdk17-zgc.txt"
+FLAGS = "-XX:+UseZGC -XX:-TieredCompilation -Xbatch -XX:CompileCommand=quiet -XX:CompileCommand=dontinline,Chase::*"
+
+
+@pytest.fixture(params=["recorded", "fresh"])
+def dump(request, tmp_path):
+    if request.param == "recorded":
+        return RECORDED
+    tools = request.getfixturevalue("jdk17")
+    subprocess.run([tools / "javac", "-d", tmp_path, DATA / "Chase.java"], check=True)
+    prints = [f"-XX:CompileCommand=print,Chase::{name}" for name in ("sum", "hop", "label")]
+    with (tmp_path / "dump.txt").open("w") as out:
+        subprocess.run(
+            [tools / "java", *FLAGS.split(), *prints, "-cp", tmp_path, "Chase"], stdout=out, check=True
+        )
+    return tmp_path / "dump.txt"
+
+
+def barrier_branches(nmethod):
+    code = instructions(nmethod)
+    return [code[at + 1] for at, i in enumerate(code) if i.text.startswith("test qword ptr [r15")]
+
+
+def verdicts(path):
+    result = oopsieve("prove", path, "--json")
+    return result.exit_code, json.loads(result.stdout)["proofs"]
+
+
+def test_nothing_is_refuted(dump):
+    status, proofs = verdicts(dump)
+    assert status == 0
+    assert all(row["refuted"] == row["unknown"] == 0 and sum(row.values()) >= 3 for row in proofs.values())
+    assert proofs["poll-distance"]["proved"] >= 2  # one is strip-mined, unrolled, and has a post-loop
+
+
+@pytest.mark.parametrize("change", [patched, inverted])
+def test_each_broken_barrier_is_refuted(dump, change):
+    mutants = [change(nmethod, branch) for nmethod in load_dump(dump) for branch in barrier_branches(nmethod)]
+    assert len(mutants) >= 10
+    for mutant in mutants:
+        assert rules_with("refuted", mutant) & {"bad-oop-used", "bad-oop-at-safepoint", "bad-oop-on-stack"}
+
+
+def test_a_barrier_broken_in_the_text_is_refuted(tmp_path):
+    text, count = re.subn(r"(855f[ |]+200f[ |]+)85", r"\g<1>84", RECORDED.read_text(), count=1)
+    (path := tmp_path / "dump.txt").write_text(text)
+    assert count == 1
+    assert verdicts(path)[0] == 1
+
+
+def test_checked_is_not_proved():
+    assert oopsieve("prove", RECORDED, "--require", "proved").exit_code == 3
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: "\ufeffSee the log below.\n" + text.replace("\n", "\r\n"),
+        lambda text: text.replace("  ", "\t").replace("\n", "\n\n"),
+        html.escape,
+        lambda text: re.sub(r" ZBarrierSetRuntime::[^}]*", "", text),
+    ],
+    ids=["pasted", "tabs", "LogFile", "stripped libjvm"],
+)
+def test_other_forms_of_a_dump(tmp_path, resave):
+    (path := tmp_path / "dump.log").write_bytes(resave(RECORDED.read_text()).encode())
+    assert verdicts(path) == verdicts(RECORDED)
+
+
+@pytest.mark.parametrize(
+    ("damage", "status", "message"),
+    [
+        (lambda text: text[: text.index("[/MachCode]") - 400], 2, "cut short"),
+        (lambda text: re.sub(r"(?m)^ +0x\w+: \w{4} .*\n", "", text, count=1), 2, "has a gap"),
+        (lambda text: text.replace("[MachCode]", "[Disassembly]"), 2, "hsdis"),
+        (lambda text: "Hello\n", 2, "no C2 machine code"),
+        (lambda text: text.replace("85", "3b"), 3, "single-generation ZGC"),
+    ],
+    ids=["truncated", "line lost", "hsdis", "no code", "another collector"],
+)
+def test_a_dump_that_cannot_be_read(tmp_path, damage, status, message):
+    text = RECORDED.read_text()
+    if status == 3:
+        text = re.sub(r"(?<=: )[0-9a-f| ]+$", lambda line: damage(line[0]), text, flags=re.MULTILINE)
+    (path := tmp_path / "dump.txt").write_text(text if status == 3 else damage(text))
+    result = oopsieve("prove", path)
+    assert (result.exit_code, message in result.stderr) == (status, True)
+
+
+def test_string_constants_stay_out_of_our_output(tmp_path):
+    text, count = re.subn(r"\{oop\(.*", '{oop("hunter2")}', RECORDED.read_text())
+    (path := tmp_path / "dump.txt").write_text(text)
+    assert count
+    for arguments in (["prove"], ["prove", "--json"], ["show"]):
+        result = oopsieve(*arguments, path)
+        assert result.exit_code == 0
+        assert "hunter2" not in result.output
