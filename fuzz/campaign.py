@@ -68,13 +68,13 @@ class Campaign:
 
     def _save(self, path: Path, case: Case, failure: Failure, index: int) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        comment = f"{failure.rule}: {failure.detail}\nFound by the {failure.oracle} in program {index} of seed {self.plan.seed}."
+        source = f"Found by the {failure.oracle} in program {index} of seed {self.plan.seed}."
         draft = path.with_suffix(".tmp")
-        draft.write_text(format_case(case, comment), encoding="utf-8")
+        draft.write_text(format_case(case, f"{failure.rule}: {failure.detail}\n{source}"), encoding="utf-8")
         draft.replace(path)
 
 
-def _tune_garbage_collection() -> None:
+def tune_garbage_collection() -> None:
     """A trial makes thousands of short-lived objects, and Python's defaults spend a sixth of the time on them."""
     gc.freeze()
     gc.set_threshold(30_000, 5, 10)
@@ -82,7 +82,7 @@ def _tune_garbage_collection() -> None:
 
 def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
-    _tune_garbage_collection()
+    tune_garbage_collection()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 
@@ -98,7 +98,7 @@ def _run_batch(plan: Plan, indices: range) -> list[Trial]:
 
 def _trials(plan: Plan, programs: int | None, jobs: int) -> Generator[Trial, None, None]:
     indices = range(1 << 62 if programs is None else programs)
-    _tune_garbage_collection()
+    tune_garbage_collection()
     if jobs == 1:
         yield from (run_trial(plan, index) for index in indices)
         return

@@ -7,16 +7,7 @@ from typing import Literal
 
 from ..model.compiler.options import Options
 from ..model.ir.program import Program
-from ..model.machine.schedule import (
-    ANY_SITE,
-    DEOPTIMIZE,
-    EVERY_VISIT,
-    NEXT_PHASE,
-    START,
-    WORK,
-    Event,
-    Schedule,
-)
+from ..model.machine.schedule import ANY_SITE, DEOPTIMIZE, EVERY_VISIT, NEXT_PHASE, START, WORK, Event, Schedule
 from ..oracles.rules import Rule
 from .registry import COLLECTORS
 

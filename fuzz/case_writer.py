@@ -30,18 +30,14 @@ def site_labels(case: Case) -> dict[int, str]:
     taken = set(labels.values())
     names = (name for number in range(1, 1 << 20) if (name := f"L{number}") not in taken)
     used = {event.site for event in case.schedule or ()}
-    return labels | {
-        statement.site: next(names) for statement in case.program.statements() if statement.site in used
-    }
+    return labels | {statement.site: next(names) for statement in case.program.statements() if statement.site in used}
 
 
 def format_options(options: Options) -> str:
     words = [optimization.value for optimization in Optimization if optimization in options]
     usual = Options(short_loop=options.strip_length // 10)
     changed = {
-        name: field
-        for name, (field, *_) in SETTINGS.items()
-        if getattr(options, field) != getattr(usual, field)
+        name: field for name, (field, *_) in SETTINGS.items() if getattr(options, field) != getattr(usual, field)
     }
     return " ".join([*words, *(f"{name}={getattr(options, field)}" for name, field in changed.items())])
 
@@ -50,6 +46,4 @@ def format_event(event: Event, labels: Mapping[int, str]) -> str:
     moment = {START: "start", ANY_SITE: "any safepoint"}.get(event.site) or labels[event.site]
     moment += "" if event.instruction is None else f" instruction {event.instruction}"
     moment += "" if event.visit == EVERY_VISIT or event.site == START else f" visit {event.visit}"
-    return f"at {moment}: {event.action}" + (
-        "" if event.selection == EVERY_OBJECT else f" only {event.selection:#04x}"
-    )
+    return f"at {moment}: {event.action}" + ("" if event.selection == EVERY_OBJECT else f" only {event.selection:#04x}")

@@ -57,9 +57,7 @@ class Harness:
     def _max_instructions(self) -> int:
         """Far more than correct code needs, so that reaching it means running away."""
         visits, statements = self.reference.visits, self.program.statements()
-        evaluated = sum(
-            visits[statement.site] * sum(1 for _ in expressions(statement)) for statement in statements
-        )
+        evaluated = sum(visits[statement.site] * sum(1 for _ in expressions(statement)) for statement in statements)
         locals_moved = max(len(method.variables) for method in self.program.methods)
         return 5000 + 100 * evaluated + (100 + 10 * locals_moved) * self.reference.steps
 
@@ -71,9 +69,7 @@ class Harness:
         overrides = FAULTS[fault].overrides if fault else {}
         build = compile_program(self.program, self.layout, self.parts.barriers, options, overrides)
         if build.nmethods[-1].base + len(build.nmethods[-1].code) > CODE_BASE + CODE_SIZE:
-            raise OverLimit(
-                self.program.methods[-1].site, f"the program compiles to more than {CODE_SIZE >> 20} MiB"
-            )
+            raise OverLimit(self.program.methods[-1].site, f"the program compiles to more than {CODE_SIZE >> 20} MiB")
         self.counts.update(build.counts, nmethods=len(build.nmethods))
         return build
 
@@ -87,9 +83,7 @@ class Harness:
             run = Run(machine, self._initial, schedule, self.interpreter)
             try:
                 looks_wrong = self._difference(run, 100 + _STOPS_PER_STEP * self.reference.steps) is not None
-                needs_trace = (
-                    looks_wrong or number in sample or self._polled_too_little(run, nmethods[0].poll_budget)
-                )
+                needs_trace = looks_wrong or number in sample or self._polled_too_little(run, nmethods[0].poll_budget)
             except (Crash, Stalled) as ending:
                 looks_wrong, needs_trace = isinstance(ending, Crash), True
             if not needs_trace:
@@ -110,13 +104,9 @@ class Harness:
         run = Run(machine, self._initial, schedule, self.interpreter, tracer)
         try:
             difference = self._difference(run, 2 * self._max_instructions)
-            failure = difference and Failure(
-                Rule.WRONG_RESULT, self.program.entry, difference, Oracle.EMULATOR
-            )
-        except (Broken, Crash) as broken:
-            rule, culprit = (
-                (broken.rule, broken.culprit) if isinstance(broken, Broken) else (Rule.CRASH, None)
-            )
+            failure = difference and Failure(Rule.WRONG_RESULT, self.program.entry, difference, Oracle.EMULATOR)
+        except (Broken, Crash, Stalled) as broken:
+            rule, culprit = (broken.rule, broken.culprit) if isinstance(broken, Broken) else (Rule.CRASH, None)
             shadow = tracer.shadow
             detail = f"at {shadow.describe(shadow.pc)}, {broken}{shadow.origin_of(culprit)}"
             failure = Failure(rule, shadow.nmethod.name, detail, Oracle.EMULATOR)

@@ -29,9 +29,7 @@ COLLECTORS = {
     parts.runtime.name: parts
     for parts in (
         CollectorParts(ZgcSingle, ZgcSingleBarriers, ZgcSingleRules, ZgcSingleAxioms),
-        CollectorParts(
-            ShenandoahBrooks, ShenandoahBrooksBarriers, ShenandoahBrooksRules, ShenandoahBrooksAxioms
-        ),
+        CollectorParts(ShenandoahBrooks, ShenandoahBrooksBarriers, ShenandoahBrooksRules, ShenandoahBrooksAxioms),
     )
 }
 

@@ -47,7 +47,5 @@ def cases(
     """A program, a collector, a build and a schedule: what `replay.replay` judges."""
     program, collector = draw(programs(mean_statements)), draw(st.sampled_from(collectors))
     harness = Harness(program, collector)
-    schedule = ScheduleGenerator(program, harness.reference.visits, harness.parts.runtime).generate(
-        _choices(draw)
-    )
+    schedule = ScheduleGenerator(program, harness.reference.visits, harness.parts.runtime).generate(_choices(draw))
     return Case(program, collector, draw(options()), fault, schedule)

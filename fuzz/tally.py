@@ -25,12 +25,7 @@ class Finding:
     occurrences: int = 1
 
     def as_json(self) -> dict[str, Any]:
-        rest = {
-            "case": self.case,
-            "statements": self.statements,
-            "gc": self.collector,
-            "occurrences": self.occurrences,
-        }
+        rest = {"case": self.case, "statements": self.statements, "gc": self.collector, "occurrences": self.occurrences}
         return self.failure._asdict() | rest
 
 
@@ -49,12 +44,8 @@ class Tally:
 
     def add_proof(self, results: dict[Rule, Result]) -> None:
         self.verdicts.update((rule, result.verdict) for rule, result in results.items())
-        self.unknown_reasons.update(
-            {result.reason for result in results.values() if result.verdict is Verdict.UNKNOWN}
-        )
-        self.counts.update(
-            nmethods_proved=1, exempt_loops=sum(len(result.exempt) for result in results.values())
-        )
+        self.unknown_reasons.update({result.reason for result in results.values() if result.verdict is Verdict.UNKNOWN})
+        self.counts.update(nmethods_proved=1, exempt_loops=sum(len(result.exempt) for result in results.values()))
 
     def proofs(self) -> dict[Rule, dict[Verdict, int]]:
         rows = {rule: {verdict: self.verdicts[rule, verdict] for verdict in Verdict} for rule in Rule}
@@ -63,9 +54,7 @@ class Tally:
     def unknown_share(self, require_proved: bool) -> float:
         """Of the worst rule. Loops without a provable bound are common, so `poll-distance` is left out."""
         rows = [row for rule, row in self.proofs().items() if rule is not Rule.POLL_DISTANCE]
-        shares = (
-            (row[Verdict.UNKNOWN] + require_proved * row[Verdict.CHECKED]) / sum(row.values()) for row in rows
-        )
+        shares = ((row[Verdict.UNKNOWN] + require_proved * row[Verdict.CHECKED]) / sum(row.values()) for row in rows)
         return max(shares, default=0.0)
 
     def as_json(self) -> dict[str, Any]:

@@ -26,6 +26,14 @@ class Trial:
 
 
 def run_trial(plan: Plan, index: int) -> Trial:
+    try:
+        return _run_trial(plan, index)
+    except Exception as bug:
+        bug.add_note(f"in program {index} of {plan}")
+        raise
+
+
+def _run_trial(plan: Plan, index: int) -> Trial:
     choices = Choices.seeded(f"{plan.seed} {index}")
     round_, turn = divmod(index, len(plan.collectors))
     program, optimized = generate_program(choices), generate_options(choices)

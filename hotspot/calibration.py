@@ -58,9 +58,7 @@ def calibrate(dump: Iterable[Printed]) -> Calibration:
     # Allocation reads one field, compares with a second, and writes the first.
     stored = votes["stored"] & votes["loaded"]
     offsets |= {"tlab_top": stored.most_common(1)[0][0]} if stored and "tlab_end" in offsets else {}
-    thread = ThreadLayout(
-        **{name: offset for name, offset in offsets.items() if name not in ("stored", "loaded")}
-    )
+    thread = ThreadLayout(**{name: offset for name, offset in offsets.items() if name not in ("stored", "loaded")})
     return Calibration("zgc-single" if thread.bad_mask is not None else None, thread, by_shape | named)
 
 
@@ -68,9 +66,7 @@ def _thread_field(instruction: Instruction, following: list[Instruction]) -> tup
     match instruction.mnemonic, instruction.operands:
         case "test", (Mem(8, base, None, _, offset), Reg()) if base == R15:
             return "bad_mask", offset
-        case "cmp", (Mem(4, base, None, _, offset), Imm()) if (
-            base == R15 and instruction.end - instruction.pc == 8
-        ):
+        case "cmp", (Mem(4, base, None, _, offset), Imm()) if base == R15 and instruction.end - instruction.pc == 8:
             return "entry_guard", offset
         case "cmp", (Reg(register, 8), Mem(8, base, None, _, offset)) if base == R15:
             return ("polling_word" if register == RSP else "tlab_end"), offset
@@ -88,9 +84,7 @@ def _slow_path(field: str, code: list[Instruction], index: int) -> dict[int, Cal
         return {}
     branch = code[index + 1]
     if branch.mnemonic == "jne":
-        index = next(
-            (at for at, instruction in enumerate(code) if instruction.pc == branch.target), len(code)
-        )
+        index = next((at for at, instruction in enumerate(code) if instruction.pc == branch.target), len(code))
     elif routine is not Routine.ENTRY_BARRIER:
         return {}
     stub = code[index : index + _LONGEST_STUB]

@@ -24,9 +24,7 @@ def to_nmethod(printed: Printed, calibration: Calibration, poll_budget: int = DE
     returns = [instruction.end for instruction in body if instruction.mnemonic == "call"]
     chunks = {pc: oop_map_chunk(printed, pc) for pc in (*polls, *returns)}
     if lost := printed.oop_maps.keys() - chunks.values():
-        raise TextError(
-            printed.line, f"the oop map at {min(lost):#x} in {printed.name} belongs to no call or poll"
-        )
+        raise TextError(printed.line, f"the oop map at {min(lost):#x} in {printed.name} belongs to no call or poll")
     return NMethod(
         name=printed.name,
         collector=calibration.collector or "unknown",

@@ -93,9 +93,7 @@ class _Reader:
         elif code := _CODE.fullmatch(line):
             digits = "".join(code[2].replace("|", " ").split())
             if int(code[1], 16) != printed.start + len(printed.code) or len(digits) % 2:
-                raise TextError(
-                    number, f"the code of {printed.name} has a gap: has other output cut into it?"
-                )
+                raise TextError(number, f"the code of {printed.name} has a gap: has other output cut into it?")
             printed.code += bytes.fromhex(digits)
         elif comment := _COMMENT.fullmatch(line):
             self.chunk = int(comment[1], 16) if comment[1] else self.chunk

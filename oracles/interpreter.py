@@ -111,9 +111,7 @@ class Interpreter:
         outcome = observe(heap, self.layout, entry.result, result, thrown)
         return Reference(outcome, len(run.trail), Counter(run.trail), run.loop_runs)
 
-    def resume(
-        self, heap: HeapAccess, method: str, site: int, at: Resume, variables: Variables, result: Any
-    ) -> Any:
+    def resume(self, heap: HeapAccess, method: str, site: int, at: Resume, variables: Variables, result: Any) -> Any:
         resumed = self.methods[method]
         variables = _zeroed(resumed) | variables
         return _result(resumed, _Run(self, heap).resume_block(resumed.body, site, at, variables, result))
@@ -145,9 +143,7 @@ class _Run:
         variables.update(zip((parameter.name for parameter in method.parameters), arguments, strict=True))
         return _result(method, self._block(method.body, variables))
 
-    def resume_block(
-        self, block: ir.Block, site: int, at: Resume, variables: Variables, result: Any
-    ) -> _Leave | None:
+    def resume_block(self, block: ir.Block, site: int, at: Resume, variables: Variables, result: Any) -> _Leave | None:
         index, statement = next((i, s) for i, s in enumerate(block) if _contains((s,), site))
         leave = None
         if statement.site == site:

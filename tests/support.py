@@ -25,9 +25,7 @@ def case_of(program, gc=ZGC, options=""):
 
 
 def with_nodes(body, gc=ZGC, options="", result="int"):
-    return case_of(
-        f"{NODES} {result} main(Node p, Node q, int n) {{ {body} }} run main(a, b, 5);", gc, options
-    )
+    return case_of(f"{NODES} {result} main(Node p, Node q, int n) {{ {body} }} run main(a, b, 5);", gc, options)
 
 
 def build(case):

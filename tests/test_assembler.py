@@ -11,9 +11,7 @@ iced = pytest.importorskip("iced_x86")
 
 registers = st.integers(0, 15)
 displacements = st.sampled_from([0, 8, -128, 127, 128, -129, 2**31 - 1, -(2**31)])
-addresses = st.tuples(
-    registers, displacements, registers.filter(lambda r: r != RSP), st.sampled_from([0, 1, 4, 8])
-)
+addresses = st.tuples(registers, displacements, registers.filter(lambda r: r != RSP), st.sampled_from([0, 1, 4, 8]))
 
 
 def iced_register(number):
@@ -28,9 +26,7 @@ def only_instruction(asm):
     return theirs, ours
 
 
-@given(
-    st.sampled_from(["mov", "add", "sub", "cmp", "imul", "lea", "cmovl"]), registers, addresses, st.booleans()
-)
+@given(st.sampled_from(["mov", "add", "sub", "cmp", "imul", "lea", "cmovl"]), registers, addresses, st.booleans())
 def test_register_and_memory(name, register, address, wide):
     asm = Assembler(0)
     asm.op(name, register, address, wide)

@@ -13,20 +13,10 @@ from support import oopsieve
 
 
 def test_a_campaign_exercises_everything_and_finds_nothing(tmp_path):
-    result = oopsieve(
-        "fuzz", "--programs", 150, "--seed", 1, "--jobs", 1, "--json", "--out", tmp_path / "out"
-    )
+    result = oopsieve("fuzz", "--programs", 150, "--seed", 1, "--jobs", 1, "--json", "--out", tmp_path / "out")
     totals = json.loads(result.stdout)
     assert (result.exit_code, totals["findings"], totals["programs"], totals["runs"]) == (0, [], 150, 1200)
-    for key in (
-        "collections",
-        "slow_paths",
-        "spills",
-        "elisions",
-        "strips",
-        "deoptimizations",
-        "entry_barriers",
-    ):
+    for key in ("collections", "slow_paths", "spills", "elisions", "strips", "deoptimizations", "entry_barriers"):
         assert totals[key] >= 50, key
     assert totals["derived_pointers"] > 0
     assert totals["unconfirmed"] == 0

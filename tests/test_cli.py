@@ -44,9 +44,7 @@ def test_run_checks_expectations(saved, text, status):
 
 def test_a_finding_ends_with_the_command_that_replays_it(tmp_path):
     out = tmp_path / "a folder's name"
-    result = oopsieve(
-        "fuzz", "--fault", "stable-test-wrong-bit", "--seed", 1, "--max-findings", 1, "--out", out
-    )
+    result = oopsieve("fuzz", "--fault", "stable-test-wrong-bit", "--seed", 1, "--max-findings", 1, "--out", out)
     assert result.exit_code == 1
     assert "Fuzzing shenandoah-brooks," in result.stderr
     assert "no HotSpot code" in result.stdout
@@ -60,13 +58,7 @@ def test_prove_gives_the_json_contract(saved):
     result = oopsieve("prove", path, "--json")
     totals = json.loads(result.stdout)
     assert result.exit_code == 1
-    assert [totals[key] for key in ("programs", "runs", "collections", "slow_paths", "nmethods")] == [
-        1,
-        0,
-        0,
-        0,
-        1,
-    ]
+    assert [totals[key] for key in ("programs", "runs", "collections", "slow_paths", "nmethods")] == [1, 0, 0, 0, 1]
     assert totals["proofs"]["bad-oop-used"] == {"proved": 0, "checked": 0, "refuted": 1, "unknown": 0}
     expected = {"rule": "bad-oop-used", "method": "main", "case": str(path), "statements": 3}
     assert expected.items() <= totals["findings"][0].items()
@@ -74,9 +66,7 @@ def test_prove_gives_the_json_contract(saved):
 
 
 def test_reduce_writes_a_new_file_and_never_over_one(saved):
-    text = UNEXPECTED.replace(
-        "    flip:", "    p.value = 3;\n    if (p.value > 1) { p.value += 1; }\n    flip:"
-    )
+    text = UNEXPECTED.replace("    flip:", "    p.value = 3;\n    if (p.value > 1) { p.value += 1; }\n    flip:")
     path = saved(text)
     assert "from 6 statements to 3" in oopsieve("reduce", path).stdout
     assert path.read_text() == text
@@ -99,9 +89,7 @@ def test_show(saved):
         lambda text: "\ufeff" + text,
         lambda text: text.replace("    ", "\t").replace(": ", ":\t"),
         lambda text: "\n\n" + text.replace("\n", "  \n\n"),
-        lambda text: (
-            text.upper().split("PROGRAM:")[0].replace("FLIP:", "flip:") + text[text.index("program:") :]
-        ),
+        lambda text: text.upper().split("PROGRAM:")[0].replace("FLIP:", "flip:") + text[text.index("program:") :],
     ],
     ids=["crlf", "bom", "tabs", "blank lines", "upper-case header"],
 )
@@ -146,8 +134,6 @@ def test_bad_usage(arguments):
 
 def test_the_cases_in_the_docs_run(saved):
     pages = Path(__file__).parent.parent.glob("docs/*.md")
-    examples = [
-        text for page in pages for text in re.findall(r"```case\n(.*?)```", page.read_text(), re.DOTALL)
-    ]
+    examples = [text for page in pages for text in re.findall(r"```case\n(.*?)```", page.read_text(), re.DOTALL)]
     assert examples
     assert all(oopsieve("run", saved(text)).exit_code == 0 for text in examples)

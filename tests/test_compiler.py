@@ -10,14 +10,7 @@ from oopsieve.fuzz.strategies import cases
 from oopsieve.fuzz.tally import Tally
 from oopsieve.model.compiler.options import Optimization
 from oopsieve.model.compiler.parallel_move import sequence
-from oopsieve.model.machine.schedule import (
-    ANY_SITE,
-    DEOPTIMIZE,
-    DEOPTIMIZE_CALLERS,
-    EVERY_VISIT,
-    NEXT_PHASE,
-    Event,
-)
+from oopsieve.model.machine.schedule import ANY_SITE, DEOPTIMIZE, DEOPTIMIZE_CALLERS, EVERY_VISIT, NEXT_PHASE, Event
 from support import CORPUS, SHENANDOAH, ZGC, all_proved, build, instructions, with_nodes
 
 
@@ -33,7 +26,15 @@ def test_no_oracle_objects_to_a_generated_case(case):
     assert tally.unknown_share(require_proved=True) == 0
 
 
-@pytest.mark.parametrize("optimization", Optimization)
+@pytest.mark.parametrize("fault", ["safepoint-splits-barrier", "spill-before-heal"])
+def test_late_expansion_is_immune_to_the_bugs_of_early_expansion(fault):
+    case = parse_case((CORPUS / f"{fault}.case").read_text()).case
+    late = replace(case.options, optimizations=case.options.optimizations | {Optimization.LATE_BARRIERS})
+    assert replay(replace(case, options=late, schedule=None)) == []
+
+
+# Done right, early and late expansion give the same code.
+@pytest.mark.parametrize("optimization", sorted(set(Optimization) - {Optimization.LATE_BARRIERS}))
 def test_each_switch_changes_the_code(optimization):
     def code(gc, optimizations):
         case = every_access(gc)
@@ -62,12 +63,8 @@ def test_each_switch_changes_the_code(optimization):
 @pytest.mark.parametrize("expansion", ["", "late-barriers"])
 def test_elision(body, elided, expansion):
     # Each value is used at once, or its load would be dropped.
-    used = body.replace("q = p.next;", "q = p.next; n += q.value;").replace(
-        "q = p.other;", "n += p.other.value;"
-    )
-    case = with_nodes(
-        f"{used} return n;".replace("n = n / 2", "n = 0"), options=f"elide-barriers {expansion}"
-    )
+    used = body.replace("q = p.next;", "q = p.next; n += q.value;").replace("q = p.other;", "n += p.other.value;")
+    case = with_nodes(f"{used} return n;".replace("n = n / 2", "n = 0"), options=f"elide-barriers {expansion}")
     assert build(case).counts["elisions"] == elided
     assert replay(case) == []
 
@@ -103,10 +100,7 @@ def test_a_loop_whose_counter_could_wrap_deoptimizes_first():
 def test_shenandoah_filters_on_gc_state(options, first_test):
     (nmethod,), _ = build(with_nodes("p.value = n;", SHENANDOAH, options))
     tests = [i.text for i in instructions(nmethod) if "[r15 + 0x20]" in i.text]
-    assert tests == [
-        f"{first_test} ptr [r15 + 0x20], {int(bool(options))}",
-        "test byte ptr [r15 + 0x20], 0x14",
-    ]
+    assert tests == [f"{first_test} ptr [r15 + 0x20], {int(bool(options))}", "test byte ptr [r15 + 0x20], 0x14"]
 
 
 @pytest.mark.parametrize("gc", [ZGC, SHENANDOAH])

@@ -21,9 +21,7 @@ def dump(request, tmp_path):
     subprocess.run([tools / "javac", "-d", tmp_path, DATA / "Chase.java"], check=True)
     prints = [f"-XX:CompileCommand=print,Chase::{name}" for name in ("sum", "hop", "label")]
     with (tmp_path / "dump.txt").open("w") as out:
-        subprocess.run(
-            [tools / "java", *FLAGS.split(), *prints, "-cp", tmp_path, "Chase"], stdout=out, check=True
-        )
+        subprocess.run([tools / "java", *FLAGS.split(), *prints, "-cp", tmp_path, "Chase"], stdout=out, check=True)
     return tmp_path / "dump.txt"
 
 

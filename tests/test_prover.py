@@ -71,14 +71,10 @@ def test_a_barrier_that_tests_the_wrong_thing(register, offset):
 def test_an_elision_needs_the_slow_path_to_heal_the_same_slot():
     nmethod = compiled("n = p.next.value; return n + p.next.value;", options="late-barriers elide-barriers")
     lea = find(nmethod, "lea rsi, [rsi + 0x10]")
-    assert "bad-oop-used" in rules_with(
-        "refuted", patched(nmethod, lea, bytes_of(nmethod, lea)[:-1] + b"\x18")
-    )
+    assert "bad-oop-used" in rules_with("refuted", patched(nmethod, lea, bytes_of(nmethod, lea)[:-1] + b"\x18"))
 
 
-@pytest.mark.parametrize(
-    ("mask", "sound"), [(1, True), (3, True), (0x0F, True), (4, False), (0x0C, False), (2, False)]
-)
+@pytest.mark.parametrize(("mask", "sound"), [(1, True), (3, True), (0x0F, True), (4, False), (0x0C, False), (2, False)])
 def test_the_stable_test_is_judged_by_meaning(mask, sound):
     nmethod = compiled("p.value = n;", SHENANDOAH, "has-forwarded-test")
     test = find(nmethod, "test byte ptr [r15 + 0x20], 1")
@@ -91,10 +87,7 @@ def test_each_step_of_an_inline_enqueue_is_needed(step):
     nmethod = compiled("p.next = q;", SHENANDOAH, "has-forwarded-test")
     code = instructions(nmethod)
     first = next(at for at, instruction in enumerate(code) if "[r15 + 0x28]" in instruction.text) + 1
-    assert rules_with("refuted", patched(nmethod, code[first + step])) & {
-        "missed-store-barrier",
-        "clobbered-register",
-    }
+    assert rules_with("refuted", patched(nmethod, code[first + step])) & {"missed-store-barrier", "clobbered-register"}
 
 
 @pytest.mark.parametrize("body", ["return p.value;", "p.next = q;", "if (p == q) return 1;"])

@@ -19,9 +19,7 @@ from oopsieve.oracles.proof import semantics, terms
 from support import SHENANDOAH, ZGC, instructions, inverted, patched
 from unicorn.x86_const import UC_X86_REG_RAX, UC_X86_REG_RCX, UC_X86_REG_RDX
 
-words = st.one_of(
-    st.integers(0, 2**64 - 1), st.sampled_from([0, 1, 2**31, 2**31 - 1, 2**32 - 1, 2**63, 2**64 - 1])
-)
+words = st.one_of(st.integers(0, 2**64 - 1), st.sampled_from([0, 1, 2**31, 2**31 - 1, 2**32 - 1, 2**63, 2**64 - 1]))
 
 
 @settings(max_examples=300)
@@ -54,9 +52,7 @@ def mutate(nmethod, random):
         pc = random.choice(maps)
         oops = list(nmethod.oop_maps[pc].oops)
         oops.remove(random.choice(oops))
-        return replace(
-            nmethod, oop_maps={**nmethod.oop_maps, pc: nmethod.oop_maps[pc]._replace(oops=tuple(oops))}
-        )
+        return replace(nmethod, oop_maps={**nmethod.oop_maps, pc: nmethod.oop_maps[pc]._replace(oops=tuple(oops))})
     # The runtime patches these, and would write over whatever took their place.
     fixed = {nmethod.entry_guard, *nmethod.oop_immediates}
     victim = random.choice([i for i in instructions(nmethod) if i.pc not in fixed])

@@ -81,24 +81,17 @@ def oopsieve(show_version: Annotated[bool, Option("--version", help="Print the v
 
 @app.command()
 def fuzz(
-    gc: Annotated[
-        list[str] | None, Option(help="A collector or family; repeatable.", show_default="all")
-    ] = None,
+    gc: Annotated[list[str] | None, Option(help="A collector or family; repeatable.", show_default="all")] = None,
     time: Annotated[
-        float | None,
-        Option(parser=_seconds, metavar="DURATION", help="Such as 90s or 10m.", show_default="30s"),
+        float | None, Option(parser=_seconds, metavar="DURATION", help="Such as 90s or 10m.", show_default="30s")
     ] = None,
     programs: Annotated[int | None, Option(min=1, max=1 << 60, help="Stop after this many programs.")] = None,
     max_findings: Annotated[int | None, Option(min=1, help="Stop after this many distinct findings.")] = None,
     seed: Annotated[int | None, Option(min=0, help="Fixes every program.", show_default="random")] = None,
-    jobs: Annotated[
-        int | None, Option(min=1, max=1024, help="Worker processes.", show_default="all cores")
-    ] = None,
+    jobs: Annotated[int | None, Option(min=1, max=1024, help="Worker processes.", show_default="all cores")] = None,
     out: Annotated[Path, Option(file_okay=False, help="Where findings are saved.")] = Path("findings"),
     fault: Annotated[str | None, Option(help="Plant a known bug; 'oopsieve faults' lists them.")] = None,
-    proofs: Annotated[
-        Proofs, Option(case_sensitive=False, help="Which programs to prove too.")
-    ] = Proofs.AUTO,
+    proofs: Annotated[Proofs, Option(case_sensitive=False, help="Which programs to prove too.")] = Proofs.AUTO,
     max_unknown: MaxUnknown = "5%",  # type: ignore[assignment]
     require: Require = Requirement.CHECKED,
     as_json: Json = False,
@@ -118,9 +111,7 @@ def fuzz(
 
 @app.command()
 def run(
-    paths: Annotated[
-        list[Path] | None, Argument(metavar="[CASE|DIR]...", show_default="the shipped corpus")
-    ] = None,
+    paths: Annotated[list[Path] | None, Argument(metavar="[CASE|DIR]...", show_default="the shipped corpus")] = None,
     max_unknown: MaxUnknown = "0%",  # type: ignore[assignment]
     as_json: Json = False,
 ) -> None:
@@ -137,8 +128,7 @@ def prove(
     max_unknown: MaxUnknown = "0%",  # type: ignore[assignment]
     require: Require = Requirement.CHECKED,
     poll_budget: Annotated[
-        int | None,
-        Option(min=1, max=1 << 30, help="For dumps: trips allowed without a poll.", show_default="32000"),
+        int | None, Option(min=1, max=1 << 30, help="For dumps: trips allowed without a poll.", show_default="32000")
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -148,17 +138,13 @@ def prove(
 
     with _refusals():
         tally, verdicts = prove_files(paths, poll_budget, as_json)
-        raise typer.Exit(
-            conclude(tally, as_json, max_unknown, require is Requirement.PROVED, {"methods": verdicts})
-        )
+        raise typer.Exit(conclude(tally, as_json, max_unknown, require is Requirement.PROVED, {"methods": verdicts}))
 
 
 @app.command()
 def reduce(
     path: Annotated[Path, Argument(metavar="CASE")],
-    out: Annotated[
-        Path | None, Option(dir_okay=False, help="A new file.", show_default="CASE.reduced.case")
-    ] = None,
+    out: Annotated[Path | None, Option(dir_okay=False, help="A new file.", show_default="CASE.reduced.case")] = None,
     as_json: Json = False,
 ) -> None:
     """Shrink a failing case's program, options and schedule, keeping the rule that it breaks."""

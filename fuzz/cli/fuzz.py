@@ -22,12 +22,8 @@ from .summary import print_exercised
 def make_plan(names: list[str], fault: str | None, seed: int | None, proofs: Proofs) -> Plan:
     for name in names:
         if not collectors_named(name):
-            raise Refusal(
-                f"unknown collector '{name}'; expected {' or '.join(COLLECTORS)}, or a family such as zgc"
-            )
-    chosen = [
-        known for known in COLLECTORS if not names or any(known in collectors_named(name) for name in names)
-    ]
+            raise Refusal(f"unknown collector '{name}'; expected {' or '.join(COLLECTORS)}, or a family such as zgc")
+    chosen = [known for known in COLLECTORS if not names or any(known in collectors_named(name) for name in names)]
     if fault is not None:
         fault = fault.lower()
         if fault not in FAULTS:
@@ -49,11 +45,12 @@ def run_campaign(plan: Plan, limits: Limits, jobs: int | None, folder: Path, as_
     print(f"Fuzzing {' and '.join(plan.collectors)}{planted}: seed {plan.seed}, jobs {jobs}", file=sys.stderr)
 
     def describe(seconds: float) -> str:
-        done = f"{counts['programs']:,} programs ({counts['programs'] / max(seconds, 1):.0f}/s), {counts['runs']:,} runs"
-        return f"{seconds:4.0f}s  {done}, {counts['nmethods_proved']:,} proofs, {len(campaign.tally.findings)} findings"
+        programs, proofs, found = counts["programs"], counts["nmethods_proved"], len(campaign.tally.findings)
+        done = f"{programs:,} programs ({programs / max(seconds, 1):.0f}/s), {counts['runs']:,} runs"
+        return f"{seconds:4.0f}s  {done}, {proofs:,} proofs, {found} findings"
 
     def news(finding: Finding | None) -> str | None:
-        return finding and f"Found {finding.failure.rule} under {finding.collector}: {finding.case}"
+        return f"Found {finding.failure.rule} under {finding.collector}: {finding.case}" if finding else None
 
     try:
         with progress(describe) as step:
@@ -62,10 +59,7 @@ def run_campaign(plan: Plan, limits: Limits, jobs: int | None, folder: Path, as_
         print("Interrupted. This is what was done so far.", file=sys.stderr)
     if not as_json:
         share = counts["programs_proved"] / max(1, counts["programs"])
-        print(
-            f"{counts['programs']:,} programs, {counts['nmethods']:,} nmethods and {counts['runs']:,} runs",
-            end=" ",
-        )
+        print(f"{counts['programs']:,} programs, {counts['nmethods']:,} nmethods and {counts['runs']:,} runs", end=" ")
         print(
             f"in {time.monotonic() - start:.0f} s, from seed {plan.seed}. {share:.1%} of the programs were proved too."
         )
@@ -76,7 +70,5 @@ def run_campaign(plan: Plan, limits: Limits, jobs: int | None, folder: Path, as_
 
 def list_faults() -> None:
     for fault in FAULTS.values():
-        print(
-            f"{fault.name}  ({', '.join(fault.collectors or ['any collector'])}; {fault.bug or 'synthetic'})"
-        )
+        print(f"{fault.name}  ({', '.join(fault.collectors or ['any collector'])}; {fault.bug or 'synthetic'})")
         print(f"    {' '.join((getdoc(fault.override) or '').split())}")

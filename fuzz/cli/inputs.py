@@ -75,7 +75,7 @@ def load_dump(path: Path, poll_budget: int | None = None) -> Iterator[NMethod]:
             raise Refusal(f"{path}:1: no C2 machine code in this file; {hint}")
         calibration = calibrate(printed())
         if calibration.collector is None:
-            cause = "no load barrier of single-generation ZGC (JDK 17's -XX:+UseZGC), the only real collector read so far"
+            cause = "no load barrier of single-generation ZGC (JDK 17, -XX:+UseZGC); no other collector is read"
             raise Refusal(f"{path}: {cause}", Status.NO_VERDICT)
         for method in printed():
             yield to_nmethod(method, calibration, poll_budget or DEFAULT_POLL_BUDGET)

@@ -28,9 +28,7 @@ def progress(describe: Callable[[float], str]) -> Iterator[Callable[[str | None]
             next_line = elapsed + LOG_PERIOD
 
     if console.is_terminal:
-        with Live(
-            get_renderable=lambda: Text(describe(time.monotonic() - start)), console=console, transient=True
-        ):
+        with Live(get_renderable=lambda: Text(describe(time.monotonic() - start)), console=console, transient=True):
             yield step
     else:
         yield step

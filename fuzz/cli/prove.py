@@ -13,10 +13,9 @@ from ..tally import Finding, Tally
 from .inputs import find_cases, is_case, load_case, load_dump
 
 
-def prove_files(
-    paths: list[Path], poll_budget: int | None, as_json: bool
-) -> tuple[Tally, list[dict[str, object]]]:
-    tally, rows = Tally(), []
+def prove_files(paths: list[Path], poll_budget: int | None, as_json: bool) -> tuple[Tally, list[dict[str, object]]]:
+    tally = Tally()
+    rows: list[dict[str, object]] = []
     for path in find_cases(paths):
         nmethods: Iterable[NMethod]
         case = load_case(path) if is_case(path) else None
@@ -30,9 +29,7 @@ def prove_files(
             tally.add_proof(results)
             tally.counts["nmethods"] += 1
             where = (str(path), case.program.size()) if case else (None, 0)
-            tally.findings += [
-                Finding(failure, nmethod.collector, *where) for failure in refutations(nmethod, results)
-            ]
+            tally.findings += [Finding(failure, nmethod.collector, *where) for failure in refutations(nmethod, results)]
             if as_json:
                 verdicts = {rule: result._asdict() for rule, result in results.items()}
                 rows.append({"file": str(path), "method": nmethod.name, "verdicts": verdicts})
@@ -42,17 +39,13 @@ def prove_files(
 
 
 def _print_verdicts(path: Path, nmethod: NMethod, results: dict[Rule, Result]) -> None:
-    by_verdict = {
-        verdict: [rule for rule in results if results[rule].verdict is verdict] for verdict in Verdict
-    }
+    by_verdict = {verdict: [rule for rule in results if results[rule].verdict is verdict] for verdict in Verdict}
     counts = ", ".join(f"{len(rules)} {verdict}" for verdict, rules in by_verdict.items() if rules)
     print(f"{path}: {nmethod.name}{' (OSR)' if nmethod.is_osr else ''}: {counts}", flush=True)
     notes: dict[str, list[Rule]] = {}
     for rule, result in results.items():
         if result.verdict is Verdict.REFUTED:
-            way = " -> ".join(
-                f"+{pc - nmethod.base:#x}" for pc in (nmethod.entry, *result.path, result.pc or 0)
-            )
+            way = " -> ".join(f"+{pc - nmethod.base:#x}" for pc in (nmethod.entry, *result.path, result.pc or 0))
             notes.setdefault(f"refuted on the path {way}", []).append(rule)
         elif result.verdict is Verdict.UNKNOWN:
             where = f" at {nmethod.describe(result.pc)}" if result.pc else ""

@@ -27,10 +27,6 @@ def reduce_file(path: Path, out: Path | None, as_json: bool) -> None:
     target.write_text(format_case(reduced, f"{failure.rule}: {failure.detail}"), encoding="utf-8")
     finding = Finding(failure, case.collector, str(target), reduced.program.size())
     if as_json:
-        print(
-            json.dumps({"statements_before": case.program.size(), "findings": [finding.as_json()]}, indent=2)
-        )
+        print(json.dumps({"statements_before": case.program.size(), "findings": [finding.as_json()]}, indent=2))
     else:
-        print(
-            f"Reduced from {case.program.size()} statements to {finding.statements}.\n\n{describe_finding(finding)}"
-        )
+        print(f"Reduced from {case.program.size()} statements to {finding.statements}.\n\n{describe_finding(finding)}")

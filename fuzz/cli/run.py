@@ -30,13 +30,8 @@ def run_cases(paths: list[Path], as_json: bool, max_unknown: float) -> Status:
         rows.append({"case": str(path), "expect": case.expect, "broken": broken, "passed": passed})
         if not as_json:
             outcome = f"breaks {', '.join(broken)}" if broken else CLEAN
-            remark = (
-                "" if case.expect is None else ", as expected" if passed else f", but expects {case.expect}"
-            )
-            print(
-                f"{'ok  ' if passed else 'FAIL'}  {path if paths else path.name}: {outcome}{remark}",
-                flush=True,
-            )
+            remark = "" if case.expect is None else ", as expected" if passed else f", but expects {case.expect}"
+            print(f"{'ok  ' if passed else 'FAIL'}  {path if paths else path.name}: {outcome}{remark}", flush=True)
     failed = sum(not row["passed"] for row in rows)
     if not as_json:
         print(f"{len(rows) - failed} passed, {failed} failed")

@@ -35,14 +35,14 @@ def show_file(path: Path, ir: bool, code: bool, trace: bool) -> None:
 
 
 def disassemble(nmethod: NMethod, sources: Mapping[int, str]) -> Iterator[str]:
-    yield f"nmethod {nmethod.name}: {len(nmethod.code)} bytes, frame {nmethod.frame_size}, poll budget {nmethod.poll_budget}"
+    yield f"{nmethod.name}: {len(nmethod.code)} bytes, frame {nmethod.frame_size}, poll budget {nmethod.poll_budget}"
     site_at = {pc: site for site, pcs in nmethod.sites.items() for pc in pcs}
     site = None
     for pc, instruction in decode(nmethod.code, nmethod.base).items():
         if site_at.get(pc, site) != site:
             site = site_at[pc]
             yield f"         ;; {sources[site]}"
-        text, target = instruction.text, instruction.target
+        text, target = instruction.text, instruction.target or 0
         if instruction.mnemonic[0] == "j" or instruction.mnemonic == "call":
             if target in nmethod.call_targets:
                 text = f"{instruction.mnemonic} {nmethod.call_targets[target].name}"
@@ -61,13 +61,10 @@ def _notes(nmethod: NMethod, instruction: Instruction) -> Iterator[str]:
         yield f"oop {nmethod.oop_immediates[pc].name}"
     if pc in nmethod.null_checks:
         yield f"null check, to +{nmethod.null_checks[pc] - nmethod.base:#x}"
-    safepoint = pc if pc in nmethod.polls else instruction.end if instruction.mnemonic == "call" else None
+    safepoint = pc if pc in nmethod.polls else instruction.end if instruction.mnemonic == "call" else 0
     if safepoint in nmethod.oop_maps:
         oops, derived = nmethod.oop_maps[safepoint]
-        entries = [
-            *map(location_name, oops),
-            *(f"{location_name(d)} from {location_name(b)}" for d, b in derived),
-        ]
+        entries = [*map(location_name, oops), *(f"{location_name(d)} from {location_name(b)}" for d, b in derived)]
         yield f"{'poll, ' * (pc == safepoint)}oop map {{{', '.join(entries)}}}"
         if safepoint in nmethod.scopes and (located := nmethod.scopes[safepoint].located()):
             yield f"deopt {' '.join(f'{local.name}={location_name(at)}' for local, at in located)}"

@@ -32,14 +32,10 @@ def command_for(verb: str, path: str | Path) -> str:
 def describe_finding(finding: Finding) -> str:
     failure = finding.failure
     seen = f", seen {finding.occurrences} times" if finding.occurrences > 1 else ""
-    lines = [
-        f"FINDING {failure.rule} in {failure.method} ({finding.collector}, by the {failure.oracle}{seen})"
-    ]
+    lines = [f"FINDING {failure.rule} in {failure.method} ({finding.collector}, by the {failure.oracle}{seen})"]
     lines.append(f"  {failure.detail}")
     if finding.case:
-        lines.append(
-            f"  case:   {finding.case} ({finding.statements} statement{'s' * (finding.statements != 1)})"
-        )
+        lines.append(f"  case:   {finding.case} ({finding.statements} statement{'s' * (finding.statements != 1)})")
         lines.append(f"  replay: {command_for('run', finding.case)}")
     return "\n".join(lines)
 

@@ -54,9 +54,7 @@ class Expressions:
         elif fields and not choices.chance(15):
             owner, name = choices.pick(fields)
             risky = owner == "Node" and self.takes_risk()
-            slot = ir.Field(
-                type_, self.slot(owner, nullable=True) if risky else self.solid(owner, depth), name
-            )
+            slot = ir.Field(type_, self.slot(owner, nullable=True) if risky else self.solid(owner, depth), name)
         else:
             slot = world.statics[type_][nullable]
         if type_ not in ir.NUMERIC:
@@ -69,9 +67,7 @@ class Expressions:
     def _index(self) -> ir.Expr:
         length = self.world.array_length
         if self.takes_risk():
-            return self.choices.pick(
-                (ir.Literal(ir.INT, length), ir.Literal(ir.INT, -1), self.number(ir.INT, 0))
-            )
+            return self.choices.pick((ir.Literal(ir.INT, length), ir.Literal(ir.INT, -1), self.number(ir.INT, 0)))
         if self.choices.chance(30):
             return ir.Literal(ir.INT, self.choices.below(length))
         return ir.Binary(ir.INT, "&", self.variable(ir.INT), ir.Literal(ir.INT, length - 1))
@@ -79,11 +75,7 @@ class Expressions:
     def variable(self, type_: str) -> ir.Expr:
         if type_ == ir.INT and self.counters and self.choices.chance(50):
             return self.choices.pick(self.counters)
-        return (
-            self.choices.pick(self.writable[type_])
-            if type_ in self.writable
-            else self.world.statics[type_][0]
-        )
+        return self.choices.pick(self.writable[type_]) if type_ in self.writable else self.world.statics[type_][0]
 
     def number(self, type_: str, depth: int) -> ir.Expr:
         choices, world = self.choices, self.world

@@ -15,9 +15,7 @@ def generate_program(choices: Choices, mean_statements: int = MEAN_STATEMENTS) -
     size = choices.between(mean_statements // 2, mean_statements * 5 // 3)
     callees: list[Callee] = []
     for number in range(choices.below(3) if "call" in world.features else 0):
-        callees.append(
-            MethodGenerator(world, f"m{number}", callees).generate(choices.between(3, 3 + size // 4))
-        )
+        callees.append(MethodGenerator(world, f"m{number}", callees).generate(choices.between(3, 3 + size // 4)))
     main = MethodGenerator(world, "main", callees).generate(max(size // 2, size - world.sites)).method
     methods = [main]
     for callee, _ in reversed(callees):
@@ -26,10 +24,5 @@ def generate_program(choices: Choices, mean_statements: int = MEAN_STATEMENTS) -
             methods.insert(0, callee)
     arguments = tuple(world.initial(parameter.type) for parameter in main.parameters)
     return ir.Program(
-        tuple(world.classes),
-        tuple(world.objects),
-        tuple(world.initial_statics),
-        tuple(methods),
-        "main",
-        arguments,
+        tuple(world.classes), tuple(world.objects), tuple(world.initial_statics), tuple(methods), "main", arguments
     )

@@ -34,11 +34,7 @@ class MethodGenerator(Expressions):
 
     def generate(self, size: int) -> Callee:
         choices, world = self.choices, self.world
-        types = [
-            "Node",
-            ir.INT,
-            *(choices.pick(world.references + world.numeric) for _ in range(choices.below(5))),
-        ]
+        types = ["Node", ir.INT, *(choices.pick(world.references + world.numeric) for _ in range(choices.below(5)))]
         parameters = tuple(map(self._writable, types))
         site, body = world.new_site(), []
         for _ in range(choices.between(1, 2 + size // 8)):
@@ -47,9 +43,7 @@ class MethodGenerator(Expressions):
             body.append(ir.Assign(world.new_site(), self._writable(type_), value))
         self.nullable = [self._declare("Node", "n") for _ in range(choices.between(1, 2))]
         block = (*body, *self._block(size - len(body) - 2), *self._publish(), self._return())
-        method = ir.Method(
-            site, self.name, parameters, self.result, tuple(self.variables[len(types) :]), block
-        )
+        method = ir.Method(site, self.name, parameters, self.result, tuple(self.variables[len(types) :]), block)
         return Callee(method, self.most_repeats)
 
     def _declare(self, type_: str, prefix: str) -> ir.Local:
@@ -57,9 +51,7 @@ class MethodGenerator(Expressions):
         return self.variables[-1]
 
     def _writable(self, type_: str) -> ir.Local:
-        local = self._declare(
-            type_, type_[0] if type_ in (ir.LONG, ir.DOUBLE) else "x" if type_ == ir.INT else "r"
-        )
+        local = self._declare(type_, type_[0] if type_ in (ir.LONG, ir.DOUBLE) else "x" if type_ == ir.INT else "r")
         self.writable.setdefault(type_, []).append(local)
         return local
 
@@ -122,11 +114,7 @@ class MethodGenerator(Expressions):
         if kind is not ir.AtomicKind.XCHG:
             values.insert(0, slot if choices.chance(30) else self.value(slot.type, nullable=nullable))
         result = choices.pick(self.writable[ir.INT]) if kind is ir.AtomicKind.CAS else self._receiver(slot)
-        return (
-            ir.Atomic(
-                self.world.new_site(), result if choices.chance(85) else None, kind, slot, tuple(values)
-            ),
-        )
+        return (ir.Atomic(self.world.new_site(), result if choices.chance(85) else None, kind, slot, tuple(values)),)
 
     def _repeat(self, room: int) -> ir.Block:
         """Another access to a recent slot: what elision and shared addresses are about."""
@@ -157,9 +145,7 @@ class MethodGenerator(Expressions):
             size: ir.Expr = ir.Literal(ir.INT, world.array_length)
             size = ir.Literal(ir.INT, -1) if self.takes_risk() else size
             block = [
-                self._assign(
-                    fresh, ir.New(type_, world.opaque(world.array_length) if choices.chance(40) else size)
-                )
+                self._assign(fresh, ir.New(type_, world.opaque(world.array_length) if choices.chance(40) else size))
             ]
             if ir.is_reference(ir.element_type(type_)):
                 return (*block, self._fill(fresh), self._assign(self.slot(type_), fresh))
@@ -169,10 +155,7 @@ class MethodGenerator(Expressions):
                 if ir.is_reference(member) and name not in world.nullable:
                     block.append(self._assign(ir.Field(member, fresh, name), self.solid(member)))
         keeps_local = type_ in self.writable and choices.chance(50)
-        return (
-            *block,
-            self._assign(choices.pick(self.writable[type_]) if keeps_local else self.slot(type_), fresh),
-        )
+        return (*block, self._assign(choices.pick(self.writable[type_]) if keeps_local else self.slot(type_), fresh))
 
     def _fill(self, array: ir.Local) -> ir.Loop:
         index, element = self._declare(ir.INT, "i"), ir.element_type(array.type)
@@ -201,9 +184,7 @@ class MethodGenerator(Expressions):
         if not self.in_loop and not self.choices.chance(15):
             return self._poll(room)
         site, test = self.world.new_site(), self.comparison()
-        leave = (
-            ir.Break(self.world.new_site()) if self.in_loop and self.choices.chance(85) else self._return()
-        )
+        leave = ir.Break(self.world.new_site()) if self.in_loop and self.choices.chance(85) else self._return()
         return (ir.If(site, test, (leave,)),)
 
     def _call(self, room: int) -> ir.Block:
@@ -247,14 +228,10 @@ class MethodGenerator(Expressions):
         if choices.chance(60):
             limit = self.world.opaque(bounds.limit)
             if bounds.limit >= 0 and choices.chance(30):  # gives the limit a static range
-                limit = ir.Binary(
-                    ir.INT, "&", limit, ir.Literal(ir.INT, (1 << bounds.limit.bit_length()) - 1)
-                )
+                limit = ir.Binary(ir.INT, "&", limit, ir.Literal(ir.INT, (1 << bounds.limit.bit_length()) - 1))
             before.append(self._assign(end := self._declare(ir.INT, "end"), limit))
             limit = end
-        leave_if = (
-            None if bounds.exit_at is None else ir.Compare("==", counter, ir.Literal(ir.INT, bounds.exit_at))
-        )
+        leave_if = None if bounds.exit_at is None else ir.Compare("==", counter, ir.Literal(ir.INT, bounds.exit_at))
         site, test = self.world.new_site(), ir.Compare(bounds.op, counter, limit)
         body = self._loop_body(room - 2, trips, counter, leave_if)
         if top_tested:

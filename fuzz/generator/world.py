@@ -41,9 +41,7 @@ class World:
     features: list[str] = field(default_factory=list)  # each as often as its weight
     numeric: list[str] = field(default_factory=lambda: [ir.INT])
     references: list[str] = field(default_factory=list)
-    fields: dict[str, list[tuple[str, str]]] = field(
-        default_factory=dict
-    )  # type -> (class, field) that hold it
+    fields: dict[str, list[tuple[str, str]]] = field(default_factory=dict)  # type -> (class, field) that hold it
     nullable: set[str] = field(default_factory=set)  # names of fields, statics and locals
     classes: list[ir.Class] = field(default_factory=list)
     constants: dict[str, list[ir.Constant]] = field(default_factory=dict)
@@ -62,9 +60,7 @@ class World:
     def literal(self, type_: str) -> ir.Literal:
         choices = self.choices
         if type_ == ir.DOUBLE:
-            return ir.Literal(
-                type_, choices.pick(_DOUBLES) if choices.chance(40) else choices.between(1, 99) / 8
-            )
+            return ir.Literal(type_, choices.pick(_DOUBLES) if choices.chance(40) else choices.between(1, 99) / 8)
         if choices.chance(70):
             return ir.Literal(type_, choices.pick(_INTS if type_ == ir.INT else _LONGS))
         value = choices.between(MIN_INT, MAX_INT)
@@ -102,19 +98,13 @@ def make_world(choices: Choices) -> World:
 def _add_classes(world: World) -> None:
     choices = world.choices
     names = ["Node", "Leaf"][: 1 + choices.chance(30)]
-    arrays = [
-        f"{name}[]"
-        for name, rate in (("Node", 55), (choices.pick(world.numeric), 25))
-        if choices.chance(rate)
-    ]
+    arrays = [f"{name}[]" for name, rate in (("Node", 55), (choices.pick(world.numeric), 25)) if choices.chance(rate)]
     world.references = ["Node", "Node", *names, *arrays]
     count = 0
     for name in names:
         members = [("Node", False), ("Node", True), (ir.INT, False)]
         if name == "Node":
-            members += [
-                (type_, False) for type_ in (*world.numeric[1:], *names[1:], *arrays) if choices.chance(70)
-            ]
+            members += [(type_, False) for type_ in (*world.numeric[1:], *names[1:], *arrays) if choices.chance(70)]
         start, declared = choices.below(len(members)), []
         for type_, nullable in members[start:] + members[:start]:
             member, count = f"f{count}", count + 1

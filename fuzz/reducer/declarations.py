@@ -31,14 +31,10 @@ def drop_unused(case: Case) -> Iterator[Case]:
             if (klass.name, name) not in accessed:
                 yield _without_field(case, klass, index)
     yield _without_garbage(case, used)
-    types = {node.type for method in program.methods for node in method.variables} | {
-        m.result for m in program.methods
-    }
+    types = {node.type for method in program.methods for node in method.variables} | {m.result for m in program.methods}
     types |= {node.type for node in (*used, *program.objects, *dict(program.statics)) if node}
     types |= {type_ for klass in program.classes for _, type_ in klass.fields if type_ != klass.name}
-    yield with_program(
-        case, classes=tuple(k for k in program.classes if not types.isdisjoint((k.name, k.name + "[]")))
-    )
+    yield with_program(case, classes=tuple(k for k in program.classes if not types.isdisjoint((k.name, k.name + "[]"))))
 
 
 def _without_field(case: Case, klass: ir.Class, index: int) -> Case:
@@ -48,9 +44,7 @@ def _without_field(case: Case, klass: ir.Class, index: int) -> Case:
         for obj in case.program.objects
     )
     return with_program(
-        case,
-        classes=tuple(smaller if k is klass else k for k in case.program.classes),
-        objects=tuple(objects),
+        case, classes=tuple(smaller if k is klass else k for k in case.program.classes), objects=tuple(objects)
     )
 
 
@@ -82,10 +76,7 @@ def _without_parameter(case: Case, method: ir.Method, index: int, becomes_local:
     parameters, arguments = method.parameters, case.program.arguments
     locals_ = (parameters[index],) * becomes_local + method.locals
     case = with_method(
-        with_statements(case, edit),
-        method,
-        parameters=parameters[:index] + parameters[index + 1 :],
-        locals=locals_,
+        with_statements(case, edit), method, parameters=parameters[:index] + parameters[index + 1 :], locals=locals_
     )
     return (
         with_program(case, arguments=arguments[:index] + arguments[index + 1 :])

@@ -21,14 +21,10 @@ def with_statements(case: Case, edit: Callable[[ir.Statement], ir.Block | None])
             if (replacement := edit(statement)) is not None:
                 result += replacement
             elif isinstance(statement, ir.If):
-                result.append(
-                    replace(statement, then=edited(statement.then), otherwise=edited(statement.otherwise))
-                )
+                result.append(replace(statement, then=edited(statement.then), otherwise=edited(statement.otherwise)))
             else:
                 result.append(
-                    replace(statement, body=edited(statement.body))
-                    if isinstance(statement, ir.Loop)
-                    else statement
+                    replace(statement, body=edited(statement.body)) if isinstance(statement, ir.Loop) else statement
                 )
         return tuple(result)
 
@@ -46,9 +42,7 @@ def with_program(case: Case, **changes: Any) -> Case:
 
 
 def with_method(case: Case, method: ir.Method, **changes: Any) -> Case:
-    methods = (
-        replace(other, **changes) if other.name == method.name else other for other in case.program.methods
-    )
+    methods = (replace(other, **changes) if other.name == method.name else other for other in case.program.methods)
     return with_program(case, methods=tuple(methods))
 
 
@@ -60,9 +54,7 @@ def substituted(node: T, old: ir.Expr, new: ir.Expr) -> T:
     elif isinstance(node, tuple):
         changed = tuple(substituted(item, old, new) for item in node)
     elif is_dataclass(node) and not isinstance(node, type):
-        changed = replace(
-            node, **{f.name: substituted(getattr(node, f.name), old, new) for f in fields(node)}
-        )
+        changed = replace(node, **{f.name: substituted(getattr(node, f.name), old, new) for f in fields(node)})
     result: T = changed
     return result
 
@@ -71,6 +63,5 @@ def initial_values(program: ir.Program, type_: str) -> list[ir.Initial]:
     """Plain values of the type, for an argument."""
     if type_ in ir.NUMERIC:
         return [ir.zero(type_), ir.Literal(type_, 1.0 if type_ == ir.DOUBLE else 1)]
-    return [ir.Constant(obj.type, obj.name) for obj in program.objects if obj.type == type_][:2] or [
-        ir.zero(type_)
-    ]
+    objects: list[ir.Initial] = [ir.Constant(obj.type, obj.name) for obj in program.objects if obj.type == type_]
+    return objects[:2] or [ir.zero(type_)]

@@ -43,15 +43,12 @@ def _with_simpler_part(node: Any, variables: Sequence[ir.Local]) -> Iterator[Any
         if isinstance(value, tuple):
             for at, item in enumerate(value):
                 yield from (
-                    replace(node, **{name: (*value[:at], e, *value[at + 1 :])})
-                    for e in _simpler(item, variables)
+                    replace(node, **{name: (*value[:at], e, *value[at + 1 :])}) for e in _simpler(item, variables)
                 )
         elif value is not None:
             yield from (replace(node, **{name: simpler}) for simpler in _simpler(value, variables))
     for name in _PARTS.get(type(node), ()):
-        yield from (
-            replace(node, **{name: part}) for part in _with_simpler_part(getattr(node, name), variables)
-        )
+        yield from (replace(node, **{name: part}) for part in _with_simpler_part(getattr(node, name), variables))
 
 
 def _simpler(expr: ir.Expr, variables: Sequence[ir.Local]) -> Iterator[ir.Expr]:

@@ -23,7 +23,7 @@ from . import declarations, expressions, settings, statements
 
 MAX_TESTS = {Oracle.EMULATOR: 2500, Oracle.PROVER: 500}
 
-_PASSES: tuple[Callable[[Case], Iterator[Case]], ...] = (
+PASSES: tuple[Callable[[Case], Iterator[Case]], ...] = (
     settings.standard_schedule,
     statements.delete,
     declarations.drop_unused,
@@ -68,9 +68,7 @@ def reduce(case: Case, failure: Failure) -> tuple[Case, Failure]:
 
     def same_failure(candidate: Case) -> Failure | None:
         try:
-            failures = replay(
-                candidate, oracles={failure.oracle}, proved_rules={failure.rule}, max_steps=max_steps
-            )
+            failures = replay(candidate, oracles={failure.oracle}, proved_rules={failure.rule}, max_steps=max_steps)
         except OverLimit:
             return None
         return next((other for other in failures if other.rule is failure.rule), None)
@@ -81,7 +79,7 @@ def reduce(case: Case, failure: Failure) -> tuple[Case, Failure]:
     best, improved = size(case), True
     while improved:
         improved = False
-        for offer in _PASSES:
+        for offer in PASSES:
             refused, candidates = 0, offer(case)
             while tests_left and (candidate := next(candidates, None)):
                 candidate = _without_lost_events(candidate)
@@ -101,6 +99,4 @@ def reduce(case: Case, failure: Failure) -> tuple[Case, Failure]:
 def _without_lost_events(case: Case) -> Case:
     program = case.program
     sites = {START, ANY_SITE, *(node.site for node in (*program.methods, *program.statements()))}
-    return replace(
-        case, schedule=case.schedule and tuple(event for event in case.schedule if event.site in sites)
-    )
+    return replace(case, schedule=case.schedule and tuple(event for event in case.schedule if event.site in sites))

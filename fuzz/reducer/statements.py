@@ -37,21 +37,15 @@ def unwrap(case: Case) -> Iterator[Case]:
 
 
 def _breaks_out(block: ir.Block) -> bool:
-    return any(
-        isinstance(s, ir.Break) or (isinstance(s, ir.If) and _breaks_out(s.then + s.otherwise)) for s in block
-    )
+    return any(isinstance(s, ir.Break) or (isinstance(s, ir.If) and _breaks_out(s.then + s.otherwise)) for s in block)
 
 
 def start_in_callee(case: Case) -> Iterator[Case]:
     program = case.program
     for number, method in enumerate(program.methods):
         for choice in (0, -1) if method.name != program.entry else ():
-            arguments = tuple(
-                initial_values(program, parameter.type)[choice] for parameter in method.parameters
-            )
-            yield with_program(
-                case, methods=program.methods[: number + 1], entry=method.name, arguments=arguments
-            )
+            arguments = tuple(initial_values(program, parameter.type)[choice] for parameter in method.parameters)
+            yield with_program(case, methods=program.methods[: number + 1], entry=method.name, arguments=arguments)
 
 
 def local_to_parameter(case: Case) -> Iterator[Case]:
@@ -70,9 +64,7 @@ def local_to_parameter(case: Case) -> Iterator[Case]:
         shorter = with_method(
             shorter, entry, parameters=parameters, locals=tuple(v for v in entry.locals if v != local)
         )
-        for value in (
-            [known] if isinstance(known, (ir.Literal, ir.Constant)) else initial_values(program, local.type)
-        ):
+        for value in [known] if isinstance(known, (ir.Literal, ir.Constant)) else initial_values(program, local.type):
             arguments = dict(zip(entry.parameters, program.arguments, strict=True)) | {local: value}
             yield with_program(shorter, arguments=tuple(arguments.values()))
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from typing import ClassVar
 
 from ..memory import Crash
@@ -98,10 +97,18 @@ class Collector:
     def advance(self, phase: str | None, selection: int, roots: Roots) -> None:
         """Takes the fewest pauses, at least one, that lead to `phase`. None stands for the usual next one."""
         self.heap.discover()
-        for step in _route(type(self), self.phase, phase or self.transitions[self.phase][0]):
+        for step in self._route(phase or self.transitions[self.phase][0]):
             self.pause(step, selection, roots)
             self.phase = step
             self.counts["pauses"] += 1
+
+    def _route(self, goal: str) -> tuple[str, ...]:
+        routes: list[tuple[str, ...]] = [(phase,) for phase in self.transitions[self.phase]]
+        for route in routes:
+            if route[-1] == goal:
+                return route
+            routes += [(*route, phase) for phase in self.transitions[route[-1]] if phase not in route]
+        raise ValueError(f"{self.name} has no phase '{goal}'")
 
     def heal_nmethod(self, code: CodeRoots) -> None:
         """The entry barrier. Disarming comes last."""
@@ -159,13 +166,3 @@ class Collector:
         for oop in (*oops, *roots):
             if oop and oop - view not in cells:
                 raise Crash(f"verifying the heap after phase '{self.phase}' found the dangling oop {oop:#x}")
-
-
-@cache
-def _route(collector: type[Collector], start: str, goal: str) -> tuple[str, ...]:
-    routes: list[tuple[str, ...]] = [(phase,) for phase in collector.transitions[start]]
-    for route in routes:
-        if route[-1] == goal:
-            return route
-        routes += [(*route, phase) for phase in collector.transitions[route[-1]] if phase not in route]
-    raise ValueError(f"{collector.name} has no phase '{goal}'")

@@ -21,9 +21,7 @@ CONDITIONS = {
     **{"o": 0, "no": 1, "b": 2, "ae": 3, "e": 4, "ne": 5, "be": 6, "a": 7},
     **{"p": 10, "np": 11, "l": 12, "ge": 13, "le": 14, "g": 15},
 }
-NEGATED = {
-    name: other for name, code in CONDITIONS.items() for other, c in CONDITIONS.items() if c == code ^ 1
-}
+NEGATED = {name: other for name, code in CONDITIONS.items() for other, c in CONDITIONS.items() if c == code ^ 1}
 
 # name -> (prefix, opcode) of `name reg, reg/mem`. A store has its operands the other way round.
 _REGISTER_FORMS = {
@@ -43,9 +41,7 @@ _EXTENDED_FORMS = {
     **{"neg": ("f7", 3, 0), "idiv": ("f7", 7, 0), "push": ("ff", 6, 0), "pop": ("8f", 0, 0)},
     "sete": ("0f94", 0, 0),
 }
-_JUMPS: dict[str | None, bytes] = {
-    name: bytes([0x0F, 0x80 | code, 0, 0, 0, 0]) for name, code in CONDITIONS.items()
-}
+_JUMPS: dict[str | None, bytes] = {name: bytes([0x0F, 0x80 | code, 0, 0, 0, 0]) for name, code in CONDITIONS.items()}
 _JUMPS[None] = b"\xe9\0\0\0\0"
 _VARIABLE_SHIFTS = {"shl": 1, "sar": 2, "shr": 3}
 
@@ -117,9 +113,7 @@ class Assembler:
         self.raw(encode_immediate(name, operand, value, wide))
 
     def movabs(self, register: int, value: int) -> None:
-        self.raw(
-            bytes([0x48 | register >> 3, 0xB8 | register & 7]) + (value % (1 << 64)).to_bytes(8, "little")
-        )
+        self.raw(bytes([0x48 | register >> 3, 0xB8 | register & 7]) + (value % (1 << 64)).to_bytes(8, "little"))
 
     def shift_by(self, name: str, result: int, value: int, count: int, wide: bool) -> None:
         """BMI2's shlx, shrx or sarx."""

@@ -28,9 +28,7 @@ _TRAP_REQUEST = -10
 
 
 class Emitter:
-    def __init__(
-        self, compilation: Compilation, barriers: BarrierSet, graph: Graph, slots: int, base: int
-    ) -> None:
+    def __init__(self, compilation: Compilation, barriers: BarrierSet, graph: Graph, slots: int, base: int) -> None:
         self.compilation, self.barriers, self.graph = compilation, barriers, graph
         self.asm = Assembler(base)
         self.stub_calls = compilation.choose(StubCalls)(compilation.options, self.asm)
@@ -159,20 +157,13 @@ class Emitter:
         asm = self.asm
         if isinstance(source, Node):
             in_slot = target >= STACK
-            asm.immediate(
-                "mov", _slot(target) if in_slot else target, source.info, in_slot or source.type != ir.INT
-            )
+            asm.immediate("mov", _slot(target) if in_slot else target, source.info, in_slot or source.type != ir.INT)
         elif target == source:
             return
         elif target < XMM0:
             asm.op("mov", target, source if source < STACK else _slot(source))
         elif target < STACK:
-            asm.op(
-                "movaps" if source < STACK else "movsd",
-                target,
-                source if source < STACK else _slot(source),
-                False,
-            )
+            asm.op("movaps" if source < STACK else "movsd", target, source if source < STACK else _slot(source), False)
         elif source < STACK:
             asm.raw(_store_to_slot(source, target))
         else:

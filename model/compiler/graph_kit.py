@@ -142,9 +142,7 @@ class GraphKit:
         if expr.type == ir.DOUBLE:
             return self.pure(ops.double_arithmetic, ir.DOUBLE, [left, right], expr.op)
         if expr.op not in ("/", "%"):
-            return self.pure(
-                ops.multiply if expr.op == "*" else ops.arithmetic, expr.type, [left, right], expr.op
-            )
+            return self.pure(ops.multiply if expr.op == "*" else ops.arithmetic, expr.type, [left, right], expr.op)
         control: tuple[Node, ...] = ()
         if right.op is not CONSTANT or right.info == 0:
             control = self._check(ops.guard, [right, self.graph.constant(expr.type, 0)], "e")

@@ -21,14 +21,10 @@ class MethodLiveness:
         for statement in reversed(block):
             site = statement.site
             if site not in self._reads:
-                self._reads[site] = frozenset(
-                    e.name for e in expressions(statement) if isinstance(e, ir.Local)
-                )
+                self._reads[site] = frozenset(e.name for e in expressions(statement) if isinstance(e, ir.Local))
             reads = self._reads[site]
             if isinstance(statement, ir.If):
-                live = self._block(statement.then, live, at_break) | self._block(
-                    statement.otherwise, live, at_break
-                )
+                live = self._block(statement.then, live, at_break) | self._block(statement.otherwise, live, at_break)
             elif isinstance(statement, ir.Loop):
                 live = self._loop(statement, live, reads)
             elif isinstance(statement, ir.Break):

@@ -23,7 +23,5 @@ class OopMapBuilder:
         return OopMap(tuple(oops), tuple((at, home[base]) for at, base in derived if base.op is not CONSTANT))
 
     def scope(self, state: DeoptState, registers: Mapping[Node, Location]) -> Scope:
-        locations = [
-            registers.get(value, value.slot) if value.bit else Immediate(value.info) for value in state.values
-        ]
+        locations = [registers.get(value, value.slot) if value.bit else Immediate(value.info) for value in state.values]
         return Scope(state.site, state.resume, state.variables, locations)

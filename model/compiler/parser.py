@@ -62,9 +62,7 @@ class Parser(GraphKit):
                 self._breaks.append(self._goto())
                 return False
             elif isinstance(statement, ir.Return):
-                self.append(
-                    ops.method_return, ir.VOID, [self.value(statement.value)] if statement.value else []
-                )
+                self.append(ops.method_return, ir.VOID, [self.value(statement.value)] if statement.value else [])
                 return False
             elif not (self._if(statement) if isinstance(statement, ir.If) else self._loop(statement)):
                 return False
@@ -89,10 +87,7 @@ class Parser(GraphKit):
         otherwise, then = self._branch(statement.test, jump_if=False)
         tested = self.block.nodes[-1].inputs
         known, ends = self.known, []
-        for edge, arm, when_not_null in (
-            (then, statement.then, "!="),
-            (otherwise, statement.otherwise, "=="),
-        ):
+        for edge, arm, when_not_null in ((then, statement.then, "!="), (otherwise, statement.otherwise, "==")):
             if edge is otherwise and not arm:
                 ends.append(edge)
                 continue
@@ -137,9 +132,7 @@ class Parser(GraphKit):
                 phi.inputs.append(self.values[local.name])
             exits.append(leave)
             blocks = self.graph.blocks[first_block:]
-            self.graph.loops.append(
-                Loop(preheader, header, self.block, blocks, entry_state, entry_test, first_bit)
-            )
+            self.graph.loops.append(Loop(preheader, header, self.block, blocks, entry_state, entry_test, first_bit))
         exits += self._breaks
         self.known, self._breaks = known, outer_breaks
         return self._start(exits)

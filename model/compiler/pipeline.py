@@ -29,11 +29,7 @@ class Build(NamedTuple):
 
 
 def compile_program(
-    program: ir.Program,
-    layout: Layout,
-    barrier_set: type[BarrierSet],
-    options: Options,
-    overrides: Mapping[type, type],
+    program: ir.Program, layout: Layout, barrier_set: type[BarrierSet], options: Options, overrides: Mapping[type, type]
 ) -> Build:
     compilation = Compilation(layout, options, overrides, dict(RUNTIME_TARGETS))
     nmethods, base = [], CODE_BASE
@@ -46,9 +42,7 @@ def compile_program(
     return Build(tuple(nmethods), compilation.counts)
 
 
-def _compile_method(
-    compilation: Compilation, barrier_set: type[BarrierSet], method: ir.Method, base: int
-) -> NMethod:
+def _compile_method(compilation: Compilation, barrier_set: type[BarrierSet], method: ir.Method, base: int) -> NMethod:
     options, choose = compilation.options, compilation.choose
     graph = choose(Parser)(compilation, method).run()
     if Optimization.STRIP_MINING in options:

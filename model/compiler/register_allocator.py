@@ -36,9 +36,7 @@ class RegisterAllocator:
         self.general, self.floating = allocatable(compilation.options.registers)
         self.maps = compilation.choose(OopMapBuilder)()
         self.liveness = Liveness(graph)
-        self.pointers = sum(
-            node.bit for node in (*graph.parameters, *graph.nodes()) if ir.is_reference(node.type)
-        )
+        self.pointers = sum(node.bit for node in (*graph.parameters, *graph.nodes()) if ir.is_reference(node.type))
         self.traps: dict[DeoptState, Node] = {}
         self.slot_count = 0
         self.slot_owners: dict[int, Node] = {}  # by bit
@@ -59,9 +57,7 @@ class RegisterAllocator:
             self.registers = dict(registers)
             self.holders = {register: value for value, register in registers.items()}
             uses = self.liveness.uses[block]
-            for node, used, after in zip(
-                block.nodes, uses, self.liveness.live_after_each(block), strict=True
-            ):
+            for node, used, after in zip(block.nodes, uses, self.liveness.live_after_each(block), strict=True):
                 self.moves = node.moves = []
                 after &= ~node.bit
                 if node.op.effect is Effect.CALL:
@@ -136,9 +132,7 @@ class RegisterAllocator:
 
     def _saves(self, values: int) -> list[tuple[Location, Location]]:
         """For a slow path to spill. The state on the main path stays as it is."""
-        return [
-            (register, self._slot(value)) for value, register in self.registers.items() if value.bit & values
-        ]
+        return [(register, self._slot(value)) for value, register in self.registers.items() if value.bit & values]
 
     def _describe(self, node: Node, live: int, registers: dict[Node, Location], spilled: int) -> None:
         assert node.state
@@ -200,9 +194,7 @@ class RegisterAllocator:
             if (holder is None or not holder.bit & live) and register not in locked:
                 break
         else:
-            holder, register = next(
-                p for p in self.registers.items() if p[1] in candidates and p[1] not in locked
-            )
+            holder, register = next(p for p in self.registers.items() if p[1] in candidates and p[1] not in locked)
         if holder:
             self._evict(holder, live)
         locked.append(register)

@@ -113,7 +113,5 @@ class StripMining:
         inner_test = loop.latch.nodes[-1]
         inner_test.info = ops.Test("<" if ascending else ">", True)
         inner_test.inputs[1] = self.strip_limit(counted.start, limit, span, ascending)
-        tail.nodes[-1] = graph.node(
-            ops.branch, ir.VOID, [inner_test.inputs[0], limit], self._site, inner_test.info
-        )
+        tail.nodes[-1] = graph.node(ops.branch, ir.VOID, [inner_test.inputs[0], limit], self._site, inner_test.info)
         tail.successors.insert(0, outer)

@@ -24,9 +24,7 @@ class SafepointSplitsBarrier(Scheduler):
     """A load is lifted over a safepoint, and its barrier, already expanded, stays below."""
 
     def place(self, bundle: list[Node], scheduled: list[list[Node]], position: int) -> None:
-        crossed = [
-            at for at in range(position, len(scheduled)) if scheduled[at][0].op.effect is Effect.SAFEPOINT
-        ]
+        crossed = [at for at in range(position, len(scheduled)) if scheduled[at][0].op.effect is Effect.SAFEPOINT]
         if crossed and len(bundle) > 1:
             scheduled.insert(crossed[0] + 1, bundle[1:])
             scheduled.insert(crossed[0], bundle[:1])

@@ -56,9 +56,7 @@ class Cpu:
 
     def _map(self, address: int, buffer: mmap.mmap, access: int | None = None) -> None:
         access = access or unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE
-        self._uc.mem_map_ptr(
-            address, len(buffer), access, ctypes.addressof(ctypes.c_char.from_buffer(buffer))
-        )
+        self._uc.mem_map_ptr(address, len(buffer), access, ctypes.addressof(ctypes.c_char.from_buffer(buffer)))
 
     def map_heap(self, views: Iterable[int]) -> None:
         for view in set(views) - self._views:

@@ -71,7 +71,7 @@ class Run:
                     pc = self._enter_runtime(pc - 1)
         except JavaThrow as throw:
             return None, str(throw)
-        raise Stalled
+        raise Stalled("the code runs away")
 
     def _prepare(self, entry: NMethod, arguments: Sequence[ir.Initial]) -> None:
         memory, thread = self.machine.memory, self.thread
@@ -170,15 +170,9 @@ class Run:
         """Finishes the frame in the interpreter, and returns from it."""
         self.counts["deoptimizations"] += 1
         thread, nmethod, scope = self.thread, frame.nmethod, _scope(frame.nmethod, frame.pc)
-        bits = (
-            at.value if isinstance(at, Immediate) else thread.read(frame.place(at)) for at in scope.values
-        )
-        variables = {
-            v.name: self.heap.from_bits(v.type, value) for v, value in zip(scope.variables, bits, strict=True)
-        }
-        result = self.resumer.resume(
-            self.heap, nmethod.name, scope.site, scope.resume, variables, call_result
-        )
+        bits = (at.value if isinstance(at, Immediate) else thread.read(frame.place(at)) for at in scope.values)
+        variables = {v.name: self.heap.from_bits(v.type, value) for v, value in zip(scope.variables, bits, strict=True)}
+        result = self.resumer.resume(self.heap, nmethod.name, scope.site, scope.resume, variables, call_result)
         self.registers[RSP] = frame.return_slot
         self._give(_result_type(nmethod), result, rbp=frame.return_slot - 8)
         return DEOPT_STUB + 1

@@ -63,9 +63,7 @@ class RuntimeHeap:
 
     def _slots(self, reference: int) -> Sequence[tuple[int, str]]:
         cell = self.heap.cell(reference & OFFSET_MASK)
-        return (
-            _elements(cell.klass.element, cell.length) if cell.klass.element else [*cell.klass.fields.items()]
-        )
+        return _elements(cell.klass.element, cell.length) if cell.klass.element else [*cell.klass.fields.items()]
 
     def _read(self, start: int, offset: int, type_: str) -> Any:
         if type_ in _FORMATS:

@@ -10,28 +10,13 @@ from ..memory import POISON, STACK_TOP, WORD_MASK, Crash
 from ..nmethod.locations import RSP, XMM0
 from .machine import Machine
 from .observer import Observer
-from .schedule import (
-    ANY_SITE,
-    DEOPTIMIZE,
-    DEOPTIMIZE_CALLERS,
-    EVERY_VISIT,
-    NEXT_PHASE,
-    START,
-    WORK,
-    Event,
-    Schedule,
-)
+from .schedule import ANY_SITE, DEOPTIMIZE, DEOPTIMIZE_CALLERS, EVERY_VISIT, NEXT_PHASE, START, WORK, Event, Schedule
 from .thread import JavaThread, StackRoots
 
 
 class Safepoints:
     def __init__(
-        self,
-        machine: Machine,
-        thread: JavaThread,
-        collector: Collector,
-        schedule: Schedule,
-        observer: Observer | None,
+        self, machine: Machine, thread: JavaThread, collector: Collector, schedule: Schedule, observer: Observer | None
     ) -> None:
         self.thread, self.collector, self.observer = thread, collector, observer
         self.visits: defaultdict[int, int] = defaultdict(int)  # site -> stops there
@@ -72,9 +57,7 @@ class Safepoints:
                 for frame in roots.frames[can_deoptimize:]:
                     self.thread.deoptimize_on_return(frame)
             elif event.action != DEOPTIMIZE:
-                self.collector.advance(
-                    None if event.action == NEXT_PHASE else event.action, event.selection, moved
-                )
+                self.collector.advance(None if event.action == NEXT_PHASE else event.action, event.selection, moved)
             self._report(event)
         self._update(roots, oops)
         self.thread.code.write_patches()

@@ -29,9 +29,7 @@ def _destroy(registers: Iterable[int]) -> bytes:
         if RAX < register < XMM0:  # Python sets rax
             code += bytes([0x48 | number >> 3, 0xB8 | number & 7]) + POISON.to_bytes(8, "little")  # movabs
         elif XMM0 <= register < XMM0 + 16:
-            code += bytes(
-                [0x66, 0x45 if number > 7 else 0x40, 0x0F, 0x76, 0xC0 | (number & 7) * 9]
-            )  # pcmpeqd
+            code += bytes([0x66, 0x45 if number > 7 else 0x40, 0x0F, 0x76, 0xC0 | (number & 7) * 9])  # pcmpeqd
     return code + b"\x48\x39\xe4"  # cmp rsp, rsp
 
 

@@ -59,9 +59,7 @@ class Scope(NamedTuple):
     values: Sequence[Location | Immediate] = ()
 
     def located(self) -> list[tuple[Variable, Location]]:
-        return [
-            (local, at) for local, at in zip(self.variables, self.values, strict=True) if isinstance(at, int)
-        ]
+        return [(local, at) for local, at in zip(self.variables, self.values, strict=True) if isinstance(at, int)]
 
 
 class Routine(StrEnum):

@@ -51,7 +51,7 @@ class Instruction(NamedTuple):
 
 
 def _registers() -> dict[str, Reg]:
-    table = {}
+    table: dict[str, Reg] = {}
     for number, name in enumerate(REGISTER_NAMES):
         if number >= XMM0:
             forms = {name: 16, "y" + name[1:]: 32, "z" + name[1:]: 64}

@@ -164,9 +164,7 @@ def _safepoint(path: Path, pc: int) -> None:
     if state.rsp != 8 - nmethod.frame_size or path.get(SAVED_RBP).kind is not Kind.CALLER_RBP:
         raise Unsupported("the frame cannot be walked at a safepoint")
     path.settle_debts()
-    path.require(
-        Rule.ENTRY_BARRIER, path.holds(DISARMED, t.ZERO), "a safepoint comes before the entry barrier"
-    )
+    path.require(Rule.ENTRY_BARRIER, path.holds(DISARMED, t.ZERO), "a safepoint comes before the entry barrier")
     updated, facts = _update_roots(path, nmethod.oop_maps[pc])
     for place, value in list(state.values.items()):
         if isinstance(place, str):
@@ -193,10 +191,7 @@ def _update_roots(path: Path, oop_map: OopMap) -> tuple[dict[Place, Value], dict
         place, how = _place(path, location), f"is in the oop map, at {loc.location_name(location)}"
         if path.get(place).taint & (Taint.CLOBBERED | Taint.STALE):
             path.require(
-                Rule.BAD_OOP_AT_SAFEPOINT,
-                t.is_zero(path.get(place).bits),
-                f"junk {how}",
-                path.get(place).origin,
+                Rule.BAD_OOP_AT_SAFEPOINT, t.is_zero(path.get(place).bits), f"junk {how}", path.get(place).origin
             )
         oop = path.use_as_oop(path.get(place), Rule.BAD_OOP_AT_SAFEPOINT, how)
         if oop is None:
@@ -214,9 +209,7 @@ def _update_roots(path: Path, oop_map: OopMap) -> tuple[dict[Place, Value], dict
             continue
         if derived.kind is not Kind.JUNK:
             belongs = t.equal(derived.pointee.bits, base.bits) if base_place in updated else t.FALSE
-            path.require(
-                Rule.STALE_OOP, belongs, "a derived pointer is listed with the wrong base", base.origin
-            )
+            path.require(Rule.STALE_OOP, belongs, "a derived pointer is listed with the wrong base", base.origin)
         if base_place in updated:
             new, offset = updated[base_place], t.difference(derived.bits, base.bits)
             distance = t.binary("bvsub", derived.bits, base.bits) if offset is None else t.constant(offset)

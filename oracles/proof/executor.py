@@ -57,9 +57,7 @@ class Executor:
             source = path.pc
             try:
                 for number, onward, pc in list(self._step(path)):
-                    if pc in self._joins or (
-                        pc in self.flow.predecessors and source not in self.flow.predecessors
-                    ):
+                    if pc in self._joins or (pc in self.flow.predecessors and source not in self.flow.predecessors):
                         if not state.exact:  # an invariant carries no debts
                             onward.settle_debts()
                         edge = Edge(start, source, number, pc)
@@ -109,9 +107,7 @@ class Executor:
                 return t.is_zero(base.pointee.bits)
         raise Unsupported("the null-check table lists an instruction with no base register")
 
-    def _jump(
-        self, path: Path, instruction: Instruction, successors: list[int]
-    ) -> Iterator[tuple[int, Path, int]]:
+    def _jump(self, path: Path, instruction: Instruction, successors: list[int]) -> Iterator[tuple[int, Path, int]]:
         name, routine = instruction.mnemonic[1:], self.flow.routine(instruction)
         if name == "mp" and successors:
             yield 0, path, successors[0]

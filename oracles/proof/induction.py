@@ -52,9 +52,7 @@ def match(axioms: Axioms, edge: State, invariant: Invariant) -> Match:
         if unbound and edge.facts.get((predicate, subject)) in (condition, t.TRUE):
             continue
         holds = axioms.holds(edge, predicate, t.substitute(subject, result.bindings))
-        if not entails(
-            edge.assumptions, t.any_of(t.negation(t.substitute(condition, result.bindings)), holds)
-        ):
+        if not entails(edge.assumptions, t.any_of(t.negation(t.substitute(condition, result.bindings)), holds)):
             result.facts.append((predicate, subject))
     return result
 
@@ -70,12 +68,7 @@ def taint_when_lost(axioms: Axioms, edge: State, value: Value) -> Taint:
 
 
 def _covers(
-    axioms: Axioms,
-    edge: State,
-    phis: frozenset[Term],
-    bindings: dict[Term, Term],
-    wanted: Value,
-    actual: Value,
+    axioms: Axioms, edge: State, phis: frozenset[Term], bindings: dict[Term, Term], wanted: Value, actual: Value
 ) -> bool:
     if wanted is actual and (not phis or wanted.kind is Kind.JUNK):
         return True
@@ -93,9 +86,7 @@ def _covers(
     if not same_bits or not provenance or wanted.compared != actual.compared:
         return False
     if wanted.kind is Kind.OOP:
-        return actual.is_null or (
-            actual.kind in (Kind.OOP, Kind.UNTYPED) and wanted.type in (None, actual.type)
-        )
+        return actual.is_null or (actual.kind in (Kind.OOP, Kind.UNTYPED) and wanted.type in (None, actual.type))
     if wanted.kind is Kind.UNTYPED:
         return actual.kind in (Kind.UNTYPED, Kind.DATA)
     if wanted.base:

@@ -12,18 +12,7 @@ from ..rules import Rule
 from . import semantics
 from . import terms as t
 from .axioms import DISARMED
-from .operands import (
-    address_of,
-    data,
-    displaced,
-    heap_access,
-    load,
-    move_stack_pointer,
-    read,
-    store,
-    untyped,
-    write,
-)
+from .operands import address_of, data, displaced, heap_access, load, move_stack_pointer, read, store, untyped, write
 from .path import OOP_RULES, Path, Unsupported
 from .state import FLAGS, Kind, Taint, Value, junk
 from .terms import Term
@@ -113,11 +102,7 @@ def _update(name: str, path: Path, target: Sized, *others: Operand) -> None:
     if flags is not None:
         path.state.values[FLAGS] = data(flags, *values)
     moves_pointer = name in ("add", "inc", "dec") or (name == "sub" and values[1].kind is Kind.DATA)
-    write(
-        path,
-        target,
-        displaced(result, *values) if moves_pointer and target.size == 8 else data(result, *values),
-    )
+    write(path, target, displaced(result, *values) if moves_pointer and target.size == 8 else data(result, *values))
 
 
 def _compare(name: str, path: Path, left: Sized, right: Operand) -> None:
@@ -179,9 +164,7 @@ def _conditional_move(name: str, path: Path, target: Reg, source: Operand) -> No
         kind = Kind.OOP if Kind.OOP in kinds else Kind.UNTYPED
         result = Value(bits, kind, types.pop() if len(types) == 1 else None, path.pc)
         for predicate in path.axioms.oop_predicates:
-            path.state.learn(
-                predicate, bits, t.choice(holds, *(path.holds(predicate, arm.bits) for arm in arms))
-            )
+            path.state.learn(predicate, bits, t.choice(holds, *(path.holds(predicate, arm.bits) for arm in arms)))
     elif not kinds <= {Kind.DATA, Kind.UNTYPED, Kind.JUNK}:
         result = junk(Taint.UNSURE | Taint.UNHEALED)
     write(path, target, result)
@@ -202,11 +185,7 @@ def _divide(path: Path, divisor: Sized) -> None:
 
 def _spread_sign(size: int, path: Path) -> None:
     value, width = read(path, Reg(RAX, size)), 8 * size
-    write(
-        path,
-        Reg(RDX, size),
-        data(t.binary("bvashr", t.low(value.bits, width), t.constant(width - 1, width)), value),
-    )
+    write(path, Reg(RDX, size), data(t.binary("bvashr", t.low(value.bits, width), t.constant(width - 1, width)), value))
 
 
 def _floating(name: str, path: Path, target: Reg, *others: Operand) -> None:
@@ -255,11 +234,7 @@ _TABLE: dict[str, Callable[..., None]] = {
     **{v + name: partial(_move_scalar, 8) for v in ("", "v") for name in ("movq", "movsd")},
     **{v + name: partial(_move_scalar, 4) for v in ("", "v") for name in ("movd", "movss")},
     **{v + name: _compare_floating for v in ("", "v") for name in ("ucomisd", "ucomiss")},
-    **{
-        v + name: _move_vector
-        for v in ("", "v")
-        for name in ("movaps", "movapd", "movdqu", "movdqa", "movups")
-    },
+    **{v + name: _move_vector for v in ("", "v") for name in ("movaps", "movapd", "movdqu", "movdqa", "movups")},
     **dict.fromkeys(("vmovdqu32", "vmovdqu64"), _move_vector),
     **dict.fromkeys(("nop", "pause", "vzeroupper", "prefetchw", "prefetchnta", "prefetcht0"), _nothing),
 }

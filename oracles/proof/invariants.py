@@ -94,9 +94,7 @@ class _Merge:
 
     def run(self) -> Invariant:
         edges, changes = self.edges, self.lessons.changes
-        for place in {
-            place: None for values in (*(edge.values for edge in edges), *changes) for place in values
-        }:
+        for place in {place: None for values in (*(edge.values for edge in edges), *changes) for place in values}:
             values = [edge.values.get(place, UNDEFINED) for edge in edges]
             later = [change.get(place) for change in changes]
             if values.count(values[0]) == len(values) and not any(later):
@@ -115,17 +113,14 @@ class _Merge:
 
     def _everywhere(self, predicate: str, subjects: list[Term]) -> bool:
         goals = [
-            self.axioms.holds(edge, predicate, subject)
-            for edge, subject in zip(self.edges, subjects, strict=True)
+            self.axioms.holds(edge, predicate, subject) for edge, subject in zip(self.edges, subjects, strict=True)
         ]
         return t.FALSE not in goals and all(
             entails(e.assumptions, goal) for e, goal in zip(self.edges, goals, strict=True)
         )
 
     def _lose(self, place: Place, values: list[Value]) -> Value:
-        taints = (
-            taint_when_lost(self.axioms, edge, value) for edge, value in zip(self.edges, values, strict=True)
-        )
+        taints = (taint_when_lost(self.axioms, edge, value) for edge, value in zip(self.edges, values, strict=True))
         return junk(reduce(or_, taints, self.lessons.taints.get(place, CLEAN)))
 
     def _merge(self, place: Place, values: list[Value], later: list[Value | None]) -> Value | None:

@@ -47,20 +47,17 @@ class LoopBounds:
         self._bindings: dict[object, dict[Term, Term]] = {}
 
     def is_bounded(self, header: int, budget: int) -> bool:
-        for phi in sorted(self.proposal[header][0].phis, key=lambda phi: phi.serial):
-            strides = {stride_of(phi, self._value(phi, edge)) for edge in self.backward[header]}
-            counter = strides.pop()
-            for depth in _LEMMA_DEPTHS if counter and not strides else ():
-                with suppress(SolverLimit):
+        with suppress(SolverLimit):
+            for phi in sorted(self.proposal[header][0].phis, key=lambda phi: phi.serial):
+                counter, *others = {stride_of(phi, self._value(phi, edge)) for edge in self.backward[header]}
+                for depth in () if others else _LEMMA_DEPTHS:
                     if counter and self._ends_in_time(phi, *counter, budget, depth):
                         return True
         return False
 
     def _value(self, phi: Term, exit_: Exit) -> Term:
         if exit_.edge not in self._bindings:
-            self._bindings[exit_.edge] = match(
-                self.axioms, exit_.state, self.proposal[exit_.edge.target][0]
-            ).bindings
+            self._bindings[exit_.edge] = match(self.axioms, exit_.state, self.proposal[exit_.edge.target][0]).bindings
         return self._bindings[exit_.edge].get(phi) or t.variable()
 
     def _ends_in_time(self, phi: Term, width: int, stride: int, budget: int, depth: int) -> bool:
@@ -83,9 +80,7 @@ class LoopBounds:
         for edge in self.backward[header]:
             known = self._known(edge, scope, depth, but=phi)
             if (
-                find_model(
-                    [t.all_of(*hypothesis, known, t.negation(in_range(t.plus(counter, stride), counter)))]
-                )
+                find_model([t.all_of(*hypothesis, known, t.negation(in_range(t.plus(counter, stride), counter)))])
                 is not None
             ):
                 return False
@@ -94,9 +89,7 @@ class LoopBounds:
     def _known(self, edge: Exit, scope: frozenset[Term], depth: int, but: Term) -> Term:
         """What the edge's path condition, and the joins before it, say of these variables."""
         phis = sorted((v for v in scope if v in self.owner and v.serial < but.serial), key=lambda v: v.serial)
-        lemmas = (
-            self._lemma(phi, scope, depth - 1) for phi in phis if depth and self.owner[phi] != self.owner[but]
-        )
+        lemmas = (self._lemma(phi, scope, depth - 1) for phi in phis if depth and self.owner[phi] != self.owner[but])
         return t.all_of(*_within(edge.state.assumptions, scope), *lemmas)
 
     def _lemma(self, phi: Term, scope: frozenset[Term], depth: int) -> Term:
@@ -107,11 +100,7 @@ class LoopBounds:
         ways = []
         for edge in self.forward[self.owner[phi]]:
             brought = t.low(self._value(phi, edge), value.width)
-            ways.append(
-                t.all_of(
-                    t.equal(value, brought), self._known(edge, scope | brought.variables, depth, but=phi)
-                )
-            )
+            ways.append(t.all_of(t.equal(value, brought), self._known(edge, scope | brought.variables, depth, but=phi)))
         return t.any_of(*ways)
 
     def _came_back(self, phi: Term, width: int) -> Term:

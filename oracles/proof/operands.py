@@ -172,13 +172,7 @@ def _write_thread(path: Path, offset: int, value: Value) -> None:
     thread = path.nmethod.thread
     if offset in (thread.tlab_top, thread.saved_pc) or path.axioms.write_thread(path, offset, value):
         return
-    protected = (
-        thread.bad_mask,
-        thread.gc_state,
-        thread.entry_guard,
-        thread.polling_page,
-        thread.satb_buffer,
-    )
+    protected = (thread.bad_mask, thread.gc_state, thread.entry_guard, thread.polling_page, thread.satb_buffer)
     if any(field is not None and abs(field - offset) < 8 for field in protected):
         raise Unsupported("the collector's part of the thread is overwritten")
     path.findings.unchecked.update(OOP_RULES)
@@ -227,9 +221,7 @@ def load(path: Path, memory: Mem, access: Access | None) -> Value:
     if size < 8 or access.type in PRIMITIVES:
         return path.axioms.load(path, access, plain)
     kind = Kind.OOP if access.type and size == 8 else Kind.UNTYPED
-    loaded = path.axioms.load(
-        path, access, Value(plain.bits, kind, access.type, path.pc, source=access.address)
-    )
+    loaded = path.axioms.load(path, access, Value(plain.bits, kind, access.type, path.pc, source=access.address))
     if loaded.kind is Kind.UNTYPED:
         path.findings.unchecked.update(OOP_RULES)
     return loaded

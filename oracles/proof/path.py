@@ -58,13 +58,7 @@ class Path:
 
     def fork(self) -> Path:
         return Path(
-            self.nmethod,
-            self.axioms,
-            self.findings,
-            self.state.copy(),
-            self.pc,
-            self.polled,
-            self.may_have_polled,
+            self.nmethod, self.axioms, self.findings, self.state.copy(), self.pc, self.polled, self.may_have_polled
         )
 
     def get(self, place: Place) -> Value:
@@ -132,9 +126,7 @@ class Path:
         debts, self.state.debts = self.state.debts, ()
         for debt in debts:
             goal = t.any_of(debt.excuse, self.holds(*debt.fact))
-            self.findings.obligations.append(
-                Obligation(debt.rule, debt.pc, goal, self.state.assumptions, debt.what, 0)
-            )
+            self.findings.obligations.append(Obligation(debt.rule, debt.pc, goal, self.state.assumptions, debt.what, 0))
 
     def fresh(self, type_: str | None, primitive: bool) -> Value:
         """A value that comes from outside the method's own loads: an argument, a result or a constant."""

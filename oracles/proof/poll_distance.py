@@ -24,15 +24,11 @@ def judge_poll_distance(executor: Executor, proposal: Proposal) -> Result:
     bounds = LoopBounds(executor.axioms, proposal)
     back_edges = [exit_.edge for exits in bounds.backward.values() for exit_ in exits]
     retries = {edge for edge in back_edges if flow.is_cas_retry(edge.source, edge.target)}
-    exempt = tuple(
-        f"the CAS retry loop at {nmethod.describe(pc)}" for pc in sorted({e.target for e in retries})
-    )
+    exempt = tuple(f"the CAS retry loop at {nmethod.describe(pc)}" for pc in sorted({e.target for e in retries}))
     position = {pc: number for number, pc in enumerate(proposal)}
 
     def unpolled(header: int, exit_: Exit) -> bool:
-        return (
-            not exit_.polled and exit_.edge not in retries and position[exit_.edge.target] >= position[header]
-        )
+        return not exit_.polled and exit_.edge not in retries and position[exit_.edge.target] >= position[header]
 
     # A cycle is charged to the first of its joins.
     suspects = [h for h in list(bounds.backward) if h in _reached(proposal, h, partial(unpolled, h))]
@@ -48,10 +44,8 @@ def judge_poll_distance(executor: Executor, proposal: Proposal) -> Result:
             continue
         for cycle in islice(_cycles(proposal, header, partial(unpolled, header)), MAX_CYCLES):
             if found := search.find(header, partial(_runs_too_long, search, cycle, nmethod.poll_budget)):
-                what = f"the loop at {nmethod.describe(header)} can take over {nmethod.poll_budget} trips without a poll"
-                return Result(
-                    Verdict.REFUTED, what + found[1], header, tuple(edge.source for edge in found[0])
-                )
+                what = f"the loop at {nmethod.describe(header)} can exceed its poll budget of {nmethod.poll_budget}"
+                return Result(Verdict.REFUTED, what + found[1], header, tuple(edge.source for edge in found[0]))
         result = Result(Verdict.UNKNOWN, "no bound was found for a loop without a poll", header)
     return result
 
@@ -85,9 +79,7 @@ def _cycles(proposal: Proposal, header: int, usable: Callable[[Exit], bool]) -> 
                     pending.append((*edges, exit_.edge))
 
 
-def _runs_too_long(
-    search: PathSearch, cycle: tuple[Edge, ...], budget: int, entry: State, _: bool
-) -> str | None:
+def _runs_too_long(search: PathSearch, cycle: tuple[Edge, ...], budget: int, entry: State, _: bool) -> str | None:
     """Whether the cycle can be taken `budget` times running. What it loads may differ from trip to trip."""
     general = entry.copy()
     numbers = {
@@ -119,9 +111,7 @@ def _runs_too_long(
     if not tested.isdisjoint(set(numbers.values()) - at_trip.keys()):
         return None  # it depends on a number that changes in some other way
     tests = [t.substitute(test, at_trip) for test in tests]
-    repeated = t.all_of(
-        *(test for test in tests if all(v is trip or v.serial < loop_start for v in test.variables))
-    )
+    repeated = t.all_of(*(test for test in tests if all(v is trip or v.serial < loop_start for v in test.variables)))
 
     def on(number: int, test: Term) -> Term:
         return t.substitute(test, {trip: t.constant(number, 32)})
@@ -132,9 +122,7 @@ def _runs_too_long(
         if model is None:
             return None
         values = {v: t.constant(model.get(v, 0), v.width) for v in repeated.variables - {trip}}
-        fails = t.all_of(
-            t.less(trip, t.constant(budget, 32), sign=False), t.negation(t.substitute(repeated, values))
-        )
+        fails = t.all_of(t.less(trip, t.constant(budget, 32), sign=False), t.negation(t.substitute(repeated, values)))
         early_exit = find_model([fails])
         if early_exit is None:
             return (

@@ -42,9 +42,7 @@ _DEBT_SEGMENTS = 16
 _TOO_WEAK = "an invariant is too weak"
 
 
-def prove(
-    nmethod: NMethod, axioms_of: type[Axioms], wanted: Container[Rule] = frozenset(Rule)
-) -> dict[Rule, Result]:
+def prove(nmethod: NMethod, axioms_of: type[Axioms], wanted: Container[Rule] = frozenset(Rule)) -> dict[Rule, Result]:
     """Rules that do not apply to the nmethod's collector are left out."""
     with t.term_scope():
         executor = Executor(Flow(nmethod), axioms_of(nmethod))
@@ -77,9 +75,9 @@ def _judge(executor: Executor, rules: list[Rule]) -> dict[Rule, Result]:
         own = [(pc, obligation) for pc, obligation in failed if obligation.rule is rule]
         if own:
             first = own[0][1]
-            result = _refute(
-                executor, proposal, [pair for pair in suspects if pair[1].rule is rule]
-            ) or Result(Verdict.UNKNOWN, first.doubt or _TOO_WEAK, first.pc)
+            result = _refute(executor, proposal, [pair for pair in suspects if pair[1].rule is rule]) or Result(
+                Verdict.UNKNOWN, first.doubt or _TOO_WEAK, first.pc
+            )
         elif not inductive:
             result = Result(Verdict.UNKNOWN, "no inductive invariant was found")
         elif rule is Rule.POLL_DISTANCE:

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import TypeVar
 
 from .executor import Edge, Executor
@@ -49,9 +48,11 @@ class PathSearch:
 
         def attempt(state: State, edges: tuple[Edge, ...], from_entry: bool) -> W | None:
             arrived = self.follow(state, edges)
-            with suppress(SolverLimit):
+            try:
                 return None if arrived is None else breaks(arrived, from_entry)
-            return None
+            except SolverLimit:
+                self.effort_left = 0  # its other queries would be as hard
+                return None
 
         pending: list[tuple[Edge, ...]] = [()]
         tried: set[tuple[Edge, ...]] = set()
@@ -74,8 +75,6 @@ class PathSearch:
             unused = [edge for edge in self.incoming[start] if tail.count(edge) < 2]
             pending += [
                 (edge, *tail)
-                for edge in sorted(
-                    unused, key=lambda edge: (edge in tail) + 2 * (edge in whole), reverse=True
-                )
+                for edge in sorted(unused, key=lambda edge: (edge in tail) + 2 * (edge in whole), reverse=True)
             ]
         return None

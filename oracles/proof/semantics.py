@@ -99,8 +99,7 @@ def condition(flags: Term, name: str) -> Term:
         return _is_negative(result)
     signs_differ = _differ(_is_negative(a), _is_negative(b))
     return t.all_of(
-        signs_differ if subtracts else t.negation(signs_differ),
-        _differ(_is_negative(a), _is_negative(result)),
+        signs_differ if subtracts else t.negation(signs_differ), _differ(_is_negative(a), _is_negative(result))
     )
 
 

@@ -109,9 +109,7 @@ class ShenandoahBrooksAxioms(Axioms):
             path.keep_nullness(base, resolved)
             # Outside evacuation, whatever is to be copied has been.
             state.learn(
-                TO_SPACE,
-                resolved.bits,
-                t.any_of(state.recall(TO_SPACE, base.bits), self._without(state, EVACUATION)),
+                TO_SPACE, resolved.bits, t.any_of(state.recall(TO_SPACE, base.bits), self._without(state, EVACUATION))
             )
             state.learn(READABLE, resolved.bits)
             state.learn(STORABLE, resolved.bits)
@@ -131,9 +129,7 @@ class ShenandoahBrooksAxioms(Axioms):
         path.require(Rule.BAD_OOP_USED, path.holds(TO_SPACE, base.bits), what, base.origin)
         if access.offset is not None and access.offset < 0:
             forwards_to_itself = t.all_of(is_fresh, t.equal(value.bits, base.bits))
-            path.require(
-                Rule.BAD_OOP_USED, forwards_to_itself, "a Brooks pointer is overwritten", base.origin
-            )
+            path.require(Rule.BAD_OOP_USED, forwards_to_itself, "a Brooks pointer is overwritten", base.origin)
         elif value.kind is Kind.OOP:
             what = "an oop is stored without a read barrier"
             path.require(Rule.BAD_OOP_USED, path.holds(STORABLE, value.bits), what, value.origin)
@@ -141,9 +137,7 @@ class ShenandoahBrooksAxioms(Axioms):
             logged = path.holds(LOGGED, expected.bits) if expected else t.FALSE
             # An object allocated in this epoch is not in the marker's snapshot.
             excused = t.any_of(failed, is_fresh, logged, path.holds(SLOT_LOGGED, access.address))
-            path.require(
-                Rule.MISSED_STORE_BARRIER, excused, "an oop is overwritten and not logged", base.origin
-            )
+            path.require(Rule.MISSED_STORE_BARRIER, excused, "an oop is overwritten and not logged", base.origin)
         path.state.forget(READABLE)
 
     def compared(self, path: Path, left: Value, right: Value, slot: Term | None) -> None:

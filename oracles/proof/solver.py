@@ -68,7 +68,7 @@ def _solve(conditions: list[Term]) -> Model | None:
         return None
     names: dict[Term, str] = {}
     variables: list[Term] = []
-    lines = []
+    lines: list[str] = []
     for term in subterms(conditions):
         sort = f"(_ BitVec {term.width})" if term.width else "Bool"
         if term.value is not None:

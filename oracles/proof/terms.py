@@ -24,11 +24,7 @@ class Term:
             self.variables = self.variables | arg.variables if self.variables else arg.variables
 
     def __repr__(self) -> str:
-        return (
-            f"({self.op} {' '.join(map(repr, self.args))})"
-            if self.args
-            else f"{self.op}{self.value or self.serial}"
-        )
+        return f"({self.op} {' '.join(map(repr, self.args))})" if self.args else f"{self.op}{self.value or self.serial}"
 
 
 _serials = count()
@@ -228,11 +224,5 @@ def _rebuild(term: Term, args: list[Term]) -> Term:
         return low(args[0], term.width)
     if "extend" in op:
         return extend(args[0], term.width, sign="sign" in op)
-    builders: dict[str, Callable[..., Term]] = {
-        "=": equal,
-        "not": negation,
-        "or": any_of,
-        "and": all_of,
-        "ite": choice,
-    }
+    builders: dict[str, Callable[..., Term]] = {"=": equal, "not": negation, "or": any_of, "and": all_of, "ite": choice}
     return builders[op](*args) if op in builders else _make(op, term.width, *args)

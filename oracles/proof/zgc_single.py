@@ -24,9 +24,7 @@ class ZgcSingleAxioms(Axioms):
     oop_predicates = (GOOD,)
 
     def implied(self, state: State, predicate: str, subject: Term) -> Term:
-        return (
-            t.is_zero(t.binary("bvand", subject, state.values[EPOCH].bits)) if predicate == GOOD else t.FALSE
-        )
+        return t.is_zero(t.binary("bvand", subject, state.values[EPOCH].bits)) if predicate == GOOD else t.FALSE
 
     def received(self, state: State, oop: Value) -> None:
         state.learn(GOOD, oop.bits)

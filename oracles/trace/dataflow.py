@@ -89,12 +89,20 @@ def _compute(shadow: Shadow, name: str, operands: tuple[Operand, ...]) -> None:
 
 
 _TABLE: dict[str, Callable[..., None]] = {
-    **dict.fromkeys(("mov", "movabs", "movq", "movsd", "movaps"), _copy),
-    **dict.fromkeys(("nop", "vzeroupper", "jmp", "hlt"), lambda *_: None),
-    **{"lea": _lea, "push": _push, "pop": _pop, "xchg": _exchange, "cmpxchg": _compare_exchange},
-    **{"cmp": _compare, "test": _test, "ucomisd": _test, "idiv": _divide},
-    **{"cdq": _extend_sign, "cqo": _extend_sign},
+    "lea": _lea,
+    "push": _push,
+    "pop": _pop,
+    "xchg": _exchange,
+    "cmpxchg": _compare_exchange,
+    "cmp": _compare,
+    "test": _test,
+    "ucomisd": _test,
+    "idiv": _divide,
+    "cdq": _extend_sign,
+    "cqo": _extend_sign,
 }
+_TABLE |= dict.fromkeys(("mov", "movabs", "movq", "movsd", "movaps"), _copy)
+_TABLE |= dict.fromkeys(("nop", "vzeroupper", "jmp", "hlt"), lambda *_: None)
 
 
 def propagate(shadow: Shadow, instruction: Instruction) -> None:

@@ -39,12 +39,8 @@ class Shadow:
     """Follows values through one instruction's operands, before it executes."""
 
     def __init__(self, thread: JavaThread, rules: BarrierRules[Any], nmethod: NMethod) -> None:
-        self.thread, self.registers, self.rules, self.collector = (
-            thread,
-            thread.registers,
-            rules,
-            rules.collector,
-        )
+        self.thread, self.registers, self.rules, self.collector = (thread, thread.registers, rules, rules.collector)
+        self.collector: Collector = rules.collector
         self.tags: dict[Place, Tag] = {}
         self.nmethod, self.pc = nmethod, 0
         # Objects that compared unequal to themselves. A barrier must look again before anything is done.
@@ -87,9 +83,7 @@ class Shadow:
             if self.tag(register).kind in JUNK:
                 return self.tag(register)
         if memory.base is not None and (tag := self.tag(memory.base)).kind is Kind.POINTER:
-            return tag._replace(
-                displacement=tag.displacement + self.address(memory) - self.registers[memory.base]
-            )
+            return tag._replace(displacement=tag.displacement + self.address(memory) - self.registers[memory.base])
         return DATA
 
     def value(self, operand: Operand) -> int:
@@ -173,8 +167,7 @@ class Shadow:
         misplaced = {
             derived
             for derived, base in roots.derived
-            if self.thread.read(derived) - self.tag(derived).displacement & WORD_MASK
-            != self.thread.read(base)
+            if self.thread.read(derived) - self.tag(derived).displacement & WORD_MASK != self.thread.read(base)
         }
         for place, tag in self.tags.items():
             unlisted = tag.kind is Kind.POINTER and (place not in listed or place in misplaced)

@@ -21,9 +21,7 @@ class ShenandoahBrooksRules(BarrierRules[ShenandoahBrooks]):
         if type_ and offset > 0 and collector.is_from_space(base):
             seen, current = (self._contents(copy + offset, type_) for copy in (base, collector.resolve(base)))
             if seen != current:
-                raise Broken(
-                    Rule.BAD_OOP_USED, f"a read from the from-space copy {base:#x} misses a write", base
-                )
+                raise Broken(Rule.BAD_OOP_USED, f"a read from the from-space copy {base:#x} misses a write", base)
 
     def write(self, base: int, offset: int, type_: str | None, stored_oop: int) -> None:
         collector = self.collector
@@ -44,9 +42,7 @@ class ShenandoahBrooksRules(BarrierRules[ShenandoahBrooks]):
         for oop in map(collector.resolve, filter(None, self._overwritten)):
             offset = oop & OFFSET_MASK
             if offset < collector.top_at_mark_start and offset not in collector.marked and oop not in logged:
-                raise Broken(
-                    Rule.MISSED_STORE_BARRIER, f"{oop:#x} was overwritten during marking, and is not logged"
-                )
+                raise Broken(Rule.MISSED_STORE_BARRIER, f"{oop:#x} was overwritten during marking, and is not logged")
         self._overwritten.clear()
 
     def _contents(self, address: int, type_: str) -> object:

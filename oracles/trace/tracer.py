@@ -71,9 +71,7 @@ class Tracer:
         flow, previous, shadow.pc = self._flows[nmethod.base], shadow.pc, pc
         self.instructions += 1
         if self.instructions > self._max_instructions:
-            raise Broken(
-                Rule.CRASH, f"the code runs away: it has executed {self._max_instructions:,} instructions"
-            )
+            raise Broken(Rule.CRASH, f"the code runs away: it has executed {self._max_instructions:,} instructions")
         if pc not in flow.instructions:
             raise Broken(Rule.CRASH, "control lands inside an instruction")
         instruction = flow.instructions[pc]
@@ -107,8 +105,7 @@ class Tracer:
             trips = self._trips[header] = self._trips.get(header, 0) + 1
             if trips > flow.nmethod.poll_budget:
                 raise Broken(
-                    Rule.POLL_DISTANCE,
-                    f"a loop starts trip {trips} without a poll; its budget is {trips - 1}",
+                    Rule.POLL_DISTANCE, f"a loop starts trip {trips} without a poll; its budget is {trips - 1}"
                 )
 
     def _require_disarmed(self, nmethod: NMethod, what: str) -> None:
@@ -121,9 +118,7 @@ class Tracer:
             raise Broken(Rule.CRASH, "a call goes to no method or routine")
         if target.signature:
             types = target.signature.parameters
-            self._hand_over(
-                dict(zip(loc.argument_locations(types), types, strict=True)), "is passed to a method"
-            )
+            self._hand_over(dict(zip(loc.argument_locations(types), types, strict=True)), "is passed to a method")
             return
         for register in _ARGUMENTS.get(target.routine, ()):
             shadow.use(shadow.tag(register), f"is passed to {target.name}")
