@@ -35,7 +35,8 @@ class Obligation(NamedTuple):
     assumptions: Assumptions
     what: str  # what happens if the goal fails
     origin: int  # of the value concerned, or 0
-    doubt: str | None = None  # why a failure would show nothing
+    doubt: str | None = None  # why a failure shows nothing, unless a path from the entry dispels it
+    can_be_refuted: bool = True
 
 
 @dataclass(slots=True)
@@ -75,7 +76,8 @@ class Path:
 
     def give_up(self, reason: str) -> None:
         for rule in self.axioms.rules:
-            self.require(rule, t.FALSE, reason, doubt=reason)
+            hopeless = Obligation(rule, self.pc, t.FALSE, self.state.assumptions, reason, 0, reason, False)
+            self.findings.obligations.append(hopeless)
 
     def use(self, value: Value, how: str) -> None:
         """The value reaches something that Java can see."""

@@ -7,16 +7,17 @@ from functools import partial
 from itertools import islice
 
 from . import terms as t
-from .executor import Edge, Executor, Exit
+from .executor import Executor, Exit
 from .invariants import Proposal
 from .loop_bounds import LoopBounds, stride_of
-from .refutation import PathSearch
+from .refutation import Edges, PathSearch
 from .solver import find_model
 from .state import Kind, State, Value
 from .terms import Term
 from .verdict import Result, Verdict
 
-MAX_CYCLES, MAX_SAMPLES, MAX_CYCLE_STEPS = 4, 8, 2000
+MAX_CYCLES, MAX_SAMPLES, MAX_CYCLE_STEPS = 3, 8, 2000
+MAX_UNROLLED = 32  # the greatest budget for which trips are also followed one by one
 
 
 def judge_poll_distance(executor: Executor, proposal: Proposal) -> Result:
@@ -42,10 +43,10 @@ def judge_poll_distance(executor: Executor, proposal: Proposal) -> Result:
     for header in suspects:
         if reducible and bounds.forward[header] and bounds.is_bounded(header, nmethod.poll_budget):
             continue
-        for cycle in islice(_cycles(proposal, header, partial(unpolled, header)), MAX_CYCLES):
-            if found := search.find(header, partial(_runs_too_long, search, cycle, nmethod.poll_budget)):
-                what = f"the loop at {nmethod.describe(header)} can exceed its poll budget of {nmethod.poll_budget}"
-                return Result(Verdict.REFUTED, what + found[1], header, tuple(edge.source for edge in found[0]))
+        cycles = list(islice(_cycles(proposal, header, partial(unpolled, header)), MAX_CYCLES))
+        if found := search.find(header, partial(_exceeds_budget, search, cycles, partial(unpolled, header))):
+            what = f"the loop at {nmethod.describe(header)} can exceed its poll budget of {nmethod.poll_budget}"
+            return Result(Verdict.REFUTED, what + found[1], header, tuple(edge.source for edge in found[0]))
         result = Result(Verdict.UNKNOWN, "no bound was found for a loop without a poll", header)
     return result
 
@@ -64,8 +65,8 @@ def _reached(proposal: Proposal, start: int, usable: Callable[[Exit], bool]) -> 
     return reached
 
 
-def _cycles(proposal: Proposal, header: int, usable: Callable[[Exit], bool]) -> Iterator[tuple[Edge, ...]]:
-    pending: list[tuple[Edge, ...]] = [()]
+def _cycles(proposal: Proposal, header: int, usable: Callable[[Exit], bool]) -> Iterator[Edges]:
+    pending: list[Edges] = [()]
     for _ in range(MAX_CYCLE_STEPS):
         if not pending:
             return
@@ -79,7 +80,23 @@ def _cycles(proposal: Proposal, header: int, usable: Callable[[Exit], bool]) -> 
                     pending.append((*edges, exit_.edge))
 
 
-def _runs_too_long(search: PathSearch, cycle: tuple[Edge, ...], budget: int, entry: State, _: bool) -> str | None:
+def _exceeds_budget(
+    search: PathSearch, cycles: list[Edges], unpolled: Callable[[Exit], bool], entry: State, from_entry: bool
+) -> str | None:
+    """Says how the loop can run too long from this state at its header, if it can."""
+    budget = search.executor.nmethod.poll_budget
+    for cycle in cycles:
+        if how := _repeats(search, cycle, budget, entry):
+            return how
+    if cycles and budget <= MAX_UNROLLED:
+        header = cycles[0][0].segment
+        trips = search.explore(header, entry, header, lambda exit_: unpolled(exit_) and not exit_.may_have_polled)
+        if any(sum(edge.target == header for edge in edges) >= budget for edges, _ in islice(trips, 4 * budget)):
+            return ", on a path that was followed trip by trip"
+    return None
+
+
+def _repeats(search: PathSearch, cycle: Edges, budget: int, entry: State) -> str | None:
     """Whether the cycle can be taken `budget` times running. What it loads may differ from trip to trip."""
     general = entry.copy()
     numbers = {
@@ -117,7 +134,7 @@ def _runs_too_long(search: PathSearch, cycle: tuple[Edge, ...], budget: int, ent
         return t.substitute(test, {trip: t.constant(number, 32)})
 
     conditions = [*entry.assumptions, *(on(0, test) for test in tests), on(budget - 1, repeated)]
-    for _sample in range(MAX_SAMPLES):
+    for _ in range(MAX_SAMPLES):
         model = find_model(conditions)
         if model is None:
             return None

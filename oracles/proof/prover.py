@@ -69,7 +69,8 @@ def _judge(executor: Executor, rules: list[Rule]) -> dict[Rule, Result]:
     ]
     has_hidden_code, hidden_doubt = check_hidden_code(executor)
     # One fault often casts doubt on every rule. Its doubts are searched only if nothing else has failed.
-    suspects = [pair for pair in failed if not pair[1].doubt] or failed
+    suspects = [pair for pair in failed if not pair[1].doubt]
+    suspects = suspects or [pair for pair in failed if pair[1].can_be_refuted]
     results = {}
     for rule in rules:
         own = [(pc, obligation) for pc, obligation in failed if obligation.rule is rule]

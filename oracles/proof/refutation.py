@@ -1,37 +1,39 @@
 """Looks for a path from the entry on which a rule really breaks.
 
 A failed obligation may only mean that an invariant was too weak. So the search walks back from
-it, one edge at a time, dropping each path on which the invariant at its start already rules the
-violation out. A path counts only once it has been executed from the entry with no invariant at all.
+it, one edge at a time, dropping each tail on which the invariant at its start already rules the
+violation out. A tail counts only when it also follows a path that was executed from the entry,
+with no invariant at all.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import TypeVar
 
-from .executor import Edge, Executor
+from .executor import Edge, Executor, Exit
 from .invariants import Proposal
-from .solver import SolverLimit
+from .solver import SolverLimit, can_add
 from .state import State
 
 W = TypeVar("W")
-MAX_EFFORT = 1500  # segments executed, per nmethod and rule
+Edges = tuple[Edge, ...]
+MAX_EFFORT = 2000  # segments executed, per nmethod and rule
 _EFFORT_OF_QUERY = 10
+_PREFIXES = 2  # ways from the entry that are tried for each join
 
 
 class PathSearch:
     def __init__(self, executor: Executor, proposal: Proposal) -> None:
         self.executor, self.proposal = executor, proposal
         self.incoming: defaultdict[int, list[Edge]] = defaultdict(list)
-        self.shortest: dict[int, tuple[Edge, ...]] = {executor.nmethod.entry: ()}
-        for pc, (_, segment) in proposal.items():
+        for _, segment in proposal.values():
             for exit_ in segment.exits:
                 self.incoming[exit_.edge.target].append(exit_.edge)
-                if pc in self.shortest:
-                    self.shortest.setdefault(exit_.edge.target, (*self.shortest[pc], exit_.edge))
         self.effort_left = MAX_EFFORT
+        self._prefixes: dict[int, list[tuple[Edges, State]]] = {}
 
     def follow(self, state: State, edges: Sequence[Edge]) -> State | None:
         self.effort_left -= len(edges) + _EFFORT_OF_QUERY
@@ -43,38 +45,61 @@ class PathSearch:
             state = taken.state
         return state
 
-    def find(self, goal: int, breaks: Callable[[State, bool], W | None]) -> tuple[tuple[Edge, ...], W] | None:
+    def explore(
+        self, start: int, state: State, goal: int, usable: Callable[[Exit], bool] = lambda _: True
+    ) -> Iterator[tuple[Edges, State]]:
+        """Each arrival at the goal on a satisfiable path. It heads straight there, and loops where it must."""
+        distance, order = {goal: 0}, [goal]
+        for pc in order:
+            for edge in self.incoming[pc]:
+                if edge.segment not in distance:
+                    distance[edge.segment] = distance[pc] + 1
+                    order.append(edge.segment)
+        pending: list[tuple[Edges, State, State]] = [((), state, state)]
+        while pending and self.effort_left > 0:
+            edges, before, state = pending.pop()
+            added = list(islice(state.assumptions, state.assumptions.depth - before.assumptions.depth))
+            if not can_add(added, before.assumptions):
+                continue
+            pc = edges[-1].target if edges else start
+            if pc == goal:
+                yield edges, state
+            self.effort_left -= 1
+            exits = [e for e in self.executor.run(pc, state).exits if e.edge.target in distance and usable(e)]
+            # An edge that the path has taken before comes last, or a loop that may end never would.
+            exits.sort(key=lambda e: (edges.count(e.edge), distance[e.edge.target]), reverse=True)
+            pending += [((*edges, exit_.edge), state, exit_.state) for exit_ in exits]
+
+    def find(self, goal: int, breaks: Callable[[State, bool], W | None]) -> tuple[Edges, W] | None:
         """`breaks` is given the state at the join `goal` and whether it came from the entry. It returns a witness."""
 
-        def attempt(state: State, edges: tuple[Edge, ...], from_entry: bool) -> W | None:
+        def attempt(state: State, edges: Edges, from_entry: bool) -> W | None:
             arrived = self.follow(state, edges)
-            try:
-                return None if arrived is None else breaks(arrived, from_entry)
-            except SolverLimit:
-                self.effort_left = 0  # its other queries would be as hard
-                return None
+            return None if arrived is None else breaks(arrived, from_entry)
 
-        pending: list[tuple[Edge, ...]] = [()]
-        tried: set[tuple[Edge, ...]] = set()
-        while pending and self.effort_left > 0:
-            tail = pending.pop()
-            start = tail[0].segment if tail else goal
-            if start not in self.shortest:
-                continue
-            assumed = self.proposal[start][0].state.copy()
-            assumed.exact = True
-            if attempt(assumed, tail, False) is None:
-                continue
-            whole = self.shortest[start] + tail
-            if whole not in tried:
-                tried.add(whole)
-                witness = attempt(self.executor.entry_state(exact=True)[0], whole, True)
-                if witness is not None:
-                    return whole, witness
-            # The edge that the shortest path takes has just failed, so the others go first.
-            unused = [edge for edge in self.incoming[start] if tail.count(edge) < 2]
-            pending += [
-                (edge, *tail)
-                for edge in sorted(unused, key=lambda edge: (edge in tail) + 2 * (edge in whole), reverse=True)
-            ]
+        pending: list[tuple[Edges, frozenset[Edge]]] = [((), frozenset())]
+        try:
+            while pending and self.effort_left > 0:
+                tail, failed_ways = pending.pop()
+                start = tail[0].segment if tail else goal
+                assumed = self.proposal[start][0].state.copy()
+                assumed.exact = True
+                if attempt(assumed, tail, False) is None:
+                    continue
+                # Stepping back along a way that has just failed gives nothing new to try from the entry.
+                for prefix, state in () if tail and tail[0] in failed_ways else self._ways_to(start):
+                    if (witness := attempt(state, tail, True)) is not None:
+                        return prefix + tail, witness
+                    failed_ways = frozenset(prefix)
+                earlier = [edge for edge in self.incoming[start] if tail.count(edge) < 2]
+                earlier.sort(key=lambda edge: (edge in failed_ways, edge in tail), reverse=True)
+                pending += [((edge, *tail), failed_ways) for edge in earlier]
+        except SolverLimit:
+            self.effort_left = 0  # its other queries would be as hard
         return None
+
+    def _ways_to(self, join: int) -> list[tuple[Edges, State]]:
+        if join not in self._prefixes:
+            entry, state = self.executor.nmethod.entry, self.executor.entry_state(exact=True)[0]
+            self._prefixes[join] = list(islice(self.explore(entry, state, join), _PREFIXES))
+        return self._prefixes[join]

@@ -48,6 +48,11 @@ def find_model(conditions: Iterable[Term]) -> Model | None:
     return model
 
 
+def can_add(added: Sequence[Term], satisfiable: Iterable[Term]) -> bool:
+    groups = _independent([*added, *satisfiable]) if added else []
+    return all(_solve(group) is not None for group in groups if any(term in group for term in added))
+
+
 def _independent(conditions: Sequence[Term]) -> list[list[Term]]:
     """Groups that share no variable with each other."""
     groups: list[tuple[frozenset[Term], list[Term]]] = []

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from ...model.collectors.collector import Collector
 from ...model.collectors.heap import OFFSET_MASK
 from ...model.machine.thread import JavaThread, Place, StackRoots
 from ...model.memory import STACK_BASE, STACK_TOP, THREAD_BASE, THREAD_SIZE, WORD_MASK
@@ -39,7 +40,7 @@ class Shadow:
     """Follows values through one instruction's operands, before it executes."""
 
     def __init__(self, thread: JavaThread, rules: BarrierRules[Any], nmethod: NMethod) -> None:
-        self.thread, self.registers, self.rules, self.collector = (thread, thread.registers, rules, rules.collector)
+        self.thread, self.registers, self.rules = thread, thread.registers, rules
         self.collector: Collector = rules.collector
         self.tags: dict[Place, Tag] = {}
         self.nmethod, self.pc = nmethod, 0
