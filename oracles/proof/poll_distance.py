@@ -10,7 +10,7 @@ from . import terms as t
 from .executor import Executor, Exit
 from .invariants import Proposal
 from .loop_bounds import LoopBounds, stride_of
-from .refutation import Edges, PathSearch
+from .refutation import MAX_EFFORT, Edges, PathSearch
 from .solver import find_model
 from .state import Kind, State, Value
 from .terms import Term
@@ -31,6 +31,9 @@ def judge_poll_distance(executor: Executor, proposal: Proposal) -> Result:
     def unpolled(header: int, exit_: Exit) -> bool:
         return not exit_.polled and exit_.edge not in retries and position[exit_.edge.target] >= position[header]
 
+    def surely_unpolled(header: int, exit_: Exit) -> bool:
+        return unpolled(header, exit_) and not exit_.may_have_polled
+
     # A cycle is charged to the first of its joins.
     suspects = [h for h in list(bounds.backward) if h in _reached(proposal, h, partial(unpolled, h))]
     reducible = not suspects or all(
@@ -39,12 +42,15 @@ def judge_poll_distance(executor: Executor, proposal: Proposal) -> Result:
         for edge in back_edges
     )
     result = Result(Verdict.PROVED, exempt=exempt)
-    search = PathSearch(executor, proposal)
+    search, searches = PathSearch(executor, proposal), 0
     for header in suspects:
         if reducible and bounds.forward[header] and bounds.is_bounded(header, nmethod.poll_budget):
             continue
-        cycles = list(islice(_cycles(proposal, header, partial(unpolled, header)), MAX_CYCLES))
-        if found := search.find(header, partial(_exceeds_budget, search, cycles, partial(unpolled, header))):
+        searches += 1
+        search.effort_left = MAX_EFFORT // searches  # each loop gets a chance, but the sum grows slowly
+        usable = partial(surely_unpolled, header)
+        cycles = list(islice(_cycles(search, header, usable), MAX_CYCLES))
+        if found := search.find(header, partial(_exceeds_budget, search, cycles, usable)):
             what = f"the loop at {nmethod.describe(header)} can exceed its poll budget of {nmethod.poll_budget}"
             return Result(Verdict.REFUTED, what + found[1], header, tuple(edge.source for edge in found[0]))
         result = Result(Verdict.UNKNOWN, "no bound was found for a loop without a poll", header)
@@ -65,19 +71,21 @@ def _reached(proposal: Proposal, start: int, usable: Callable[[Exit], bool]) -> 
     return reached
 
 
-def _cycles(proposal: Proposal, header: int, usable: Callable[[Exit], bool]) -> Iterator[Edges]:
+def _cycles(search: PathSearch, header: int, usable: Callable[[Exit], bool]) -> Iterator[Edges]:
+    """The shortest first."""
+    distance = search.distances(header, usable)
     pending: list[Edges] = [()]
     for _ in range(MAX_CYCLE_STEPS):
         if not pending:
             return
         edges = pending.pop()
-        visited = {edge.target for edge in edges}
-        for exit_ in reversed(proposal[edges[-1].target if edges else header][1].exits):
-            if usable(exit_) and not exit_.may_have_polled:
-                if exit_.edge.target == header:
-                    yield (*edges, exit_.edge)
-                elif exit_.edge.target not in visited:
-                    pending.append((*edges, exit_.edge))
+        if edges and edges[-1].target == header:
+            yield edges
+            continue
+        unvisited = distance.keys() - {edge.target for edge in edges}
+        exits = search.proposal[edges[-1].target if edges else header][1].exits
+        onward = [exit_.edge for exit_ in exits if usable(exit_) and exit_.edge.target in unvisited]
+        pending += [(*edges, edge) for edge in sorted(onward, key=lambda edge: -distance[edge.target])]
 
 
 def _exceeds_budget(
@@ -90,7 +98,7 @@ def _exceeds_budget(
             return how
     if cycles and budget <= MAX_UNROLLED:
         header = cycles[0][0].segment
-        trips = search.explore(header, entry, header, lambda exit_: unpolled(exit_) and not exit_.may_have_polled)
+        trips = search.explore(header, entry, header, unpolled)
         if any(sum(edge.target == header for edge in edges) >= budget for edges, _ in islice(trips, 4 * budget)):
             return ", on a path that was followed trip by trip"
     return None

@@ -19,7 +19,6 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator
 from functools import partial
-from itertools import islice
 
 from ...model.nmethod import NMethod
 from ...model.nmethod.flow import Flow
@@ -38,7 +37,7 @@ from .state import State
 from .verdict import Result, Verdict
 
 MAX_INSTRUCTIONS = 30_000
-_DEBT_SEGMENTS = 16
+_DEBT_SEGMENTS = 32
 _TOO_WEAK = "an invariant is too weak"
 
 
@@ -127,7 +126,9 @@ def _refute(executor: Executor, proposal: Proposal, failed: list[tuple[int, Obli
 def _obligations_from(executor: Executor, start: int, state: State) -> Iterator[Obligation]:
     """Those of the segment, and of the next few on each path that leaves it in debt."""
     pending = [(start, state)]
-    for pc, arrived in islice(pending, _DEBT_SEGMENTS):
-        segment = executor.run(pc, arrived)
+    for _ in range(_DEBT_SEGMENTS):
+        if not pending:
+            return
+        segment = executor.run(*pending.pop())
         yield from segment.findings.obligations
         pending += [(exit_.edge.target, exit_.state) for exit_ in segment.exits if exit_.state.debts]

@@ -28,10 +28,10 @@ _PREFIXES = 2  # ways from the entry that are tried for each join
 class PathSearch:
     def __init__(self, executor: Executor, proposal: Proposal) -> None:
         self.executor, self.proposal = executor, proposal
-        self.incoming: defaultdict[int, list[Edge]] = defaultdict(list)
+        self.incoming: defaultdict[int, list[Exit]] = defaultdict(list)
         for _, segment in proposal.values():
             for exit_ in segment.exits:
-                self.incoming[exit_.edge.target].append(exit_.edge)
+                self.incoming[exit_.edge.target].append(exit_)
         self.effort_left = MAX_EFFORT
         self._prefixes: dict[int, list[tuple[Edges, State]]] = {}
 
@@ -45,16 +45,21 @@ class PathSearch:
             state = taken.state
         return state
 
+    def distances(self, goal: int, usable: Callable[[Exit], bool]) -> dict[int, int]:
+        """In segments, from each join that leads to the goal."""
+        distance, order = {goal: 0}, [goal]
+        for pc in order:
+            for edge in (exit_.edge for exit_ in self.incoming[pc] if usable(exit_)):
+                if edge.segment not in distance:
+                    distance[edge.segment] = distance[pc] + 1
+                    order.append(edge.segment)
+        return distance
+
     def explore(
         self, start: int, state: State, goal: int, usable: Callable[[Exit], bool] = lambda _: True
     ) -> Iterator[tuple[Edges, State]]:
         """Each arrival at the goal on a satisfiable path. It heads straight there, and loops where it must."""
-        distance, order = {goal: 0}, [goal]
-        for pc in order:
-            for edge in self.incoming[pc]:
-                if edge.segment not in distance:
-                    distance[edge.segment] = distance[pc] + 1
-                    order.append(edge.segment)
+        distance = self.distances(goal, usable)
         pending: list[tuple[Edges, State, State]] = [((), state, state)]
         while pending and self.effort_left > 0:
             edges, before, state = pending.pop()
@@ -91,7 +96,7 @@ class PathSearch:
                     if (witness := attempt(state, tail, True)) is not None:
                         return prefix + tail, witness
                     failed_ways = frozenset(prefix)
-                earlier = [edge for edge in self.incoming[start] if tail.count(edge) < 2]
+                earlier = [exit_.edge for exit_ in self.incoming[start] if tail.count(exit_.edge) < 2]
                 earlier.sort(key=lambda edge: (edge in failed_ways, edge in tail), reverse=True)
                 pending += [((edge, *tail), failed_ways) for edge in earlier]
         except SolverLimit:
