@@ -36,7 +36,7 @@ def show_file(path: Path, ir: bool, code: bool, trace: bool) -> None:
 
 def disassemble(nmethod: NMethod, sources: Mapping[int, str]) -> Iterator[str]:
     yield f"{nmethod.name}: {len(nmethod.code)} bytes, frame {nmethod.frame_size}, poll budget {nmethod.poll_budget}"
-    site_at = {pc: site for site, pcs in nmethod.sites.items() for pc in pcs}
+    site_at = dict(nmethod.site_starts)
     site = None
     for pc, instruction in decode(nmethod.code, nmethod.base).items():
         if site_at.get(pc, site) != site:

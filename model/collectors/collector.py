@@ -92,7 +92,8 @@ class Collector:
 
     def is_valid(self, oop: int) -> bool:
         """Whether a stopped thread may hold this."""
-        return oop == 0 or (oop & ~OFFSET_MASK == self.view and self.heap.find(oop & OFFSET_MASK) is not None)
+        offset = oop - self.view
+        return oop == 0 or offset in self.heap.cells or self.heap.find(offset) is not None
 
     def advance(self, phase: str | None, selection: int, roots: Roots) -> None:
         """Takes the fewest pauses, at least one, that lead to `phase`. None stands for the usual next one."""

@@ -88,7 +88,7 @@ class ZgcSingle(Collector):
             offset = self.forwardings.get(offset, offset)
         if offset not in self.heap.cells:
             self.heap.cell(offset)  # a new object, or a crash
-        if self.marking:
+        if self.marking and offset not in self.marked:
             self._mark(offset)
         return self.view + offset
 

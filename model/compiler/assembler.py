@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import struct
-from collections import defaultdict
 from functools import lru_cache
 
 from ..nmethod.locations import RBP, RSP
@@ -90,27 +89,20 @@ class Assembler:
     def __init__(self, base: int) -> None:
         self.base = base
         self.code = bytearray()
-        self.sites: defaultdict[int, list[int]] = defaultdict(list)
-        self._site_pcs: list[int] = []
         self._jumps: list[tuple[int, Label]] = []
 
     @property
     def pc(self) -> int:
         return self.base + len(self.code)
 
-    def at_site(self, site: int) -> None:
-        self._site_pcs = self.sites[site]
-
     def raw(self, code: bytes) -> None:
-        self._site_pcs.append(self.base + len(self.code))
         self.code += code
 
     def op(self, name: str, register: int, operand: Operand, wide: bool = True) -> None:
-        self._site_pcs.append(self.base + len(self.code))  # `raw`, inlined: this is the hottest call
         self.code += encode(name, register, operand, wide)
 
     def immediate(self, name: str, operand: Operand, value: int = 0, wide: bool = True) -> None:
-        self.raw(encode_immediate(name, operand, value, wide))
+        self.code += encode_immediate(name, operand, value, wide)
 
     def movabs(self, register: int, value: int) -> None:
         self.raw(bytes([0x48 | register >> 3, 0xB8 | register & 7]) + (value % (1 << 64)).to_bytes(8, "little"))
@@ -129,7 +121,7 @@ class Assembler:
         label.position = len(self.code)
 
     def jump(self, label: Label, condition: str | None = None) -> None:
-        self.raw(_JUMPS[condition])
+        self.code += _JUMPS[condition]
         self._jumps.append((len(self.code), label))
 
     def call(self, address: int, *, tail: bool = False) -> None:

@@ -37,6 +37,7 @@ class Emitter:
         self._labels = {block: Label() for block in graph.blocks}
         self._site = graph.method.site
         self._stubs: list[tuple[Label, int, Callable[[], None]]] = []
+        self._site_starts = [(base, self._site)]
         self._traps: dict[tuple[object, ...], Label] = {}
         self._oop_maps: dict[int, OopMap] = {}
         self._scopes: dict[int, Scope] = {}
@@ -46,7 +47,6 @@ class Emitter:
 
     def run(self) -> NMethod:
         asm, method, blocks = self.asm, self.graph.method, self.graph.blocks
-        asm.at_site(method.site)
         asm.op("store", RAX, at(RSP, _STACK_BANG), False)
         asm.raw(b"\x55")  # push rbp
         asm.immediate("sub", RSP, self._slot_bytes)
@@ -54,7 +54,7 @@ class Emitter:
         for block, following in zip(blocks, [*blocks[1:], None], strict=True):
             self._block(block, following)
         for label, site, emit in self._stubs:
-            asm.at_site(site)
+            self._site_starts.append((asm.pc, site))
             asm.bind(label)
             emit()
         asm.code += b"\xf4"  # hlt
@@ -76,7 +76,7 @@ class Emitter:
             null_checks={pc: asm.base + label.position for pc, label in self._null_checks.items()},
             klasses=self.compilation.layout.klasses,
             scopes=self._scopes,
-            sites=dict(asm.sites),
+            site_starts=self._site_starts,
         )
 
     def needs_entry_barrier(self) -> bool:
@@ -103,7 +103,7 @@ class Emitter:
         for position, node in enumerate(block.nodes):
             if node.site != self._site:
                 self._site = node.site
-                self.asm.at_site(node.site)
+                self._site_starts.append((self.asm.pc, node.site))
             for target, source in node.moves:
                 self.move(target, source)
             if implicit and node.op is ops.null_check and self._is_implicit(node, block.nodes[position + 1]):

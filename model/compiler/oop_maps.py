@@ -19,6 +19,8 @@ class OopMapBuilder:
             else:
                 oops.append(location)
                 home[value] = location
+        if not derived:
+            return OopMap(tuple(oops))
         # A constant null has no location, and what is derived from it never moves.
         return OopMap(tuple(oops), tuple((at, home[base]) for at, base in derived if base.op is not CONSTANT))
 

@@ -15,6 +15,7 @@ from ..nmethod import locations as loc
 from ..nmethod.locations import STACK, Location
 from .compilation import Compilation
 from .graph import Block, DeoptState, Effect, Graph, Move, Node
+from .instructions import goto
 from .liveness import Liveness
 from .oop_maps import OopMapBuilder
 from .parallel_move import sequence
@@ -60,6 +61,8 @@ class RegisterAllocator:
             for node, used, after in zip(block.nodes, uses, self.liveness.live_after_each(block), strict=True):
                 self.moves = node.moves = []
                 after &= ~node.bit
+                if node.op is goto:
+                    continue
                 if node.op.effect is Effect.CALL:
                     self._call(node, after)
                 else:
@@ -148,6 +151,8 @@ class RegisterAllocator:
         sources = {phi: phi.inputs[position] for phi in successor.phis}
         if successor not in self.entries:
             self.entries[successor] = self._choose_entry(sources, self.liveness.live_in[successor])
+            if not sources:
+                return []
         registers, spilled = self.entries[successor]
         wanted: dict[Location, Location | Node] = {
             register: self._source(sources.get(value, value))
@@ -195,8 +200,10 @@ class RegisterAllocator:
                 break
         else:
             holder, register = next(p for p in self.registers.items() if p[1] in candidates and p[1] not in locked)
-        if holder:
+        if holder and holder.bit & live:
             self._evict(holder, live)
+        elif holder:
+            del self.registers[holder], holders[register]
         locked.append(register)
         return register
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from . import program as ir
 
+_LEAVES = frozenset((ir.Local, ir.Literal, ir.Static, ir.Constant))
+
 
 def operands(expr: ir.Expr) -> tuple[ir.Expr, ...]:
     if isinstance(expr, (ir.Field, ir.Length)):
@@ -41,7 +43,8 @@ def expressions(statement: ir.Statement) -> Iterator[ir.Expr]:
     while pending:
         expr = pending.pop()
         yield expr
-        pending += operands(expr)
+        if type(expr) not in _LEAVES:
+            pending += operands(expr)
 
 
 def assigned_local(statement: ir.Statement) -> ir.Local | None:

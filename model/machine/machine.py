@@ -7,6 +7,7 @@ from functools import cache
 
 from ..memory import Memory
 from ..nmethod import NMethod
+from ..nmethod.decode import instruction_starts
 from ..vm import CODE_BASE, CODE_SIZE
 from .code_cache import CodeCache
 from .cpu import Cpu
@@ -21,6 +22,7 @@ class Machine:
         self.traced = traced
         self.on_instruction: Callable[[int], None] = lambda pc: None
         self.code: CodeCache
+        self.anchors: dict[Event, int] = {}  # concurrent work -> the instruction that it comes before
         if traced:
             self.cpu.watch([(CODE_BASE, CODE_BASE + CODE_SIZE)], self._instruction)
         else:
@@ -29,20 +31,28 @@ class Machine:
     def load(self, nmethods: Sequence[NMethod], schedules: Iterable[Schedule]) -> None:
         """Only the given schedules can be run: their hooks must be there before the code is translated."""
         self.code = CodeCache(self.memory, self.cpu, nmethods)
+        self.anchors = {
+            event: pc for schedule in schedules for event in schedule if (pc := _anchor(nmethods, event)) is not None
+        }
         if not self.traced:
-            pcs = {self.anchor(event) for schedule in schedules for event in schedule}
-            self.cpu.watch([(pc, pc) for pc in pcs if pc is not None], self._instruction)
-
-    def anchor(self, event: Event) -> int | None:
-        """The instruction that concurrent work comes before."""
-        if event.instruction is not None:
-            for nmethod in self.code.nmethods:
-                if pcs := nmethod.sites.get(event.site):
-                    return pcs[event.instruction % len(pcs)]
-        return None
+            self.cpu.watch([(pc, pc) for pc in set(self.anchors.values())], self._instruction)
 
     def _instruction(self, pc: int) -> None:
         self.on_instruction(pc)
+
+
+def _anchor(nmethods: Sequence[NMethod], event: Event) -> int | None:
+    if event.instruction is None:
+        return None
+    pcs: list[int] = []
+    for nmethod in nmethods:
+        starts = nmethod.site_starts
+        for number in [number for number, (_, site) in enumerate(starts) if site == event.site]:
+            if len(pcs) <= event.instruction:
+                start = starts[number][0]
+                end = starts[number + 1][0] - nmethod.base if number + 1 < len(starts) else None
+                pcs += instruction_starts(nmethod.code[start - nmethod.base : end], start)
+    return pcs[event.instruction % len(pcs)] if pcs else None
 
 
 @cache

@@ -24,6 +24,7 @@ class RuntimeHeap:
 
     def __init__(self, collector: Collector, layout: Layout) -> None:
         self.collector, self.heap, self.klasses = collector, collector.heap, layout.klasses
+        self._fields = {name: [*klass.fields.items()] for name, klass in layout.klasses.items() if not klass.element}
 
     @property
     def mirror(self) -> int:
@@ -63,7 +64,7 @@ class RuntimeHeap:
 
     def _slots(self, reference: int) -> Sequence[tuple[int, str]]:
         cell = self.heap.cell(reference & OFFSET_MASK)
-        return _elements(cell.klass.element, cell.length) if cell.klass.element else [*cell.klass.fields.items()]
+        return _elements(cell.klass.element, cell.length) if cell.klass.element else self._fields[cell.klass.name]
 
     def _read(self, start: int, offset: int, type_: str) -> Any:
         if type_ in _FORMATS:

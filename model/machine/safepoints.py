@@ -27,7 +27,7 @@ class Safepoints:
             if event.instruction is None:
                 self._at_site[event.site].append(event)
             else:
-                self._at_pc[machine.anchor(event)].append(event)
+                self._at_pc[machine.anchors.get(event)].append(event)
 
     def between_instructions(self, pc: int) -> None:
         if pc in self._at_pc:
@@ -41,7 +41,7 @@ class Safepoints:
         """Returns whether the frame that stopped must deoptimize now. Without one, all frames are callers."""
         if self.observer:
             self.observer.stopped(roots)
-        oops = [self.thread.read(place) for place in roots.oops]
+        oops = self.thread.read_all(roots.oops)
         for oop in set(oops):
             if not self.collector.is_valid(oop):
                 raise Crash(f"a root holds {oop:#x}, which is no valid oop")

@@ -54,6 +54,10 @@ class JavaThread:
             return self.stack[place - STACK_BASE >> 3]
         raise _outside_stack(place)
 
+    def read_all(self, places: list[Place]) -> list[int]:
+        registers = self.registers
+        return [registers[place] if place < XMM0 else self.read(place) for place in places]
+
     def write(self, place: Place, value: int) -> None:
         if place < STACK:
             self.cpu.write(place, value)
@@ -79,8 +83,10 @@ class JavaThread:
             if oop_map is None:
                 raise Crash(f"the safepoint at {frame.pc:#x} has no oop map")
             roots.frames.append(frame)
-            roots.oops += map(frame.place, oop_map.oops)
-            roots.derived += [(frame.place(derived), frame.place(base)) for derived, base in oop_map.derived]
+            shift, at_poll = frame.sp - STACK, frame.at_poll
+            roots.oops += [at + shift if at >= STACK else at if at_poll else frame.place(at) for at in oop_map.oops]
+            for derived, base in oop_map.derived:
+                roots.derived.append((frame.place(derived), frame.place(base)))
             frame = self.frame_returned_to(frame.return_slot, frame.return_slot - 8)
         return roots
 

@@ -146,7 +146,7 @@ class NMethod:
     # The rest is empty where it is not known.
     klasses: Mapping[str, Klass] = field(default_factory=dict)
     scopes: Mapping[int, Scope] = field(default_factory=dict)
-    sites: Mapping[int, Sequence[int]] = field(default_factory=dict)  # site -> its instructions
+    site_starts: Sequence[tuple[int, int]] = ()  # (pc, the site of the code from there on), ascending
 
     def describe(self, pc: int) -> str:
         return f"{self.name}+{pc - self.base:#x}"

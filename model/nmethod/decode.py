@@ -80,6 +80,10 @@ def decode(code: bytes, base: int) -> dict[int, Instruction]:
     return instructions
 
 
+def instruction_starts(code: bytes, base: int) -> list[int]:
+    return [pc for pc, *_ in _DECODER.disasm_lite(code, base)]
+
+
 @lru_cache(maxsize=1 << 14)
 def _operands(text: str, rip: int) -> tuple[Operand, ...] | None:
     operands: list[Operand] = []
