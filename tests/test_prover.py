@@ -6,7 +6,7 @@ import pytest
 from oopsieve.fuzz.harness import prove_nmethod
 from oopsieve.model.compiler.assembler import at, encode, encode_immediate
 from oopsieve.model.nmethod import OopMap
-from oopsieve.model.nmethod.locations import R15, RBX, RDX
+from oopsieve.model.nmethod.locations import R15, RBX, RDX, RSI, RSP
 from oopsieve.oracles.proof import invariants, solver
 from support import (
     SHENANDOAH,
@@ -166,3 +166,39 @@ def test_the_solver_limit_gives_unknown(monkeypatch):
     monkeypatch.setattr(solver, "RESOURCE_LIMIT", 1)
     monkeypatch.setattr(solver, "_ask", solver._ask.__wrapped__)
     assert prove_nmethod(nmethod)["poll-distance"].verdict == "unknown"
+
+
+@pytest.mark.parametrize("name", ["sub", "xor"])
+def test_arithmetic_does_not_hide_a_comparison_of_oops(name):
+    nmethod = compiled("if (p.next == q) return 1;")
+    compare = find(nmethod, "cmp rbx")
+    unbarriered = patched(nmethod, find(nmethod, "jne"))
+    hidden = patched(unbarriered, compare, encode(name, RBX, compare.operands[1].number))
+    assert "bad-oop-used" not in rules_with("proved", hidden)
+
+
+def test_a_bad_oop_compared_with_an_untyped_value():
+    nmethod = replace(compiled("if (p.next == q) return 1;"), signature=None)
+    assert rules_with("refuted", nmethod) == set()
+    assert rules_with("refuted", inverted(nmethod, find(nmethod, "jne"))) == {"bad-oop-used"}
+
+
+def test_a_loop_that_repeats_a_successful_cas_is_not_exempt():
+    nmethod = compiled("cas(p.next, q, p);", SHENANDOAH)
+    succeeded = find(nmethod, "je", after=find(nmethod, "lock cmpxchg").pc)
+    assert "poll-distance" not in rules_with("proved", patched(nmethod, succeeded))
+
+
+def test_callers_count_on_the_return_poll():
+    nmethod = compiled("return n;")
+    assert rules_with("unknown", patched(nmethod, find(nmethod, "ja "))) == {"poll-distance"}
+
+
+def test_a_register_kept_just_below_rsp_survives():
+    nmethod = compiled("return p.value;")
+    bang = find(nmethod, "mov dword ptr [rsp - 0x14000]")
+    round_trip = encode("store", RSI, at(RSP, -16)) + encode("mov", RSI, at(RSP, -16))
+    padded = patched(nmethod, bang._replace(end=bang.pc + 16), round_trip + b"\x55\x48\x83\xec\x10")
+    assert all_proved(padded)
+    lost = round_trip.replace(b"\xf0", b"\xe8", 1) + b"\x55\x48\x83\xec\x10"
+    assert "clobbered-register" in rules_with("refuted", patched(nmethod, bang._replace(end=bang.pc + 16), lost))

@@ -31,7 +31,7 @@ class Flow:
         nmethod = self.nmethod
         if instruction.mnemonic[0] == "j":
             target = instruction.target  # if it is out of the nmethod, this is a tail call
-            taken = [] if target is None or target in nmethod.call_targets else [target]
+            taken = [target] if target and 0 <= target - nmethod.base < len(nmethod.code) else []
             return taken if instruction.mnemonic == "jmp" else [instruction.end, *taken]
         if instruction.mnemonic == "call":
             if self.routine(instruction) in _NEVER_RETURN:

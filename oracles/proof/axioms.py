@@ -80,8 +80,9 @@ class Axioms:
 
     def write_buffer(self, path: Path, address: Term, value: Value) -> None: ...
 
-    def tested(self, path: Path, left: Value, right: Value) -> None:
-        """A `test` instruction reads these."""
+    def tests_barrier(self, path: Path, left: Value, right: Value) -> bool:
+        """Whether a `test` of these is a barrier's own work on an oop."""
+        return False
 
     def load(self, path: Path, access: Access, loaded: Value) -> Value:
         raise NotImplementedError

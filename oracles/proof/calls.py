@@ -82,7 +82,7 @@ def poll(path: Path, instruction: Instruction) -> None:
         if isinstance(operand, Mem) and operand.base is not None:
             page = path.get(operand.base)
             path.use(page, "is used as an address")
-            on_page = operand.register_index is None and not operand.displacement
+            on_page = instruction.mnemonic == "test" and operand.register_index is None and not operand.displacement
             path.polled |= on_page and page.kind is Kind.POLLING_PAGE
     _clobber(path, ())
     lose_red_zone(path)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...model.nmethod import Routine
 from ...model.nmethod.decode import Instruction, Mem, Reg
 from ...model.nmethod.flow import Flow
-from ...model.nmethod.locations import RAX
+from ...model.nmethod.locations import R15, RAX, RSP
+from ..rules import Rule
 from . import calls, semantics
 from . import terms as t
 from .axioms import Axioms
@@ -31,6 +32,7 @@ class Exit(NamedTuple):
     state: State
     polled: bool
     may_have_polled: bool
+    cas_succeeds: t.Term
 
 
 @dataclass(slots=True)
@@ -40,9 +42,9 @@ class Segment:
 
 
 class Executor:
-    def __init__(self, flow: Flow, axioms: Axioms) -> None:
+    def __init__(self, flow: Flow, axioms: Axioms, more_joins: Iterable[int] = ()) -> None:
         self.flow, self.nmethod, self.axioms = flow, flow.nmethod, axioms
-        self._joins = frozenset(flow.joins)
+        self._joins = frozenset((*flow.joins, *more_joins))
 
     def entry_state(self, *, exact: bool) -> tuple[State, Findings]:
         path = Path(self.nmethod, self.axioms, Findings(), State(exact=exact), self.nmethod.entry)
@@ -61,7 +63,9 @@ class Executor:
                         if not state.exact:  # an invariant carries no debts
                             onward.settle_debts()
                         edge = Edge(start, source, number, pc)
-                        segment.exits.append(Exit(edge, onward.state, onward.polled, onward.may_have_polled))
+                        segment.exits.append(
+                            Exit(edge, onward.state, onward.polled, onward.may_have_polled, onward.cas_succeeds)
+                        )
                     else:
                         onward.pc = pc
                         pending.append(onward)
@@ -78,6 +82,9 @@ class Executor:
         if name[0] == "j":
             yield from self._jump(path, instruction, successors)
         elif name == "ret":
+            if not self._has_return_poll(path.pc):
+                doubt = "a return has no poll, which callers count on"
+                path.require(Rule.POLL_DISTANCE, t.FALSE, doubt, doubt=doubt)
             calls.leave(path, throws=False)
         elif name == "call":
             calls.call(path, instruction)
@@ -99,6 +106,17 @@ class Executor:
                 execute(path, instruction)
             yield 0, path, successors[0]
 
+    def _has_return_poll(self, pc: int) -> bool:
+        poll = (("ja", None), ("cmp", (Reg(RSP, 8), Mem(8, R15, None, 1, self.nmethod.thread.polling_word or 0))))
+        for mnemonic, operands in poll:
+            before = [self.flow.instructions[source] for source in self.flow.predecessors.get(pc, ())]
+            if len(before) != 1 or (before[0].mnemonic, before[0].end) != (mnemonic, pc):
+                return False
+            if operands and before[0].operands != operands:
+                return False
+            pc = before[0].pc
+        return True
+
     def _base_is_null(self, path: Path, instruction: Instruction) -> t.Term:
         for operand in instruction.operands or ():
             if isinstance(operand, Mem) and operand.base is not None:
@@ -113,6 +131,14 @@ class Executor:
             yield 0, path, successors[0]
         elif name == "mp" and routine in (Routine.SAFEPOINT_BLOB, Routine.RETHROW):
             calls.leave(path, throws=routine is Routine.RETHROW)
+        elif (
+            instruction.target
+            and path.pc < (self.nmethod.entry_guard or 0)
+            and path.state.rsp == 0
+            and len(successors) < 2
+        ):
+            # The class-initialization barrier sends the call elsewhere before the frame is built.
+            yield from ((0, path, pc) for pc in successors)
         elif name in semantics.CONDITIONS and len(successors) == 2:
             taken, flags = decide(path, name)
             path.use(flags, "decides a branch")

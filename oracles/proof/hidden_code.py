@@ -25,18 +25,19 @@ def check_hidden_code(executor: Executor) -> tuple[bool, Result | None]:
     if nmethod.tables_complete:
         return False, None
     hidden = [pc for pc in flow.instructions if pc > nmethod.entry and pc not in flow.predecessors]
-    starts, covered = [], set()
+    starts, covered, joins = [], set(), set()
     for pc in hidden:
         if pc not in covered and flow.instructions[pc].mnemonic not in _PADDING:
             starts.append(pc)
             pending = [pc]
             while pending:
                 for successor in flow.successors(pending.pop()):
-                    if successor in covered or successor == pc:
-                        return True, _unreached(pc)  # it merges or loops, and so needs an invariant
-                    if successor not in flow.predecessors:
+                    if successor in covered or successor in starts:
+                        joins.add(successor)
+                    elif successor not in flow.predecessors:
                         covered.add(successor)
                         pending.append(successor)
+    executor = Executor(flow, executor.axioms, joins)
     for start in starts:
         if not _is_harmless(executor, start):
             return True, _unreached(start)

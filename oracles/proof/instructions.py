@@ -11,8 +11,20 @@ from ...model.nmethod.locations import R15, RAX, RCX, RDI, RDX, RSP
 from ..rules import Rule
 from . import semantics
 from . import terms as t
-from .axioms import DISARMED
-from .operands import address_of, data, displaced, heap_access, load, move_stack_pointer, read, store, untyped, write
+from .axioms import DISARMED, FRESH
+from .operands import (
+    address_of,
+    data,
+    displaced,
+    heap_access,
+    load,
+    move_stack_pointer,
+    read,
+    spread_junk,
+    store,
+    untyped,
+    write,
+)
 from .path import OOP_RULES, Path, Unsupported
 from .state import FLAGS, Kind, Taint, Value, junk
 from .terms import Term
@@ -109,12 +121,25 @@ def _compare(name: str, path: Path, left: Sized, right: Operand) -> None:
     values = [read(path, left), read(path, right)]
     if path.pc == path.nmethod.entry_guard and isinstance(right, Imm):
         values[1] = Value(t.extend(path.axioms.guard_immediate))
-    if name == "test":
-        path.axioms.tested(path, *values)
-    flags = data(semantics.COMPARING[name](*(_bits(value, left) for value in values))[1] or t.ZERO, *values)
-    if name == "cmp" and all(value.kind is Kind.OOP for value in values):
-        flags = flags._replace(compared=(values[0], values[1]))
-    path.state.values[FLAGS] = flags
+    bits = semantics.COMPARING[name](*(_bits(value, left) for value in values))[1] or t.ZERO
+    path.state.values[FLAGS] = _tested(path, bits, *values) if name == "test" else _compared(path, bits, *values)
+
+
+def _tested(path: Path, flags: Term, left: Value, right: Value) -> Value:
+    is_harmless = path.axioms.tests_barrier(path, left, right) or left.bits is right.bits
+    return (spread_junk if is_harmless else data)(flags, left, right)
+
+
+def _compared(path: Path, flags: Term, left: Value, right: Value) -> Value:
+    kinds, pointees = {left.kind, right.kind}, (left.pointee, right.pointee)
+    if Kind.OOP in kinds and kinds <= {Kind.OOP, Kind.UNTYPED}:
+        return Value(flags, compared=(left._replace(kind=Kind.OOP), right._replace(kind=Kind.OOP)))
+    # Null, another pointer into the same object, and the end of the allocation buffer need no barrier.
+    allocates = any(
+        value.kind is Kind.DERIVED and path.holds(FRESH, value.pointee.bits) is t.TRUE for value in (left, right)
+    )
+    is_harmless = left.is_null or right.is_null or pointees[0].bits is pointees[1].bits or allocates
+    return (spread_junk if is_harmless else data)(flags, left, right)
 
 
 def _exchange(path: Path, first: Sized, second: Sized) -> None:
@@ -141,7 +166,7 @@ def _compare_exchange(path: Path, slot: Operand, source: Reg) -> None:
     if access and expected.kind is found.kind is Kind.OOP:
         path.axioms.compared(path, expected, found, access.address)
     store(path, access, new, expected, semantics.condition(flags, "e"))
-    path.state.values[FLAGS] = Value(flags)
+    path.state.values[FLAGS], path.cas_succeeds = Value(flags), semantics.condition(flags, "e")
     # A narrower CAS that succeeds leaves the top of rax alone, but the code reads only the narrow part.
     write(path, Reg(RAX, slot.size), found)
 
@@ -156,7 +181,7 @@ def _conditional_move(name: str, path: Path, target: Reg, source: Operand) -> No
     arms = read(path, source), read(path, target)
     bits = t.choice(holds, _bits(arms[0], target), _bits(arms[1], target))
     kinds = {arm.kind for arm in arms if not arm.is_null}
-    result = data(bits, flags, *arms)
+    result = spread_junk(bits, flags, *arms)
     if result.kind is Kind.JUNK and kinds != {Kind.JUNK}:
         result = junk(Taint.UNSURE | Taint.UNHEALED)
     elif kinds and kinds <= {Kind.OOP, Kind.UNTYPED}:
@@ -203,9 +228,9 @@ def _compare_floating(path: Path, left: Operand, right: Operand) -> None:
 
 
 def _move_vector(path: Path, target: Sized, source: Sized) -> None:
-    """The upper lanes are not followed, and may hold oops."""
+    """The upper lanes are not followed: they may hold oops, or be lost."""
     if isinstance(target, Mem) or isinstance(source, Mem):
-        path.findings.unchecked.update(OOP_RULES)
+        path.findings.unchecked.update((*OOP_RULES, Rule.CLOBBERED_REGISTER))
     write(path, target, read(path, source))
 
 

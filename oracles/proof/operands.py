@@ -12,14 +12,21 @@ from .path import OOP_RULES, Path, Unsupported
 from .state import CLEAN, UNDEFINED, Kind, Taint, Value, junk
 from .terms import Term
 
-_POINTERS = (Kind.OOP, Kind.DERIVED)
+POINTERS = (Kind.OOP, Kind.DERIVED)
 _SLOT_SIZES = (4, 8, 16, 32, 64)
 _LONGEST_ARRAY = 1 << 30
 RED_ZONE = 128  # C2 keeps a register just below rsp while it copies a slot
 
 
 def data(bits: Term, *inputs: Value) -> Value:
-    """The result of computing with the inputs. Junk spreads."""
+    """The result of computing with the inputs. What depends on where an object lies is no number to act on."""
+    result = spread_junk(bits, *inputs)
+    if any(value.kind in POINTERS for value in inputs):
+        return junk(result.taint | Taint.UNSURE, result.origin)
+    return result
+
+
+def spread_junk(bits: Term, *inputs: Value) -> Value:
     taint, origin = CLEAN, 0
     for value in inputs:
         if value.kind is Kind.JUNK:
@@ -29,10 +36,10 @@ def data(bits: Term, *inputs: Value) -> Value:
 
 def displaced(bits: Term, *parts: Value) -> Value:
     """A 64-bit sum of the parts, which points into an object if one of them does."""
-    plain = data(bits, *parts)
-    pointers = [part for part in parts if part.kind in _POINTERS]
+    plain = spread_junk(bits, *parts)
+    pointers = [part for part in parts if part.kind in POINTERS]
     if plain.kind is Kind.JUNK or len(pointers) > 1:
-        return plain
+        return data(bits, *parts)
     if pointers:
         base = pointers[0].pointee
         return base if bits is base.bits else Value(bits, Kind.DERIVED, base=base)
@@ -54,7 +61,7 @@ def address_of(path: Path, memory: Mem) -> Value:
 def _narrowed(value: Value, size: int) -> Value:
     if size >= 8 or (value.kind is Kind.JUNK and size > value.clean_bytes):
         return value
-    return Value(t.extend(t.low(value.bits, 8 * size)))
+    return junk(Taint.UNSURE) if value.kind in POINTERS else Value(t.extend(t.low(value.bits, 8 * size)))
 
 
 def read(path: Path, operand: Operand) -> Value:
@@ -195,7 +202,7 @@ def heap_access(path: Path, memory: Mem) -> Access | None:
     """None if the address is not known to be in an object."""
     address = address_of(path, memory)
     path.use(address, "is used as an address")
-    if address.kind not in _POINTERS:
+    if address.kind not in POINTERS:
         if address.kind is not Kind.JUNK:
             path.findings.unchecked.update(OOP_RULES)
         return None
@@ -214,6 +221,8 @@ def _may_have_range(path: Path, memory: Mem, access: Access | None) -> bool:
 def load(path: Path, memory: Mem, access: Access | None) -> Value:
     size = memory.size
     plain = Value(t.extend(t.variable(8 * min(size, 8))))
+    if access and (access.offset, size) == (LENGTH_OFFSET, 4) and "[" in (access.base.type or ""):
+        path.state.assume(t.negation(t.less(t.low(plain.bits, 32), t.constant(0, 32), sign=True)))
     if path.state.exact and size == 4 and _may_have_range(path, memory, access):
         path.state.assume(t.less(plain.bits, t.constant(_LONGEST_ARRAY), sign=False))
     if access is None:

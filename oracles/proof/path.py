@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...model.nmethod import NMethod
@@ -56,11 +56,10 @@ class Path:
     pc: int
     polled: bool = False
     may_have_polled: bool = False
+    cas_succeeds: Term = t.TRUE  # the segment's latest one
 
     def fork(self) -> Path:
-        return Path(
-            self.nmethod, self.axioms, self.findings, self.state.copy(), self.pc, self.polled, self.may_have_polled
-        )
+        return replace(self, state=self.state.copy())
 
     def get(self, place: Place) -> Value:
         return self.state.values.get(place, UNDEFINED)

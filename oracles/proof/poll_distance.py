@@ -11,7 +11,7 @@ from .executor import Executor, Exit
 from .invariants import Proposal
 from .loop_bounds import LoopBounds, stride_of
 from .refutation import MAX_EFFORT, Edges, PathSearch
-from .solver import find_model
+from .solver import entails, find_model
 from .state import Kind, State, Value
 from .terms import Term
 from .verdict import Result, Verdict
@@ -24,7 +24,13 @@ def judge_poll_distance(executor: Executor, proposal: Proposal) -> Result:
     flow, nmethod = executor.flow, executor.nmethod
     bounds = LoopBounds(executor.axioms, proposal)
     back_edges = [exit_.edge for exits in bounds.backward.values() for exit_ in exits]
-    retries = {edge for edge in back_edges if flow.is_cas_retry(edge.source, edge.target)}
+    retries = {
+        exit_.edge
+        for exits in bounds.backward.values()
+        for exit_ in exits
+        if flow.is_cas_retry(exit_.edge.source, exit_.edge.target)
+        and entails(exit_.state.assumptions, t.negation(exit_.cas_succeeds))
+    }
     exempt = tuple(f"the CAS retry loop at {nmethod.describe(pc)}" for pc in sorted({e.target for e in retries}))
     position = {pc: number for number, pc in enumerate(proposal)}
 

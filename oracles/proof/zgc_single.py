@@ -42,12 +42,14 @@ class ZgcSingleAxioms(Axioms):
     def read_thread(self, path: Path, offset: int, size: int) -> Value | None:
         return path.get(EPOCH) if offset == self.thread.bad_mask else None
 
-    def tested(self, path: Path, left: Value, right: Value) -> None:
-        for mask, value in ((left, right), (right, left)):
-            if mask.bits is path.get(EPOCH).bits and value.kind is Kind.UNTYPED:
-                if value.source is None:  # it was taken on trust, but the compiler does not trust it
-                    path.state.facts.pop((GOOD, value.bits), None)
-                path.promote(value)
+    def tests_barrier(self, path: Path, left: Value, right: Value) -> bool:
+        mask = path.get(EPOCH).bits
+        value = right if left.bits is mask else left if right.bits is mask else None
+        if value and value.kind is Kind.UNTYPED:
+            if value.source is None:  # it was taken on trust, but the compiler does not trust it
+                path.state.facts.pop((GOOD, value.bits), None)
+            path.promote(value)
+        return value is not None
 
     def load(self, path: Path, access: Access, loaded: Value) -> Value:
         self._require_good(path, access.base, "is dereferenced")

@@ -72,8 +72,8 @@ class Tracer:
         self.instructions += 1
         if self.instructions > self._max_instructions:
             raise Broken(Rule.CRASH, f"the code runs away: it has executed {self._max_instructions:,} instructions")
-        if pc not in flow.instructions:
-            raise Broken(Rule.CRASH, "control lands inside an instruction")
+        if pc not in flow.instructions or flow.instructions[pc].operands is None:
+            raise Broken(Rule.CRASH, "control reaches bytes that are no instruction of the compiler's")
         instruction = flow.instructions[pc]
         if pc in flow.loop_headers:
             self._count_trip(flow, previous, pc)
