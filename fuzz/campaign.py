@@ -34,6 +34,7 @@ class Campaign:
     def __init__(self, plan: Plan, folder: Path) -> None:
         self.plan, self.folder = plan, folder
         self.tally = Tally()
+        self.interrupted = False  # once set, the campaign ends after the current trial
         self._known: dict[tuple[str, Rule], Finding] = {}
 
     def run(self, limits: Limits, jobs: int, on_progress: Callable[[Finding | None], None]) -> None:
@@ -42,7 +43,8 @@ class Campaign:
             for trial in trials:
                 self.tally.add(trial.tally)
                 on_progress(trial.failed and self._record(trial.index, *trial.failed))
-                if len(self._known) == limits.findings or (deadline and time.monotonic() >= deadline):
+                out_of_time = deadline is not None and time.monotonic() >= deadline
+                if self.interrupted or out_of_time or len(self._known) == limits.findings:
                     return
 
     def _record(self, index: int, case: Case, failure: Failure) -> Finding | None:
@@ -81,7 +83,6 @@ def tune_garbage_collection() -> None:
 
 
 def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     tune_garbage_collection()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
@@ -108,7 +109,10 @@ def _trials(plan: Plan, programs: int | None, jobs: int) -> Generator[Trial, Non
     pending: deque[Future[list[Trial]]] = deque()
     try:
         for start in indices[::BATCH]:
+            # A worker may be spawned here. It inherits the mask, so Ctrl-C, which is the parent's, never reaches it.
+            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
             pending.append(pool.submit(_run_batch, plan, indices[start : start + BATCH]))
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
             if len(pending) >= jobs * BATCHES_AHEAD:
                 yield from pending.popleft().result()
         while pending:

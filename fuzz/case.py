@@ -12,6 +12,8 @@ from ..oracles.rules import Rule
 from .registry import COLLECTORS
 
 CLEAN: Literal["clean"] = "clean"
+# A collection at every safepoint of a long run would take quadratic time, so they thin out.
+_VISITS = (*range(1, 64), *(1 << power for power in range(6, 20)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +26,12 @@ class Case:
     expect: Rule | Literal["clean"] | None = None
 
     def schedules(self) -> list[Schedule]:
-        return standard_schedules(self.collector) if self.schedule is None else [self.schedule]
+        if self.schedule is not None:
+            return [self.schedule]
+        return [
+            tuple(e._replace(visit=v) for e in schedule for v in (_VISITS if e.visit == EVERY_VISIT else (e.visit,)))
+            for schedule in standard_schedules(self.collector)
+        ]
 
 
 def standard_schedules(collector: str) -> list[Schedule]:

@@ -1,4 +1,8 @@
 import json
+import os
+import signal
+import sys
+from subprocess import PIPE, Popen
 
 import pytest
 from oopsieve.fuzz.case_reader import parse_case
@@ -36,6 +40,18 @@ def test_the_number_of_workers_changes_nothing(tmp_path):
         return result.stdout.replace(str(out), ""), {path.name: path.read_text() for path in out.iterdir()}
 
     assert campaign(1) == campaign(3)
+
+
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_ctrl_c_ends_a_campaign_with_its_summary(tmp_path, jobs):
+    arguments = ["fuzz", "--fault", "spill-before-heal", "--seed", "1", "--time", "5m", "--json", "--jobs", jobs]
+    command = [sys.executable, "-c", "from oopsieve.fuzz.cli import main; main()", *arguments]
+    with Popen(command, cwd=tmp_path, stdout=PIPE, stderr=PIPE, text=True, start_new_session=True) as campaign:
+        next(line for line in campaign.stderr if line.startswith("Found"))
+        os.killpg(campaign.pid, signal.SIGINT)
+        out, errors = campaign.communicate()
+    assert (campaign.returncode, "Traceback" in errors) == (1, False)
+    assert all((tmp_path / finding["case"]).exists() for finding in json.loads(out)["findings"])
 
 
 @pytest.mark.parametrize("fault", FAULTS)

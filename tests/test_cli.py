@@ -124,6 +124,7 @@ def test_a_malformed_case_gets_file_line_and_cause(saved, command, text, message
         "fuzz --time soon",
         "fuzz --programs 0",
         "fuzz --max-unknown 5",
+        "fuzz --proofs none --require proved",
         "run missing.case",
         "prove missing.log",
     ],

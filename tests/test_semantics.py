@@ -63,6 +63,12 @@ def test_exceptions(gc, body, thrown):
     assert replay(case) == []
 
 
+def test_compound_assignments():
+    case = with_nodes("n++; n *= 3; n <<= 33L; /* 36 */ n -= 0.5; p.value--; return n + p.value;")
+    assert Harness(case.program, ZGC).reference.outcome.result == 35
+    assert replay(case) == []
+
+
 def test_outcomes_tell_sharing_from_equal_contents():
     def outcome(second):
         text = f"class N {{ }} static N x; static N y; void f() {{ x = new N(); y = {second}; }} run f();"

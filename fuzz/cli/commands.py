@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -53,9 +54,14 @@ Require = Annotated[Requirement, Option(case_sensitive=False, help="'proved' cou
 def _refusals() -> Iterator[None]:
     """Status 1 means a finding, so no failure of ours may end with it."""
     try:
-        yield
-    except (typer.Exit, BrokenPipeError):
+        try:
+            yield
+        finally:
+            sys.stdout.flush()
+    except typer.Exit:
         raise
+    except BrokenPipeError:
+        os._exit(Status.NO_VERDICT)  # the reader has gone, and an ordinary exit would flush again
     except Refusal as refusal:
         print(f"oopsieve: {refusal}", file=sys.stderr)
         raise typer.Exit(refusal.status) from None
@@ -102,6 +108,8 @@ def fuzz(
     from .summary import conclude
 
     with _refusals():
+        if proofs is Proofs.NONE and require is Requirement.PROVED:
+            raise Refusal("--require proved cannot be met with --proofs none")
         limits = Limits(programs, time or (None if programs else 30), max_findings)
         plan = make_plan(gc or [], fault, seed, proofs)
         tally = run_campaign(plan, limits, jobs, out, as_json)
@@ -174,4 +182,5 @@ def faults() -> None:
     """List the known bugs that --fault can plant in the compiler."""
     from .fuzz import list_faults
 
-    list_faults()
+    with _refusals():
+        list_faults()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import random
+import signal
 import sys
 import time
 from inspect import getdoc
@@ -14,6 +15,7 @@ from ..campaign import Campaign
 from ..plan import Limits, Plan, Proofs
 from ..registry import COLLECTORS, collectors_named
 from ..tally import Finding, Tally
+from .inputs import require_writable
 from .progress import progress
 from .status import Refusal
 from .summary import print_exercised
@@ -34,10 +36,7 @@ def make_plan(names: list[str], fault: str | None, seed: int | None, proofs: Pro
 
 
 def run_campaign(plan: Plan, limits: Limits, jobs: int | None, folder: Path, as_json: bool) -> Tally:
-    # Better to learn now than at the first finding, hours in.
-    existing = next(parent for parent in (folder, *folder.absolute().parents) if parent.exists())
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise Refusal(f"{folder}: findings cannot be saved here")
+    require_writable(folder)
     campaign, start = Campaign(plan, folder), time.monotonic()
     counts = campaign.tally.counts
     jobs = jobs or (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1)
@@ -52,10 +51,17 @@ def run_campaign(plan: Plan, limits: Limits, jobs: int | None, folder: Path, as_
     def news(finding: Finding | None) -> str | None:
         return f"Found {finding.failure.rule} under {finding.collector}: {finding.case}" if finding else None
 
+    def interrupt(*_: object) -> None:
+        campaign.interrupted = True
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C does not wait
+
+    handler = signal.signal(signal.SIGINT, interrupt)
     try:
         with progress(describe) as step:
             campaign.run(limits, jobs, lambda finding: step(news(finding)))
-    except KeyboardInterrupt:
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if campaign.interrupted:
         print("Interrupted. This is what was done so far.", file=sys.stderr)
     if not as_json:
         share = counts["programs_proved"] / max(1, counts["programs"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,6 +30,13 @@ def _reading(path: Path) -> Iterator[None]:
         raise Refusal(f"{path}:{line}: this is not UTF-8 text; save the file as UTF-8") from None
     except OSError as bad:
         raise Refusal(f"{path}: {bad.strerror}") from None
+
+
+def require_writable(folder: Path) -> None:
+    """Better to learn now than when there is something to save, hours in."""
+    existing = next(parent for parent in (folder, *folder.absolute().parents) if parent.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise Refusal(f"{folder}: nothing can be saved here")
 
 
 def is_case(path: Path) -> bool:

@@ -16,9 +16,9 @@ from .inputs import find_cases, is_case, load_case, load_dump
 def prove_files(paths: list[Path], poll_budget: int | None, as_json: bool) -> tuple[Tally, list[dict[str, object]]]:
     tally = Tally()
     rows: list[dict[str, object]] = []
-    for path in find_cases(paths):
+    files = {path: load_case(path) if is_case(path) else None for path in find_cases(paths)}
+    for path, case in files.items():
         nmethods: Iterable[NMethod]
-        case = load_case(path) if is_case(path) else None
         if case:
             nmethods = Harness(case.program, case.collector).compile(case.options, case.fault).nmethods
             tally.counts["programs"] += 1

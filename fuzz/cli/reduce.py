@@ -9,7 +9,7 @@ from ..case_writer import format_case
 from ..reducer.search import reduce
 from ..replay import replay
 from ..tally import Finding
-from .inputs import load_case
+from .inputs import load_case, require_writable
 from .status import Refusal, Status
 from .summary import describe_finding
 
@@ -19,6 +19,7 @@ def reduce_file(path: Path, out: Path | None, as_json: bool) -> None:
     target = out or path.with_suffix(".reduced.case")
     if target.exists():
         raise Refusal(f"{target} exists already; remove it, or name another file with --out")
+    require_writable(target.parent)
     failures = replay(case)
     if not failures:
         raise Refusal(f"{path} breaks no rule, so there is nothing to reduce", Status.NO_VERDICT)

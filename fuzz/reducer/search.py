@@ -15,7 +15,7 @@ from ...model.ir import program as ir
 from ...model.ir import walk
 from ...model.machine.schedule import ANY_SITE, START
 from ...oracles.interpreter import MAX_STEPS, OverLimit
-from ..case import Case
+from ..case import Case, standard_schedules
 from ..case_writer import format_case
 from ..harness import Failure, Harness, Oracle
 from ..replay import replay
@@ -74,7 +74,9 @@ def reduce(case: Case, failure: Failure) -> tuple[Case, Failure]:
         return next((other for other in failures if other.rule is failure.rule), None)
 
     if case.schedule is None:
-        spelled_out = (replace(case, schedule=schedule) for schedule in case.schedules())
+        spelled_out = (
+            replace(case, schedule=schedule) for schedule in (*standard_schedules(case.collector), *case.schedules())
+        )
         case = next(filter(same_failure, spelled_out), case)
     best, improved = size(case), True
     while improved:

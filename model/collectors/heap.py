@@ -20,6 +20,8 @@ COPY_START, EDEN_START = 0x4_0000, 3 << 20
 TLAB_SIZE = 160
 # A freed cell stays poisoned until this many of its size are waiting. Then its address names a new object.
 QUARANTINE = 12
+# From here on cells are reused at once. That leaves room for two copies of all that a valid program allocates.
+QUARANTINE_END = COPY_START + (512 << 10)
 
 
 class Cell(NamedTuple):
@@ -109,13 +111,13 @@ class Heap:
     def copy(self, offset: int) -> int:
         cell = self.cells[offset]
         freed = self._freed[cell.size]
-        if len(freed) > QUARANTINE or (freed and self._copy_top + cell.size + self.prefix > EDEN_START):
+        if len(freed) > (QUARANTINE if self._copy_top < QUARANTINE_END else 0):
             target = freed.popleft()
         else:
             target = self._copy_top + self.prefix
             self._copy_top = target + cell.size
             if self._copy_top > EDEN_START:
-                raise Crash("no room is left to copy an object")
+                raise Crash("the code has allocated far more than the program does")
         self.bytes.move(target, offset, cell.size)
         self.cells[target] = cell
         return target

@@ -210,12 +210,13 @@ class _MethodReader:
                 return self._assign(site, self._target(parts[0]), parts[1])
             case "step":
                 target = self._target(parts[0])
-                total = binary(parts[1][0], target, self.names.expression(parts[2]), syntax)
+                amount = self.names.expression(parts[2]) if parts[2:] else ir.Literal(ir.INT, 1)
+                total = binary(parts[1][:-1], target, amount, syntax)
                 value = total if total.type == target.type else ir.Convert(target.type, total)
                 return ir.Assign(site, target, value)
             case "effect":
                 if parts[0].data != "call":
-                    raise error(syntax, "not a statement: an expression alone has no effect")
+                    raise error(syntax, "not a statement: expected an assignment, a call, break, return or poll")
                 return self._call(site, None, parts[0])
             case "branch":
                 return ir.If(site, self.names.test(parts[0]), self._block(parts[1]), self._block(parts[2]))
@@ -276,7 +277,7 @@ class _MethodReader:
             raise error(name, "a 'for' loop starts and steps one int local")
         op, *amount = stride.children
         step = self.names.typed(amount[0], ir.INT) if amount else ir.Literal(ir.INT, 1)
-        if not isinstance(step, ir.Literal) or not isinstance(step.value, int):
-            raise error(stride, "the stride of a 'for' loop is a literal; use 'while' for any other")
+        if op[0] not in "+-" or not isinstance(step, ir.Literal) or not isinstance(step.value, int):
+            raise error(stride, "a 'for' loop adds or subtracts a literal stride; use 'while' for any other")
         signed = step.value if op[0] == "+" or step.value == -(1 << 31) else -step.value
         return ir.Counter(local, self.names.typed(start, ir.INT), signed)

@@ -108,7 +108,7 @@ def binary(op: str, left: ir.Expr, right: ir.Expr, at: Syntax) -> ir.Binary:
     if any(map(ir.is_reference, types)) or (ir.DOUBLE in types and op not in ("+", "-", "*", "/")):
         raise error(at, f"'{op}' does not apply to {left.type} and {right.type}")
     if op in SHIFTS:
-        return ir.Binary(left.type, op, left, _widen(right, ir.INT, at))
+        return ir.Binary(left.type, op, left, right if right.type == ir.INT else ir.Convert(ir.INT, right))
     common = max(types, key=ir.NUMERIC.index)
     return ir.Binary(common, op, _widen(left, common, at), _widen(right, common, at))
 

@@ -47,7 +47,7 @@ def read_syntax(text: str) -> Syntax:
         found = "end of file" if bad.token.type == "$END" else repr(str(bad.token))
         wanted = sorted(map(_describe, bad.accepts or bad.expected))
         hint = f"; expected {' or '.join(wanted)}" if len(wanted) <= 4 else ""
-        if ";" in "".join(wanted) and not hint:
+        if "';'" in wanted and not hint and bad.token.type not in ("DOT", "LSQB"):
             hint = "; is a ';' missing before it?"
         raise TextError(bad.line, f"unexpected {found}{hint}") from None
     level = [tree]

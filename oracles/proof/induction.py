@@ -39,8 +39,8 @@ def match(axioms: Axioms, edge: State, invariant: Invariant) -> Match:
     claimed, phis = invariant
     result = Match()
     same_start = edge.assumptions.shared_with(claimed.assumptions) is claimed.assumptions
-    mentions_phi = bool(phis) and any(not phis.isdisjoint(term.variables) for term in claimed.assumptions)
-    result.frame_differs = edge.rsp != claimed.rsp or not same_start or mentions_phi or bool(edge.debts)
+    may_mention_phi = any(phi.serial < claimed.assumptions.made for phi in phis)
+    result.frame_differs = edge.rsp != claimed.rsp or not same_start or may_mention_phi or bool(edge.debts)
     for place in {**claimed.values, **edge.values}:
         wanted, actual = claimed.values.get(place, UNDEFINED), edge.values.get(place, UNDEFINED)
         # A ghost that the invariant leaves out is simply forgotten.

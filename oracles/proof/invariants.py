@@ -101,7 +101,10 @@ class _Merge:
                 self.state.values[place] = values[0]
             elif not isinstance(place, str) or place in (FLAGS, EPOCH) or UNDEFINED not in (*values, *later):
                 self.state.values[place] = self._merge(place, values, later) or self._lose(place, values)
-        for key in {key: None for edge in edges for key in edge.facts}:
+        # A fact about a value that is gone would only slow every later join.
+        held = frozenset().union(*(value.bits.variables for value in self.state.values.values()))
+        held = held.union(*(value.base.bits.variables for value in self.state.values.values() if value.base))
+        for key in {key: None for edge in edges for key in edge.facts if key[1].variables <= held}:
             conditions = [edge.facts.get(key) for edge in edges]
             if (key[0], None) in self.lessons.lost:
                 continue

@@ -9,12 +9,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import islice
 
 import z3
 
+from .state import Assumptions
 from .terms import FALSE, TRUE, Term, negation, subterms
 
 RESOURCE_LIMIT = 4_000_000
+_RECENT = 100  # assumptions that a quick query looks at, so that long methods take linear time
 Model = dict[Term, int]
 
 
@@ -22,12 +25,11 @@ class SolverLimit(Exception):
     """Z3 used up its resource limit without an answer."""
 
 
-def entails(assumptions: Iterable[Term], goal: Term, *, thorough: bool = False) -> bool:
-    """Uses only the assumptions that speak of the goal's variables alone or, if thorough, of any related ones."""
+def entails(assumptions: Assumptions, goal: Term, *, thorough: bool = False) -> bool:
+    """Uses the latest assumptions about the goal's variables alone or, if thorough, all related ones."""
     if goal is TRUE:
         return True
-    assumptions = list(assumptions)
-    close = [term for term in assumptions if term.variables <= goal.variables]
+    close = [term for term in islice(assumptions, _RECENT) if term.variables <= goal.variables]
     if goal in close or (goal.op == "or" and any(term in close for term in goal.args)):
         return True
     if goal is not FALSE and _solve([*close, negation(goal)]) is None:
@@ -98,6 +100,7 @@ def _solve(conditions: list[Term]) -> Model | None:
 def _ask(query: str) -> tuple[str, dict[str, int]]:
     solver = z3.SolverFor("QF_BV", ctx=z3.Context())
     solver.set("rlimit", RESOURCE_LIMIT)
+    solver.set("ctrl_c", False)  # or Z3 takes the signal, and answers "unknown"
     solver.from_string(query)
     answer = str(solver.check())
     if answer != "sat":

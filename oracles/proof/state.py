@@ -8,7 +8,7 @@ from enum import Enum, IntFlag, auto
 from typing import NamedTuple
 
 from ..rules import Rule
-from .terms import FALSE, TRUE, ZERO, Term, all_of, any_of, equal, variable
+from .terms import FALSE, TRUE, ZERO, Term, all_of, any_of, equal, now, variable
 
 # A register's number; a stack slot, as (offset from rsp at entry, size); or a named ghost.
 Place = int | tuple[int, int] | str
@@ -69,12 +69,12 @@ def junk(taint: Taint, origin: int = 0) -> Value:
 
 
 class Assumptions:
-    """A path condition. Paths share the links of their common start."""
+    """A path condition. Paths share the links of their common start. It iterates from the latest."""
 
-    __slots__ = ("depth", "earlier", "term")
+    __slots__ = ("depth", "earlier", "made", "term")
 
     def __init__(self, term: Term = TRUE, earlier: Assumptions | None = None) -> None:
-        self.term, self.earlier = term, earlier
+        self.term, self.earlier, self.made = term, earlier, now()
         self.depth: int = earlier.depth + 1 if earlier else 0
 
     def __iter__(self) -> Iterator[Term]:
