@@ -41,15 +41,20 @@ class _Lessons:
                 changed[place] = after._replace(base=None) if same_base else after
                 self.taints[place] = self.taints.get(place, CLEAN) | taint_when_lost(axioms, edge, after)
         self.changes.append(changed)
+        held = _held_variables(edge)
         for predicate, subject in mismatch.facts:
             places = [place for place, value in claimed.items() if value.pointee.bits is subject]
-            self.lost |= {(predicate, place) for place in places} if subject in invariant.phis else set()
             if subject not in invariant.phis:
-                self.lost.add((predicate, None))
-                # If it turns out to vary, the back edge's own value decides.
-                for place in places:
-                    holds = axioms.holds(edge, predicate, edge.values.get(place, UNDEFINED).pointee.bits)
-                    self.lost |= set() if entails(edge.assumptions, holds) else {(predicate, place)}
+                if subject.variables <= held:  # else the fact goes with its subject, and says nothing of others
+                    self.lost.add((predicate, None))
+                # If a place turns out to vary, the back edge's own value decides.
+                brought = {place: edge.values.get(place, UNDEFINED).pointee.bits for place in places}
+                places = [p for p in places if not entails(edge.assumptions, axioms.holds(edge, predicate, brought[p]))]
+            self.lost.update((predicate, place) for place in places)
+
+
+def _held_variables(state: State) -> frozenset[Term]:
+    return frozenset[Term]().union(*(v.bits.variables | v.pointee.bits.variables for v in state.values.values()))
 
 
 def propose(executor: Executor, entry: State) -> Proposal:
@@ -102,8 +107,7 @@ class _Merge:
             elif not isinstance(place, str) or place in (FLAGS, EPOCH) or UNDEFINED not in (*values, *later):
                 self.state.values[place] = self._merge(place, values, later) or self._lose(place, values)
         # A fact about a value that is gone would only slow every later join.
-        held = frozenset().union(*(value.bits.variables for value in self.state.values.values()))
-        held = held.union(*(value.base.bits.variables for value in self.state.values.values() if value.base))
+        held = _held_variables(self.state)
         for key in {key: None for edge in edges for key in edge.facts if key[1].variables <= held}:
             conditions = [edge.facts.get(key) for edge in edges]
             if (key[0], None) in self.lessons.lost:

@@ -53,7 +53,7 @@ def judge_poll_distance(executor: Executor, proposal: Proposal) -> Result:
         if reducible and bounds.forward[header] and bounds.is_bounded(header, nmethod.poll_budget):
             continue
         searches += 1
-        search.effort_left = MAX_EFFORT // searches  # each loop gets a chance, but the sum grows slowly
+        search.allow(MAX_EFFORT // searches)  # each loop gets a chance, but the sum grows slowly
         usable = partial(surely_unpolled, header)
         cycles = list(islice(_cycles(search, header, usable), MAX_CYCLES))
         if found := search.find(header, partial(_exceeds_budget, search, cycles, usable)):

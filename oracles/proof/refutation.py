@@ -15,12 +15,13 @@ from typing import TypeVar
 
 from .executor import Edge, Executor, Exit
 from .invariants import Proposal
-from .solver import SolverLimit, can_add
+from .solver import WORK, SolverLimit, can_add
 from .state import State
 
 W = TypeVar("W")
 Edges = tuple[Edge, ...]
-MAX_EFFORT = 2000  # segments executed, per nmethod and rule
+MAX_EFFORT = 2000  # per nmethod and rule; one unit executes a segment
+_WORK_PER_EFFORT = 3000
 _EFFORT_OF_QUERY = 10
 _PREFIXES = 2  # ways from the entry that are tried for each join
 
@@ -32,11 +33,17 @@ class PathSearch:
         for _, segment in proposal.values():
             for exit_ in segment.exits:
                 self.incoming[exit_.edge.target].append(exit_)
-        self.effort_left = MAX_EFFORT
+        self.allow(MAX_EFFORT)
         self._prefixes: dict[int, list[tuple[Edges, State]]] = {}
 
+    def allow(self, effort: int) -> None:
+        self._effort, self._work_before = effort, WORK.done
+
+    def _has_effort_left(self) -> bool:
+        return self._effort > (WORK.done - self._work_before) // _WORK_PER_EFFORT
+
     def follow(self, state: State, edges: Sequence[Edge]) -> State | None:
-        self.effort_left -= len(edges) + _EFFORT_OF_QUERY
+        self._effort -= len(edges) + _EFFORT_OF_QUERY
         for edge in edges:
             exits = self.executor.run(edge.segment, state).exits
             taken = next((exit_ for exit_ in exits if exit_.edge == edge), None)
@@ -61,7 +68,7 @@ class PathSearch:
         """Each arrival at the goal on a satisfiable path. It heads straight there, and loops where it must."""
         distance = self.distances(goal, usable)
         pending: list[tuple[Edges, State, State]] = [((), state, state)]
-        while pending and self.effort_left > 0:
+        while pending and self._has_effort_left():
             edges, before, state = pending.pop()
             added = list(islice(state.assumptions, state.assumptions.depth - before.assumptions.depth))
             if not can_add(added, before.assumptions):
@@ -69,7 +76,7 @@ class PathSearch:
             pc = edges[-1].target if edges else start
             if pc == goal:
                 yield edges, state
-            self.effort_left -= 1
+            self._effort -= 1
             exits = [e for e in self.executor.run(pc, state).exits if e.edge.target in distance and usable(e)]
             # An edge that the path has taken before comes last, or a loop that may end never would.
             exits.sort(key=lambda e: (edges.count(e.edge), distance[e.edge.target]), reverse=True)
@@ -84,7 +91,7 @@ class PathSearch:
 
         pending: list[tuple[Edges, frozenset[Edge]]] = [((), frozenset())]
         try:
-            while pending and self.effort_left > 0:
+            while pending and self._has_effort_left():
                 tail, failed_ways = pending.pop()
                 start = tail[0].segment if tail else goal
                 assumed = self.proposal[start][0].state.copy()
@@ -100,7 +107,7 @@ class PathSearch:
                 earlier.sort(key=lambda edge: (edge in failed_ways, edge in tail), reverse=True)
                 pending += [((edge, *tail), failed_ways) for edge in earlier]
         except SolverLimit:
-            self.effort_left = 0  # its other queries would be as hard
+            self._effort = 0  # its other queries would be as hard
         return None
 
     def _ways_to(self, join: int) -> list[tuple[Edges, State]]:

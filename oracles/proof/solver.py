@@ -21,6 +21,15 @@ _RECENT = 100  # assumptions that a quick query looks at, so that long methods t
 Model = dict[Term, int]
 
 
+class _Work:
+    """In Z3's resource units. An answer from the cache counts in full, so the cache changes no verdict."""
+
+    done = 0
+
+
+WORK = _Work()
+
+
 class SolverLimit(Exception):
     """Z3 used up its resource limit without an answer."""
 
@@ -90,20 +99,20 @@ def _solve(conditions: list[Term]) -> Model | None:
             variables.append(term)
             lines.append(f"(declare-const {names[term]} {sort})")
     lines += sorted({f"(assert {names[condition]})" for condition in conditions})
-    answer, values = _ask("".join(lines))
+    answer, values, cost = _ask("".join(lines))
+    WORK.done += cost
     if answer == "unknown":
         raise SolverLimit
     return None if answer == "unsat" else {term: values.get(names[term], 0) for term in variables}
 
 
 @lru_cache(maxsize=4096)
-def _ask(query: str) -> tuple[str, dict[str, int]]:
+def _ask(query: str) -> tuple[str, dict[str, int], int]:
     solver = z3.SolverFor("QF_BV", ctx=z3.Context())
     solver.set("rlimit", RESOURCE_LIMIT)
     solver.set("ctrl_c", False)  # or Z3 takes the signal, and answers "unknown"
     solver.from_string(query)
     answer = str(solver.check())
-    if answer != "sat":
-        return answer, {}
-    model = solver.model()
-    return answer, {name.name(): model[name].as_long() for name in model if z3.is_bv_value(model[name])}
+    model = solver.model() if answer == "sat" else {}
+    values = {name.name(): model[name].as_long() for name in model if z3.is_bv_value(model[name])}
+    return answer, values, int(solver.statistics().get_key_value("rlimit count"))
