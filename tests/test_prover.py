@@ -202,3 +202,15 @@ def test_a_register_kept_just_below_rsp_survives():
     assert all_proved(padded)
     lost = round_trip.replace(b"\xf0", b"\xe8", 1) + b"\x55\x48\x83\xec\x10"
     assert "clobbered-register" in rules_with("refuted", patched(nmethod, bang._replace(end=bang.pc + 16), lost))
+
+
+def test_in_a_dump_a_loop_that_may_be_an_intrinsic_is_not_refuted():
+    def verdict(body):
+        nmethod = compiled(body)
+        (pc,) = nmethod.polls
+        deaf = replace(patched(nmethod, find(nmethod, "test dword", pc - 1)), polls={}, tables_complete=False)
+        return prove_nmethod(replace(deaf, poll_budget=1000))["poll-distance"].verdict
+
+    assert verdict("for (int i = 0; i < n; i++) {}") == "refuted"
+    assert verdict("long words = n; while (words > 0) { words -= 8; }") == "unknown"
+    assert verdict("n = n / p.value; for (int i = 0; i < n; i++) {}") == "unknown"

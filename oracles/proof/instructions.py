@@ -200,7 +200,7 @@ def _double_width(path: Path, operand: Sized, *high: Reg) -> None:
     if high:
         path.use(data(t.ZERO, *inputs), "is in a division, which may fault")
     for register in (RAX, RDX):
-        write(path, Reg(register, operand.size), data(t.variable(), *inputs))
+        write(path, Reg(register, operand.size), data(t.unmodelled(), *inputs))
     path.state.values[FLAGS] = data(t.variable(), *inputs)
 
 
@@ -220,7 +220,7 @@ def _floating(name: str, path: Path, target: Reg, *others: Operand) -> None:
     if "xor" in name and sources[0] == sources[1]:
         write(path, target, Value(t.ZERO))
     else:
-        write(path, target, data(t.variable(), *(read(path, source) for source in sources)))
+        write(path, target, data(t.unmodelled(), *(read(path, source) for source in sources)))
 
 
 def _compare_floating(path: Path, left: Operand, right: Operand) -> None:

@@ -102,7 +102,7 @@ def _exceeds_budget(
     for cycle in cycles:
         if how := _repeats(search, cycle, budget, entry):
             return how
-    if cycles and budget <= MAX_UNROLLED:
+    if cycles and budget <= MAX_UNROLLED and search.executor.nmethod.tables_complete:
         header = cycles[0][0].segment
         trips = search.explore(header, entry, header, unpolled)
         if any(sum(edge.target == header for edge in edges) >= budget for edges, _ in islice(trips, 4 * budget)):
@@ -132,8 +132,6 @@ def _repeats(search: PathSearch, cycle: Edges, budget: int, entry: State) -> str
             at_trip[before] = first
         elif counter := stride_of(before, bits):
             width, stride = counter
-            if width == 64 and not search.executor.nmethod.tables_complete:
-                return None  # in HotSpot's code this is an intrinsic, such as clearing an array, and exempt
             gone = t.binary("bvmul", t.extend(trip, width), t.constant(stride, width))
             at_trip[before] = t.extend(t.binary("bvadd", t.low(first, width), gone))
             counters[before] = t.low(first, width), stride
@@ -141,7 +139,12 @@ def _repeats(search: PathSearch, cycle: Edges, budget: int, entry: State) -> str
     tested = frozenset().union(*(test.variables for test in tests))
     if not tested.isdisjoint(set(numbers.values()) - at_trip.keys()):
         return None  # it depends on a number that changes in some other way
+    counted = [counters[before] for before in counters if before in tested]
+    if not search.executor.nmethod.tables_complete and {first.width for first, _ in counted} != {32}:
+        return None  # in a dump, only a loop that counts in ints is surely Java's and not an exempt intrinsic
     tests = [t.substitute(test, at_trip) for test in tests]
+    if any(trip in test.variables and any(v.op == t.UNMODELLED for v in test.variables) for test in tests):
+        return None
     repeated = t.all_of(*(test for test in tests if all(v is trip or v.serial < loop_start for v in test.variables)))
 
     def on(number: int, test: Term) -> Term:
@@ -156,14 +159,10 @@ def _repeats(search: PathSearch, cycle: Edges, budget: int, entry: State) -> str
         fails = t.all_of(t.less(trip, t.constant(budget, 32), sign=False), t.negation(t.substitute(repeated, values)))
         early_exit = find_model([fails])
         if early_exit is None:
-            return (
-                "".join(
-                    f", with its counter going from {_evaluate(first, model)} in steps of {stride}"
-                    for before, (first, stride) in counters.items()
-                    if before in tested
-                )
-                or ", as nothing in it counts them"
+            hows = (
+                f", with its counter going from {_evaluate(first, model)} in steps of {by}" for first, by in counted
             )
+            return next(hows, ", as nothing in it counts its trips")
         conditions.append(on(early_exit[trip], repeated))
     return None
 

@@ -48,7 +48,7 @@ def _shift(op: str, sets_flags: bool) -> Callable[[Term, Term], Result]:
 
 
 def _anything(*operands: Term) -> Result:
-    return t.variable(operands[0].width), t.variable()
+    return t.unmodelled(operands[0].width), t.variable()
 
 
 # These read their destination too, unless they have three operands.
@@ -67,7 +67,7 @@ UPDATING: dict[str, Callable[..., Result]] = {
     **{name: _shift(op, True) for name, op in {"shl": "bvshl", "shr": "bvlshr", "sar": "bvashr"}.items()},
     **{name: _shift(op, False) for name, op in {"shlx": "bvshl", "shrx": "bvlshr", "sarx": "bvashr"}.items()},
     **dict.fromkeys(("rol", "ror", "bzhi", "bts", "btr"), _anything),
-    **dict.fromkeys(("rorx", "bswap"), lambda *operands: (t.variable(operands[0].width), None)),
+    **dict.fromkeys(("rorx", "bswap"), lambda *operands: (t.unmodelled(operands[0].width), None)),
 }
 COUNTING = dict.fromkeys(("popcnt", "lzcnt", "tzcnt", "blsi", "blsr", "blsmsk"), _anything)
 COMPARING: dict[str, Callable[..., Result]] = {"cmp": _subtract, "test": _logic("bvand")}

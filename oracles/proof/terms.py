@@ -27,6 +27,7 @@ class Term:
         return f"({self.op} {' '.join(map(repr, self.args))})" if self.args else f"{self.op}{self.value or self.serial}"
 
 
+UNMODELLED = "unmodelled"
 _serials = count()
 _table: dict[tuple[object, ...], Term] = {}
 
@@ -63,8 +64,13 @@ def constant(value: int, width: int = 64) -> Term:
     return term
 
 
-def variable(width: int = 64) -> Term:
-    term = Term("variable", width, ())
+def unmodelled(width: int = 64) -> Term:
+    """A variable for a result that we do not compute. Unlike an input, it cannot really be chosen freely."""
+    return variable(width, UNMODELLED)
+
+
+def variable(width: int = 64, name: str = "variable") -> Term:
+    term = Term(name, width, ())
     term.variables = frozenset((term,))
     return term
 
