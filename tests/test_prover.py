@@ -213,4 +213,4 @@ def test_in_a_dump_a_loop_that_may_be_an_intrinsic_is_not_refuted():
 
     assert verdict("for (int i = 0; i < n; i++) {}") == "refuted"
     assert verdict("long words = n; while (words > 0) { words -= 8; }") == "unknown"
-    assert verdict("n = n / p.value; for (int i = 0; i < n; i++) {}") == "unknown"
+    assert verdict("n = (int) (n * 0.5); for (int i = 0; i < n; i++) {}") == "unknown"
