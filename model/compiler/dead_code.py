@@ -20,5 +20,8 @@ def remove_dead_code(graph: Graph) -> None:
                 needed.add(value)
                 pending.append(value)
     for block in graph.blocks:
+        for phi in block.phis:
+            if phi not in needed:
+                phi.inputs.clear()  # see Graph.dissolve
         block.phis = [phi for phi in block.phis if phi in needed]
         block.nodes = [node for node in block.nodes if node in needed]

@@ -57,6 +57,7 @@ class Emitter:
             self._site_starts.append((asm.pc, site))
             asm.bind(label)
             emit()
+        self._stubs.clear()  # they refer back to the emitter
         asm.code += b"\xf4"  # hlt
         return NMethod(
             name=method.name,

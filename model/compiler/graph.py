@@ -170,6 +170,14 @@ class Graph:
             yield from block.phis
             yield from block.nodes
 
+    def dissolve(self) -> None:
+        """Breaks the graph's cycles. Left to Python's cycle collector, freeing it would double its cost."""
+        for block in self.blocks:
+            block.successors.clear()
+            block.predecessors.clear()
+            for phi in block.phis:
+                phi.inputs.clear()
+
     def replace_inputs(self, replacements: Mapping[Node, Node]) -> None:
         for node in self.nodes():
             for position, value in enumerate(node.inputs):

@@ -56,4 +56,6 @@ def _compile_method(compilation: Compilation, barrier_set: type[BarrierSet], met
         choose(Scheduler)(compilation, graph).run()
     slots = choose(RegisterAllocator)(compilation, graph).run()
     barriers.analyze_late()
-    return choose(Emitter)(compilation, barriers, graph, slots, base).run()
+    nmethod = choose(Emitter)(compilation, barriers, graph, slots, base).run()
+    graph.dissolve()
+    return nmethod
