@@ -21,6 +21,7 @@ from unicorn.x86_const import UC_X86_REG_RAX
 
 ROUNDS, PROGRAMS_PER_ROUND, YARDSTICK_SECONDS = 40, 40, 0.4
 CODE, STUB, DATA, SIZE = 0x10_0000, 0x10_8000, 0x20_0000, 0x1_0000
+ZEROS = bytes(SIZE)
 
 
 def bare_program(rng: random.Random) -> tuple[bytes, int]:
@@ -43,7 +44,7 @@ def bare_program(rng: random.Random) -> tuple[bytes, int]:
 
 
 class Yardstick:
-    """Loads new code and runs it once per schedule, with no compiler, collector or oracle."""
+    """Loads new code and runs it once per schedule on cleared memory, with no compiler, collector or oracle."""
 
     def __init__(self) -> None:
         self.cpu = cpu = unicorn.Uc(unicorn.UC_ARCH_X86, unicorn.UC_MODE_64)
@@ -62,6 +63,7 @@ class Yardstick:
                 self.cpu.mem_write(CODE, code)
                 self.cpu.ctl_remove_cache(CODE, CODE + len(code))
                 for _ in range(SCHEDULES):
+                    self.cpu.mem_write(DATA, ZEROS)
                     self.cpu.emu_start(CODE, 0)
                     assert self.cpu.reg_read(UC_X86_REG_RAX) == result
                     runs += 1

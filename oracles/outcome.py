@@ -9,6 +9,8 @@ from ..model.heap_access import HeapAccess
 from ..model.ir import program as ir
 from ..model.vm import Layout
 
+_EXACT = (ir.INT, ir.LONG)
+
 
 class Outcome(NamedTuple):
     """Objects are numbered from 1 in the order in which a search from the roots meets them."""
@@ -38,7 +40,7 @@ def observe(heap: HeapAccess, layout: Layout, type_: str, result: Any, thrown: s
         name, values = heap.contents(reference)
         klass = layout.klasses[name]
         types = [klass.element] * len(values) if klass.element else klass.fields.values()
-        objects.append((name, list(map(portable, types, values))))
+        objects.append((name, [v if t in _EXACT else portable(t, v) for t, v in zip(types, values, strict=True)]))
     return Outcome(thrown, result, objects)
 
 

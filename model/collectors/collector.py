@@ -114,19 +114,18 @@ class Collector:
     def heal_nmethod(self, code: CodeRoots) -> None:
         """The entry barrier. Disarming comes last."""
         if code.guard != self.epoch:
-            code.oops = [self.fix_root(oop) for oop in code.oops]
+            code.oops = _fixed(code.oops, self.fix_root)
             code.guard, code.patched = self.epoch, True
 
     def heal_nmethods(self, selection: int = EVERY_OBJECT) -> None:
         for number, code in enumerate(self.code):
-            if selection >> (number & 7) & 1:
+            if code.guard != self.epoch and selection >> (number & 7) & 1:
                 self.heal_nmethod(code)
 
     def _fix_roots(self, roots: Roots, fix: Callable[[int], int]) -> None:
         """Returning into a frame passes no guard, so the pause heals the nmethods on the stack."""
         self.mirror = fix(self.mirror)
-        fixed = {oop: fix(oop) for oop in dict.fromkeys(roots.oops)}
-        roots.oops[:] = map(fixed.__getitem__, roots.oops)
+        roots.oops[:] = _fixed(roots.oops, fix)
         for code in roots.on_stack:
             self.heal_nmethod(code)
 
@@ -167,3 +166,8 @@ class Collector:
         for oop in (*oops, *roots):
             if oop and oop - view not in cells:
                 raise Crash(f"verifying the heap after phase '{self.phase}' found the dangling oop {oop:#x}")
+
+
+def _fixed(oops: list[int], fix: Callable[[int], int]) -> list[int]:
+    fixed = {oop: fix(oop) for oop in dict.fromkeys(oops)}
+    return [*map(fixed.__getitem__, oops)]

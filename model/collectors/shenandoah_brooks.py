@@ -78,8 +78,10 @@ class ShenandoahBrooks(Collector):
         elif self.gc_state & UPDATE_REFS:
             self.to_update = [offset for offset in self.heap.cells if offset not in self.collection_set]
         # Roots that point into an evacuated collection set are legal, so they are left for as long as can be.
-        leaves_roots = self.gc_state in (GC_STATES["update-refs"], GC_STATES["idle-forwarded"])
-        self._fix_roots(roots, (lambda oop: oop) if leaves_roots else self.fix_root)
+        if self.gc_state & (MARKING | EVACUATION):
+            self._fix_roots(roots, self.fix_root)
+        for code in roots.on_stack:
+            self.heal_nmethod(code)
 
     def work(self, selection: int) -> None:
         cells = self.heap.cells
@@ -166,7 +168,8 @@ class ShenandoahBrooks(Collector):
         self.heal_nmethods()
         self._fix_roots(roots, self.fix_root)
         self._finish_marking()
-        self._release_collection_set(roots)
+        if self.collection_set:
+            self._release_collection_set(roots)
         self._free_unmarked()
         self._verify_heap(roots.oops)
 

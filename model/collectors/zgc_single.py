@@ -53,6 +53,7 @@ class ZgcSingle(Collector):
             self.forwardings = {}
             self._free_unmarked()
             self._verify_heap(roots.oops)
+            return  # the colours stay, so the roots are still good
         else:
             self.to_relocate = self._select_marked(selection)
             self._flip(REMAPPED)

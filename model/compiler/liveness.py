@@ -21,7 +21,7 @@ class Liveness:
                     live |= self.live_in[successor]
                 self.live_out[block] = live
                 live = live & ~defined | exposed
-                changed |= live != self.live_in[block]
+                changed |= live != self.live_in[block] and bool(graph.loops)  # without loops, one pass is exact
                 self.live_in[block] = live
 
     def live_after_each(self, block: Block) -> list[int]:

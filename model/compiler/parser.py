@@ -157,7 +157,9 @@ class Parser(GraphKit):
         self.values = dict(edges[0].values)
         for edge in edges:
             _connect(edge, self.block)
-        differing = {name for edge in edges[1:] for name, _ in edge.values.items() - self.values.items()}
+        differing = {
+            name for edge in edges[1:] for name, value in self.values.items() if edge.values[name] is not value
+        }
         for local in self._variables if differing else ():
             if local.name in differing:
                 inputs = [edge.values[local.name] for edge in edges]

@@ -51,7 +51,9 @@ def _anchor(nmethods: Sequence[NMethod], event: Event) -> int | None:
             if len(pcs) <= event.instruction:
                 start = starts[number][0]
                 end = starts[number + 1][0] - nmethod.base if number + 1 < len(starts) else None
-                pcs += instruction_starts(nmethod.code[start - nmethod.base : end], start)
+                pcs += instruction_starts(
+                    nmethod.code[start - nmethod.base : end], start, event.instruction + 1 - len(pcs)
+                )
     return pcs[event.instruction % len(pcs)] if pcs else None
 
 

@@ -13,6 +13,8 @@ from .observer import Observer
 from .schedule import ANY_SITE, DEOPTIMIZE, DEOPTIMIZE_CALLERS, EVERY_VISIT, NEXT_PHASE, START, WORK, Event, Schedule
 from .thread import JavaThread, StackRoots
 
+_VIEW = WORD_MASK ^ OFFSET_MASK
+
 
 class Safepoints:
     def __init__(
@@ -45,7 +47,11 @@ class Safepoints:
         for oop in set(oops):
             if not self.collector.is_valid(oop):
                 raise Crash(f"a root holds {oop:#x}, which is no valid oop")
-        due = self._due(site) if site == START else self._due(site) + self._due(ANY_SITE)
+        self.visits[site] += 1
+        self.visits[ANY_SITE] += site != START
+        due = self._due(site) if site in self._at_site else []
+        if ANY_SITE in self._at_site and site != START:
+            due += self._due(ANY_SITE)
         if not due:
             return False
         moved = Roots(oops, [self.thread.code.roots[frame.nmethod.base] for frame in roots.frames])
@@ -64,9 +70,6 @@ class Safepoints:
         return can_deoptimize and any(event.action == DEOPTIMIZE for event in due)
 
     def _due(self, site: int) -> list[Event]:
-        self.visits[site] += 1
-        if site not in self._at_site:
-            return []
         return [event for event in self._at_site[site] if event.visit in (EVERY_VISIT, self.visits[site])]
 
     def _report(self, event: Event) -> None:
@@ -79,8 +82,7 @@ class Safepoints:
         offsets = [thread.read(derived) - thread.read(base) for derived, base in roots.derived]
         if not self.observer:
             self._poison_oop_copies()
-        for place, oop in zip(roots.oops, oops, strict=True):
-            thread.write(place, oop)
+        thread.write_all(roots.oops, oops)
         for (derived, base), offset in zip(roots.derived, offsets, strict=True):
             thread.write(derived, thread.read(base) + offset & WORD_MASK)
 
@@ -89,6 +91,5 @@ class Safepoints:
         thread, views = self.thread, self.collector.views
         depth = max(8, STACK_TOP - thread.registers[RSP]) >> 3
         for words in (thread.registers[:XMM0], thread.stack[-depth:]):
-            for index, value in enumerate(words):
-                if value & ~OFFSET_MASK in views:
-                    words[index] = POISON
+            for index in [index for index, value in enumerate(words.tolist()) if value & _VIEW in views]:
+                words[index] = POISON

@@ -66,6 +66,13 @@ class JavaThread:
         else:
             raise _outside_stack(place)
 
+    def write_all(self, places: list[Place], values: list[int]) -> None:
+        for place, value in zip(places, values, strict=True):
+            if place < XMM0:
+                self.registers[place] = value
+            else:
+                self.write(place, value)
+
     def polling_frame(self, pc: int) -> Frame:
         return Frame(self.code.at(pc), pc, self.registers[RSP], RBP, True)
 

@@ -80,8 +80,8 @@ def decode(code: bytes, base: int) -> dict[int, Instruction]:
     return instructions
 
 
-def instruction_starts(code: bytes, base: int) -> list[int]:
-    return [pc for pc, *_ in _DECODER.disasm_lite(code, base)]
+def instruction_starts(code: bytes, base: int, most: int) -> list[int]:
+    return [decoded[0] for decoded in _DECODER.disasm_lite(code, base, most)]
 
 
 @lru_cache(maxsize=1 << 14)
