@@ -77,7 +77,7 @@ class Campaign:
 
 
 def tune_garbage_collection() -> None:
-    """A trial makes thousands of short-lived objects, and Python's defaults spend a sixth of the time on them."""
+    """A trial makes thousands of short-lived objects, which Python's defaults would scan again and again."""
     gc.freeze()
     gc.set_threshold(30_000, 5, 10)
 
