@@ -19,6 +19,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator
 from functools import partial
+from itertools import islice
 
 from ...model.nmethod import NMethod
 from ...model.nmethod.flow import Flow
@@ -31,13 +32,14 @@ from .induction import match
 from .invariants import Proposal, propose
 from .path import Obligation
 from .poll_distance import judge_poll_distance
-from .refutation import PathSearch
+from .refutation import MAX_EFFORT, PathSearch
 from .solver import SolverLimit, entails, find_model
 from .state import State
 from .verdict import Result, Verdict
 
 MAX_INSTRUCTIONS = 30_000
 _DEBT_SEGMENTS = 32
+_MAX_SUSPECTS = 12  # per rule
 _TOO_WEAK = "an invariant is too weak"
 
 
@@ -114,7 +116,9 @@ def _refute(executor: Executor, proposal: Proposal, failed: list[tuple[int, Obli
         return None
 
     search, nmethod = PathSearch(executor, proposal), executor.nmethod
-    for start, suspect in failed:
+    distinct = {suspect.pc: (start, suspect) for start, suspect in failed}
+    for number, (start, suspect) in enumerate(islice(distinct.values(), _MAX_SUSPECTS), 1):
+        search.allow(MAX_EFFORT // number)  # one that cannot happen must not starve the rest
         if found := search.find(start, partial(breaks, start, suspect)):
             edges, broken = found
             since = f" (since {nmethod.describe(broken.origin)})" if broken.origin else ""

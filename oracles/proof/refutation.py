@@ -20,7 +20,7 @@ from .state import State
 
 W = TypeVar("W")
 Edges = tuple[Edge, ...]
-MAX_EFFORT = 2000  # per nmethod and rule; one unit executes a segment
+MAX_EFFORT = 2000  # for the first suspect of a rule; one unit executes a segment
 _WORK_PER_EFFORT = 3000
 _EFFORT_OF_QUERY = 10
 _PREFIXES = 2  # ways from the entry that are tried for each join
@@ -111,7 +111,7 @@ class PathSearch:
         return None
 
     def _ways_to(self, join: int) -> list[tuple[Edges, State]]:
-        if join not in self._prefixes:
+        if not self._prefixes.get(join):
             entry, state = self.executor.nmethod.entry, self.executor.entry_state(exact=True)[0]
             self._prefixes[join] = list(islice(self.explore(entry, state, join), _PREFIXES))
         return self._prefixes[join]
