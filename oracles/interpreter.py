@@ -292,7 +292,8 @@ class _Run:
 
 def _advance(loop: ir.Loop, variables: Variables) -> None:
     if counter := loop.counter:
-        variables[counter.local.name] = integer_op("+", variables[counter.local.name], counter.stride, 32)
+        name = counter.local.name
+        variables[name] = integer_op("+", variables[name], counter.stride, BITS[counter.local.type])
 
 
 _STATEMENTS: dict[type, Callable[[_Run, Any, Variables], _Leave | None]] = {

@@ -5,12 +5,15 @@ from __future__ import annotations
 from ...model.compiler.options import MAX_REGISTERS, MIN_REGISTERS, Optimization, Options
 from .choices import Choices
 
+# Percent of builds. OSR compiles a method twice.
+_USUAL_RATE, _RATES = 70, {Optimization.COMPRESSED_OOPS: 50, Optimization.OSR: 20}
+
 
 def generate_options(choices: Choices) -> Options:
     # Short strips let a loop of a few trips cross several.
     strip_length = choices.pick((2, 2, 3, 3, 4, 1, 10, 1000))
     return Options(
-        optimizations=frozenset(optimization for optimization in Optimization if choices.chance(70)),
+        optimizations=frozenset(switch for switch in Optimization if choices.chance(_RATES.get(switch, _USUAL_RATE))),
         registers=choices.pick((MAX_REGISTERS, MAX_REGISTERS, 10, 8, 7, MIN_REGISTERS)),
         strip_length=strip_length,
         short_loop=choices.pick((strip_length // 10, strip_length // 2, strip_length)),

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from ...model.ir import program as ir
 from .choices import Choices
-from .statements import Callee, MethodGenerator
+from .methods import MethodGenerator
+from .statements import Callee
 from .world import make_world
 
 MEAN_STATEMENTS = 40

@@ -1,4 +1,4 @@
-"""The statements of one method. Every loop ends by construction, and solid references stay non-null."""
+"""Accesses, arithmetic, branches and calls. Solid references stay non-null."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from typing import NamedTuple
 from ...model.ir import program as ir
 from ...model.ir.walk import operands
 from .expressions import Expressions
-from .loop_bounds import choose_bounds
 from .world import World
 
 MAX_NESTING = 4
@@ -21,7 +20,7 @@ class Callee(NamedTuple):
     repeats: int
 
 
-class MethodGenerator(Expressions):
+class Statements(Expressions):
     def __init__(self, world: World, name: str, callees: Sequence[Callee]) -> None:
         super().__init__(world)
         self.name, self.callees = name, callees
@@ -31,20 +30,6 @@ class MethodGenerator(Expressions):
         self.nesting = 0
         self.repeats = self.most_repeats = 1
         self.in_loop = False
-
-    def generate(self, size: int) -> Callee:
-        choices, world = self.choices, self.world
-        types = ["Node", ir.INT, *(choices.pick(world.references + world.numeric) for _ in range(choices.below(5)))]
-        parameters = tuple(map(self._writable, types))
-        site, body = world.new_site(), []
-        for _ in range(choices.between(1, 2 + size // 8)):
-            type_ = choices.pick(world.references + world.numeric)
-            value = self.slot(type_)
-            body.append(ir.Assign(world.new_site(), self._writable(type_), value))
-        self.nullable = [self._declare("Node", "n") for _ in range(choices.between(1, 2))]
-        block = (*body, *self._block(size - len(body) - 2), *self._publish(), self._return())
-        method = ir.Method(site, self.name, parameters, self.result, tuple(self.variables[len(types) :]), block)
-        return Callee(method, self.most_repeats)
 
     def _declare(self, type_: str, prefix: str) -> ir.Local:
         self.variables.append(ir.Local(type_, f"{prefix}{len(self.variables)}"))
@@ -59,28 +44,13 @@ class MethodGenerator(Expressions):
         return ir.Assign(self.world.new_site(), target, value)
 
     def _block(self, size: int) -> ir.Block:
-        block: list[ir.Statement] = []
-        end = self.world.sites + size
-        while self.world.sites < end:
-            block += _MAKERS[self.choices.pick(self.world.features)](self, end - self.world.sites)
-        return tuple(block)
+        raise NotImplementedError
 
     def _nested(self, room: int) -> ir.Block:
         self.nesting += 1
         block = self._block(self.choices.between(1, max(1, min(room - 1, self.choices.pick((2, 4, 10))))))
         self.nesting -= 1
         return block
-
-    def _publish(self) -> ir.Block:
-        """Makes numeric locals part of the outcome, and with the counters, how many trips each loop took."""
-        statements = []
-        for type_ in self.world.numeric:
-            if type_ in self.writable:
-                total: ir.Expr = self.world.statics[type_][0]
-                for local in self.writable[type_] + (self.loop_counters if type_ == ir.INT else []):
-                    total = ir.Binary(type_, "+", total, local)
-                statements.append(self._assign(self.world.statics[type_][0], total))
-        return tuple(statements)
 
     def _return(self) -> ir.Return:
         return ir.Return(self.world.new_site(), None if self.result == ir.VOID else self.value(self.result))
@@ -196,74 +166,3 @@ class MethodGenerator(Expressions):
         arguments = tuple(self.value(parameter.type) for parameter in method.parameters)
         result = self.choices.pick(self.writable[method.result]) if method.result in self.writable else None
         return (ir.Call(self.world.new_site(), result, method.name, arguments),)
-
-    def _trips(self) -> int:
-        most = MAX_REPEATS // self.repeats if self.nesting < MAX_NESTING else 0
-        return min(most, self.choices.pick((2, 3, 4, 5, 7, 10)))
-
-    def _loop_body(self, room: int, trips: int, counter: ir.Local, leave_if: ir.Compare | None) -> ir.Block:
-        outer = self.repeats, self.in_loop
-        self.repeats, self.in_loop = self.repeats * trips, True
-        self.most_repeats = max(self.most_repeats, self.repeats)
-        self.counters.append(counter)
-        body = self._nested(room)
-        self.counters.pop()
-        self.repeats, self.in_loop = outer
-        if leave_if is None:
-            return body
-        position = self.choices.below(len(body) + 1)
-        leave = ir.If(self.world.new_site(), leave_if, (ir.Break(self.world.new_site()),))
-        return (*body[:position], leave, *body[position:])
-
-    def _counted_loop(self, room: int) -> ir.Block:
-        choices, trips = self.choices, self._trips()
-        if trips < 2:
-            return self._arithmetic(room)
-        top_tested = not choices.chance(40)
-        bounds = choose_bounds(choices, trips, top_tested)
-        counter, before = self._declare(ir.INT, "i"), []
-        self.loop_counters.append(counter)
-        start = self.world.opaque(bounds.start) if choices.chance(50) else ir.Literal(ir.INT, bounds.start)
-        limit: ir.Expr = ir.Literal(ir.INT, bounds.limit)
-        if choices.chance(60):
-            limit = self.world.opaque(bounds.limit)
-            if bounds.limit >= 0 and choices.chance(30):  # gives the limit a static range
-                limit = ir.Binary(ir.INT, "&", limit, ir.Literal(ir.INT, (1 << bounds.limit.bit_length()) - 1))
-            before.append(self._assign(end := self._declare(ir.INT, "end"), limit))
-            limit = end
-        leave_if = None if bounds.exit_at is None else ir.Compare("==", counter, ir.Literal(ir.INT, bounds.exit_at))
-        site, test = self.world.new_site(), ir.Compare(bounds.op, counter, limit)
-        body = self._loop_body(room - 2, trips, counter, leave_if)
-        if top_tested:
-            return (*before, ir.Loop(site, test, body, counter=ir.Counter(counter, start, bounds.stride)))
-        step = self._assign(counter, ir.Binary(ir.INT, "+", counter, ir.Literal(ir.INT, bounds.stride)))
-        return (*before, self._assign(counter, start), ir.Loop(site, test, (*body, step), top_tested=False))
-
-    def _general_loop(self, room: int) -> ir.Block:
-        """Its test is anything at all, so it also counts its trips and gives up."""
-        choices, trips = self.choices, self._trips()
-        if trips < 2:
-            return self._load(room)
-        fuel, site = self._declare(ir.INT, "i"), self.world.new_site()
-        test = self.reference_comparison() if choices.chance(50) else self.comparison()
-        body = self._loop_body(room - 4, trips, fuel, ir.Compare(">=", fuel, ir.Literal(ir.INT, trips)))
-        burn = self._assign(fuel, ir.Binary(ir.INT, "+", fuel, ir.Literal(ir.INT, 1)))
-        return self._assign(fuel, ir.zero(ir.INT)), ir.Loop(site, test, (burn, *body), not choices.chance(30))
-
-
-_MAKERS: dict[str, Callable[[MethodGenerator, int], ir.Block]] = {
-    "load": MethodGenerator._load,
-    "store": MethodGenerator._store,
-    "arithmetic": MethodGenerator._arithmetic,
-    "repeat": MethodGenerator._repeat,
-    "poll": MethodGenerator._poll,
-    "allocate": MethodGenerator._allocate,
-    "atomic": MethodGenerator._atomic,
-    "branch": lambda generator, room: generator._if(room, generator.comparison),
-    "null-test": MethodGenerator._null_test,
-    "acmp": lambda generator, room: generator._if(room, generator.reference_comparison),
-    "counted-loop": MethodGenerator._counted_loop,
-    "general-loop": MethodGenerator._general_loop,
-    "call": MethodGenerator._call,
-    "exit": MethodGenerator._exit,
-}

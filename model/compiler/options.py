@@ -19,6 +19,11 @@ class Optimization(StrEnum):
     DERIVED_POINTERS = "derived-pointers"
     SCHEDULING = "scheduling"
     IMPLICIT_NULL_CHECKS = "implicit-null-checks"
+    MERGE_GC_STATE_TESTS = "merge-gc-state-tests"
+    COMPRESSED_OOPS = "compressed-oops"
+    INLINE_COPIES = "inline-copies"
+    ESCAPE_ANALYSIS = "escape-analysis"
+    OSR = "osr"
 
 
 @dataclass(frozen=True, slots=True)

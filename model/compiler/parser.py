@@ -123,7 +123,7 @@ class Parser(GraphKit):
         if self._statements(loop.body):
             self.move_to(loop.site, Resume.AT_TEST)
             if counter := loop.counter:
-                step = ir.Binary(ir.INT, "+", counter.local, ir.Literal(ir.INT, counter.stride))
+                step = ir.Binary(counter.local.type, "+", counter.local, ir.Literal(counter.local.type, counter.stride))
                 self.values[counter.local.name] = self.value(step)
             self.with_state(ops.poll, ir.VOID, [])
             back, leave = self._branch(loop.test, jump_if=True)

@@ -14,11 +14,11 @@ from .compilation import Compilation
 from .dead_code import remove_dead_code
 from .derived_pointers import share_element_addresses
 from .emitter import Emitter
+from .loops import optimize_loops
 from .options import Optimization, Options
 from .parser import Parser
 from .register_allocator import RegisterAllocator
 from .scheduler import Scheduler
-from .strip_mining import StripMining
 
 _CODE_ALIGNMENT = 64
 
@@ -45,8 +45,7 @@ def compile_program(
 def _compile_method(compilation: Compilation, barrier_set: type[BarrierSet], method: ir.Method, base: int) -> NMethod:
     options, choose = compilation.options, compilation.choose
     graph = choose(Parser)(compilation, method).run()
-    if Optimization.STRIP_MINING in options:
-        choose(StripMining)(compilation, graph).run()
+    optimize_loops(compilation, graph)
     remove_dead_code(graph)
     barriers = choose(barrier_set)(compilation, graph)
     barriers.expand()

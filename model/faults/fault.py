@@ -10,6 +10,7 @@ class Fault(NamedTuple):
     override: type  # it takes the place of its base class
     bug: str | None = None  # the JDK issue that it re-creates; None if it is synthetic
     collectors: tuple[str, ...] | None = None  # None: all
+    analogue: bool = False  # the original was in C1, the runtime or another CPU's port, or had another trigger
 
     def applies_to(self, collector: str) -> bool:
         return self.collectors is None or collector in self.collectors

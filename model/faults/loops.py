@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..compiler import instructions as ops
 from ..compiler.graph import Node
-from ..compiler.strip_mining import StripMining
+from ..compiler.loops.strip_mining import StripMining
 from .fault import Fault
 
 

@@ -7,6 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from . import program as ir
+from .arithmetic import BITS, wrap
 from .parse_expressions import Names, binary
 from .syntax import Syntax, TextError, error, read_syntax
 
@@ -273,11 +274,11 @@ class _MethodReader:
 
     def _counter(self, type_: Any, name: Any, start: Syntax, stepped: Any, stride: Any) -> ir.Counter:
         local = self._declare(type_, name) if type_ else self.names.lookup(name)
-        if not isinstance(local, ir.Local) or local.type != ir.INT or stepped != name:
-            raise error(name, "a 'for' loop starts and steps one int local")
+        if not isinstance(local, ir.Local) or local.type not in BITS or stepped != name:
+            raise error(name, "a 'for' loop starts and steps one int or long local")
         op, *amount = stride.children
-        step = self.names.typed(amount[0], ir.INT) if amount else ir.Literal(ir.INT, 1)
+        step = self.names.typed(amount[0], local.type) if amount else ir.Literal(ir.INT, 1)
         if op[0] not in "+-" or not isinstance(step, ir.Literal) or not isinstance(step.value, int):
             raise error(stride, "a 'for' loop adds or subtracts a literal stride; use 'while' for any other")
-        signed = step.value if op[0] == "+" or step.value == -(1 << 31) else -step.value
-        return ir.Counter(local, self.names.typed(start, ir.INT), signed)
+        signed = wrap(step.value if op[0] == "+" else -step.value, BITS[local.type])
+        return ir.Counter(local, self.names.typed(start, local.type), signed)

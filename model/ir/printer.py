@@ -71,7 +71,8 @@ def headline(statement: ir.Statement) -> str:
         case ir.If(_, test):
             return f"if ({_test(test)})"
         case ir.Loop(_, test, counter=ir.Counter(local, start, stride)):
-            return f"for ({local.name} = {format_expr(start)}; {_test(test)}; {local.name} += {stride})"
+            step = format_expr(ir.Literal(local.type, stride))
+            return f"for ({local.name} = {format_expr(start)}; {_test(test)}; {local.name} += {step})"
         case ir.Loop(_, test, _, top_tested):
             return f"{'' if top_tested else 'do ... '}while ({_test(test)})"
         case ir.Return(_, value):

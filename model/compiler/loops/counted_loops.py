@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..ir import program as ir
-from ..ir.arithmetic import MAX_INT, MIN_INT
-from . import instructions as ops
-from .graph import CONSTANT, Loop, Node
+from ...ir import program as ir
+from ...ir.arithmetic import MAX_INT, MIN_INT
+from .. import instructions as ops
+from ..graph import CONSTANT, Loop, Node
 
 
 class CountedLoop(NamedTuple):

@@ -9,12 +9,12 @@ becomes
 
 from __future__ import annotations
 
-from ..ir import program as ir
-from ..ir.arithmetic import MAX_INT, MIN_INT
-from . import instructions as ops
-from .compilation import Compilation
+from ...ir import program as ir
+from ...ir.arithmetic import MAX_INT, MIN_INT
+from .. import instructions as ops
+from ..compilation import Compilation
+from ..graph import PHI, Block, Graph, Node, Op
 from .counted_loops import CountedLoop, as_counted, static_range
-from .graph import PHI, Block, Graph, Node, Op
 
 
 class StripMining:
