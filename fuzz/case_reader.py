@@ -14,7 +14,16 @@ from ..model.faults import FAULTS
 from ..model.ir.arithmetic import MAX_INT
 from ..model.ir.parse import parse_program
 from ..model.ir.syntax import TextError
-from ..model.machine.schedule import ACTIONS, ANY_SITE, EVERY_VISIT, START, WORK, Event
+from ..model.machine.schedule import (
+    ACTIONS,
+    ANY_REFILL,
+    ANY_SITE,
+    CONCURRENT_ACTIONS,
+    EVERY_VISIT,
+    INTERPRET,
+    START,
+    Event,
+)
 from ..oracles.rules import Rule
 from .case import CLEAN, Case
 from .registry import COLLECTORS, collectors_named
@@ -31,7 +40,7 @@ SETTINGS = {
 }
 _KEYS = ("format", "gc", "fault", "options", "expect", "schedule", "program")
 _EVENT = re.compile(
-    r"at (?:(?P<start>start)|(?P<any>any safepoint)|(?P<label>\w+))"
+    r"at (?:(?P<start>start)|(?P<any>any safepoint)|(?P<refill>any refill)|(?P<label>\w+))"
     r"(?: instruction (?P<instruction>\d{1,9}))?(?: visit (?P<visit>\d{1,9}))? ?: ?"
     r"(?P<action>[\w-]+)(?: only (?P<selection>0x[0-9a-f]{1,2}))?",
     re.IGNORECASE | re.ASCII,
@@ -145,12 +154,17 @@ def _event(line: _Line, labels: dict[str, int], collector: str) -> Event:
     action = _one_of(
         _Line(line.number, match["action"]), "action", (*COLLECTORS[collector].runtime.transitions, *ACTIONS)
     )
-    if instruction and (action != WORK or not label):
-        raise TextError(line.number, f"only '{WORK}', at a label, can happen between instructions")
+    if instruction and (action not in CONCURRENT_ACTIONS or not label):
+        raise TextError(
+            line.number,
+            f"only {' and '.join(map(repr, CONCURRENT_ACTIONS))}, at a label, can happen between instructions",
+        )
+    if action == INTERPRET and not match["start"]:
+        raise TextError(line.number, f"'{INTERPRET}' can happen only at the start; elsewhere, use 'deoptimize'")
     if visit and (int(visit) < 1 or match["start"]):
         raise TextError(line.number, "visits count from 1, and the start has none")
     return Event(
-        site=labels[label] if label else START if match["start"] else ANY_SITE,
+        site=labels[label] if label else START if match["start"] else ANY_SITE if match["any"] else ANY_REFILL,
         visit=int(visit) if visit else 1 if match["start"] else EVERY_VISIT,
         action=action,
         selection=int(match["selection"], 16) if match["selection"] else EVERY_OBJECT,

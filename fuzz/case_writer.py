@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from ..model.collectors.collector import EVERY_OBJECT
 from ..model.compiler.options import Optimization, Options
 from ..model.ir.printer import format_program
-from ..model.machine.schedule import ANY_SITE, EVERY_VISIT, START, Event
+from ..model.machine.schedule import ANY_REFILL, ANY_SITE, EVERY_VISIT, START, Event
 from .case import Case
 from .case_reader import FORMAT, SETTINGS
 
@@ -43,7 +43,7 @@ def format_options(options: Options) -> str:
 
 
 def format_event(event: Event, labels: Mapping[int, str]) -> str:
-    moment = {START: "start", ANY_SITE: "any safepoint"}.get(event.site) or labels[event.site]
+    moment = {START: "start", ANY_SITE: "any safepoint", ANY_REFILL: "any refill"}.get(event.site) or labels[event.site]
     moment += "" if event.instruction is None else f" instruction {event.instruction}"
     moment += "" if event.visit == EVERY_VISIT or event.site == START else f" visit {event.visit}"
     return f"at {moment}: {event.action}" + ("" if event.selection == EVERY_OBJECT else f" only {event.selection:#04x}")

@@ -5,26 +5,28 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Container, Sequence
 from enum import StrEnum, auto
-from functools import cached_property
 from typing import NamedTuple
 
 from ..model.compiler.options import Options
 from ..model.compiler.pipeline import Build, compile_program
 from ..model.faults import FAULTS
 from ..model.ir import program as ir
+from ..model.ir.validity import violations
 from ..model.ir.walk import expressions
-from ..model.machine.machine import shared_machine
+from ..model.machine.initial_heap import InitialHeap
+from ..model.machine.machine import Machine, shared_machine
 from ..model.machine.run import Run, Stalled
-from ..model.machine.runtime_heap import InitialHeap
+from ..model.machine.runtime_heap import RuntimeHeap
 from ..model.machine.schedule import Schedule
-from ..model.memory import Crash
+from ..model.memory import CODE_BASE, CODE_SIZE, Crash
 from ..model.nmethod import NMethod
-from ..model.vm import CODE_BASE, CODE_SIZE, Layout
-from ..oracles.interpreter import MAX_STEPS, Interpreter, OverLimit
+from ..model.vm import Layout
+from ..oracles.interpreter import MAX_STEPS, Interpreter, OverLimit, Reference
 from ..oracles.outcome import first_difference, observe
 from ..oracles.proof.prover import prove
 from ..oracles.proof.verdict import Result, Verdict
 from ..oracles.rules import Rule
+from ..oracles.timeline import IllegalTiming
 from ..oracles.trace.barrier_rules import Broken
 from ..oracles.trace.tracer import Tracer
 from .registry import COLLECTORS
@@ -47,27 +49,34 @@ class Failure(NamedTuple):
 class Harness:
     """Raises OverLimit if the program is not valid."""
 
-    def __init__(self, program: ir.Program, collector: str, max_steps: int = MAX_STEPS) -> None:
+    def __init__(
+        self, program: ir.Program, collector: str, fault: str | None = None, max_steps: int = MAX_STEPS
+    ) -> None:
+        for site, cause in violations(program):
+            raise OverLimit(site, cause)
         self.program, self.parts, self.layout = program, COLLECTORS[collector], Layout(program)
+        self.overrides = FAULTS[fault].overrides if fault else {}
         self.interpreter = Interpreter(program, self.layout, max_steps)
         self.reference = self.interpreter.run()
         self.counts: Counter[str] = Counter()
+        self._initial_heaps: dict[int, InitialHeap] = {}
 
-    @cached_property
-    def _max_instructions(self) -> int:
+    def _max_instructions(self, reference: Reference) -> int:
         """Far more than correct code needs, so that reaching it means running away."""
-        visits, statements = self.reference.visits, self.program.statements()
+        visits, statements = reference.visits, self.program.statements()
         evaluated = sum(visits[statement.site] * sum(1 for _ in expressions(statement)) for statement in statements)
         locals_moved = max(len(method.variables) for method in self.program.methods)
-        return 5000 + 100 * evaluated + (100 + 10 * locals_moved) * self.reference.steps
+        return 5000 + 100 * evaluated + (100 + 10 * locals_moved) * reference.steps
 
-    @cached_property
-    def _initial(self) -> InitialHeap:
-        return InitialHeap(shared_machine(traced=False).memory, self.layout, self.parts.runtime)
+    def _start(self, machine: Machine, schedule: Schedule, tracer: Tracer | None = None) -> Run:
+        shift = machine.code.nmethods[0].narrow_shift
+        if shift not in self._initial_heaps:
+            layout = self.layout.compressed if shift else self.layout
+            self._initial_heaps[shift] = InitialHeap(machine.memory, layout, self.parts.runtime)
+        return Run(machine, self._initial_heaps[shift], schedule, self.interpreter, self.overrides, tracer)
 
-    def compile(self, options: Options, fault: str | None) -> Build:
-        overrides = FAULTS[fault].overrides if fault else {}
-        build = compile_program(self.program, self.layout, self.parts.barriers, options, overrides)
+    def compile(self, options: Options) -> Build:
+        build = compile_program(self.program, self.layout, self.parts.barriers, options, self.overrides)
         if build.nmethods[-1].base + len(build.nmethods[-1].code) > CODE_BASE + CODE_SIZE:
             raise OverLimit(self.program.methods[-1].site, f"the program compiles to more than {CODE_SIZE >> 20} MiB")
         self.counts.update(build.counts, nmethods=len(build.nmethods))
@@ -80,7 +89,7 @@ class Harness:
         machine = shared_machine(traced=False)
         machine.load(nmethods, schedules)
         for number, schedule in enumerate(schedules):
-            run = Run(machine, self._initial, schedule, self.interpreter)
+            run = self._start(machine, schedule)
             try:
                 looks_wrong = self._difference(run, 100 + _STOPS_PER_STEP * self.reference.steps) is not None
                 needs_trace = looks_wrong or number in sample or self._polled_too_little(run, nmethods[0].poll_budget)
@@ -100,31 +109,61 @@ class Harness:
     def trace(self, nmethods: Sequence[NMethod], schedule: Schedule) -> tuple[Failure | None, Tracer]:
         machine = shared_machine(traced=True)
         machine.load(nmethods, [schedule])
-        tracer = Tracer(nmethods, self.parts.rules, self._max_instructions)
-        run = Run(machine, self._initial, schedule, self.interpreter, tracer)
+        limit = self._max_instructions(self.reference)
+        while True:
+            tracer = Tracer(nmethods, self.parts.rules, limit)
+            run = self._start(machine, schedule, tracer)
+            failure = self._judge(run, tracer, limit)
+            if tracer.instructions > limit and run.heap.log != self.reference.log:
+                # Timing may have led the program a longer way than the reference run took.
+                try:
+                    followed = list(self.interpreter.follow(run.heap.log, is_complete=False))
+                except OverLimit:
+                    return None, tracer
+                needed = max((self._max_instructions(r) for r in followed if isinstance(r, Reference)), default=0)
+                if needed > limit:
+                    limit = 2 * needed
+                    continue
+            self.counts.update(run.counts, runs=1)
+            return failure, tracer
+
+    def _judge(self, run: Run, tracer: Tracer, max_instructions: int) -> Failure | None:
         try:
-            difference = self._difference(run, 2 * self._max_instructions)
-            failure = difference and Failure(Rule.WRONG_RESULT, self.program.entry, difference, Oracle.EMULATOR)
+            difference = self._difference(run, 2 * max_instructions)
         except (Broken, Crash, Stalled) as broken:
             rule, culprit = (broken.rule, broken.culprit) if isinstance(broken, Broken) else (Rule.CRASH, None)
             shadow = tracer.shadow
             detail = f"at {shadow.describe(shadow.pc)}, {broken}{shadow.origin_of(culprit)}"
-            failure = Failure(rule, shadow.nmethod.name, detail, Oracle.EMULATOR)
-        self.counts.update(run.counts, runs=1)
-        return failure or None, tracer
+            return Failure(rule, shadow.nmethod.name, detail, Oracle.EMULATOR)
+        return Failure(Rule.WRONG_RESULT, self.program.entry, difference, Oracle.EMULATOR) if difference else None
 
     def _difference(self, run: Run, max_stops: int) -> str | None:
-        program, expected = self.program, self.reference.outcome
+        """From each outcome that the run's timing allows. Timing that makes the program invalid allows any."""
+        program, log, outcome = self.program, run.heap.log, None
         try:
             result, thrown = run.call(program.entry, program.arguments, max_stops)
+            heap = RuntimeHeap(run.collector, run.initial.layout)
+            outcome = observe(heap, self.layout, program.method(program.entry).result, result, thrown)
         except OverLimit as limit:
-            return f"after deoptimization {limit}, though it does from the start"
-        outcome = observe(run.heap, self.layout, program.method(program.entry).result, result, thrown)
-        return None if outcome == expected else first_difference(expected, outcome, self.layout.classes)
+            differences = [f"after deoptimization {limit}, though it does from the start"]
+        else:
+            differences = []
+        try:
+            is_plain = log == self.reference.log
+            for expected in [self.reference] if is_plain else self.interpreter.follow(log, is_complete=bool(outcome)):
+                if isinstance(expected, IllegalTiming):
+                    differences.append(str(expected))
+                elif expected.outcome == outcome:
+                    return None
+                elif outcome:
+                    differences.append(first_difference(expected.outcome, outcome, self.layout.classes))
+        except OverLimit:
+            return None
+        return differences[0]
 
     def _polled_too_little(self, run: Run, budget: int) -> bool:
         """A cheap hint that `poll-distance` is broken: fewer polls in a loop than its trips call for."""
-        if run.counts["deoptimizations"]:
+        if run.counts["interpreted_frames"] or run.heap.log != self.reference.log:
             return False
         owed: Counter[int] = Counter()
         loops = {}

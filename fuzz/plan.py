@@ -17,6 +17,7 @@ class Plan(NamedTuple):
     collectors: tuple[str, ...]
     fault: str | None = None
     proofs: Proofs = Proofs.AUTO
+    gentle: bool = False  # collect only when the heap fills
 
 
 class Limits(NamedTuple):

@@ -5,16 +5,28 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from ..model.collectors.collector import Collector
+from ..model.collectors.g1 import G1
 from ..model.collectors.shenandoah_brooks import ShenandoahBrooks
+from ..model.collectors.shenandoah_lrb import ShenandoahLrb
+from ..model.collectors.zgc_gen import ZgcGen
 from ..model.collectors.zgc_single import ZgcSingle
 from ..model.compiler.barriers.barrier_set import BarrierSet
+from ..model.compiler.barriers.g1 import G1Barriers
 from ..model.compiler.barriers.shenandoah_brooks import ShenandoahBrooksBarriers
+from ..model.compiler.barriers.shenandoah_lrb import ShenandoahLrbBarriers
+from ..model.compiler.barriers.zgc_gen import ZgcGenBarriers
 from ..model.compiler.barriers.zgc_single import ZgcSingleBarriers
 from ..oracles.proof.axioms import Axioms
+from ..oracles.proof.g1 import G1Axioms
 from ..oracles.proof.shenandoah_brooks import ShenandoahBrooksAxioms
+from ..oracles.proof.shenandoah_lrb import ShenandoahLrbAxioms
+from ..oracles.proof.zgc_gen import ZgcGenAxioms
 from ..oracles.proof.zgc_single import ZgcSingleAxioms
 from ..oracles.trace.barrier_rules import BarrierRules
+from ..oracles.trace.g1 import G1Rules
 from ..oracles.trace.shenandoah_brooks import ShenandoahBrooksRules
+from ..oracles.trace.shenandoah_lrb import ShenandoahLrbRules
+from ..oracles.trace.zgc_gen import ZgcGenRules
 from ..oracles.trace.zgc_single import ZgcSingleRules
 
 
@@ -29,7 +41,10 @@ COLLECTORS = {
     parts.runtime.name: parts
     for parts in (
         CollectorParts(ZgcSingle, ZgcSingleBarriers, ZgcSingleRules, ZgcSingleAxioms),
+        CollectorParts(ZgcGen, ZgcGenBarriers, ZgcGenRules, ZgcGenAxioms),
         CollectorParts(ShenandoahBrooks, ShenandoahBrooksBarriers, ShenandoahBrooksRules, ShenandoahBrooksAxioms),
+        CollectorParts(ShenandoahLrb, ShenandoahLrbBarriers, ShenandoahLrbRules, ShenandoahLrbAxioms),
+        CollectorParts(G1, G1Barriers, G1Rules, G1Axioms),
     )
 }
 

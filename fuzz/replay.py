@@ -21,8 +21,8 @@ def replay(
 ) -> list[Failure]:
     """Each rule that the runs break first, then each that the prover refutes. Every run is traced."""
     tally = tally or Tally()
-    harness = Harness(case.program, case.collector, max_steps)
-    nmethods = harness.compile(case.options, case.fault).nmethods
+    harness = Harness(case.program, case.collector, case.fault, max_steps)
+    nmethods = harness.compile(case.options).nmethods
     failures: dict[Rule, Failure] = {}
     for schedule in case.schedules() if Oracle.EMULATOR in oracles else ():
         if failure := harness.trace(nmethods, schedule)[0]:

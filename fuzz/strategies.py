@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from hypothesis import strategies as st
 
-from ..model.compiler.options import Options
+from ..model.compiler.options import Optimization, Options
 from ..model.ir.program import Program
 from .case import Case
 from .generator.builds import generate_options
@@ -46,6 +46,6 @@ def cases(
 ) -> Case:
     """A program, a collector, a build and a schedule: what `replay.replay` judges."""
     program, collector = draw(programs(mean_statements)), draw(st.sampled_from(collectors))
-    harness = Harness(program, collector)
-    schedule = ScheduleGenerator(program, harness.reference.visits, harness.parts.runtime).generate(_choices(draw))
-    return Case(program, collector, draw(options()), fault, schedule)
+    harness, build = Harness(program, collector), draw(options())
+    generator = ScheduleGenerator(program, harness.reference.visits, harness.parts.runtime, Optimization.OSR in build)
+    return Case(program, collector, build, fault, generator.generate(_choices(draw)))

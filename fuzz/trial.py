@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
+from ..model.compiler.options import Optimization
 from .case import Case
 from .generator.builds import generate_options
 from .generator.choices import Choices
@@ -38,13 +39,15 @@ def _run_trial(plan: Plan, index: int) -> Trial:
     round_, turn = divmod(index, len(plan.collectors))
     program, optimized = generate_program(choices), generate_options(choices)
     case = Case(program, plan.collectors[turn], fault=plan.fault)
-    harness, trial = Harness(program, case.collector), Trial(index)
-    generator = ScheduleGenerator(program, harness.reference.visits, harness.parts.runtime)
-    schedules = [generator.generate(choices) for _ in range(SCHEDULES)]
+    harness, trial = Harness(program, case.collector, plan.fault), Trial(index)
+    generator = ScheduleGenerator(
+        program, harness.reference.visits, harness.parts.runtime, Optimization.OSR in optimized
+    )
+    schedules = [generator.gentle(choices) if plan.gentle else generator.generate(choices) for _ in range(SCHEDULES)]
     sampled = choices.below(TRACE_ONE_IN)
     proves = plan.proofs is Proofs.ALL or (plan.proofs is Proofs.AUTO and round_ % PROVE_ONE_IN == 0)
     for number, options in enumerate((replace(optimized, optimizations=frozenset()), optimized)):
-        nmethods = harness.compile(options, plan.fault).nmethods
+        nmethods = harness.compile(options).nmethods
         if failed := harness.run(nmethods, schedules, sample=(sampled - number * SCHEDULES,)):
             trial.failed = replace(case, options=options, schedule=failed[0]), failed[1]
         for nmethod in nmethods if proves else ():

@@ -5,6 +5,7 @@ Offsets differ between builds, so they are voted on by the shapes of the instruc
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -22,11 +23,15 @@ _NAMES = {
     "rethrow": Routine.RETHROW,
     "new_instance": Routine.NEW_INSTANCE,
     "new_array": Routine.NEW_ARRAY,
-    "::load_barrier_on_oop_field_preloaded": Routine.LOAD_BARRIER,
-    "oop_field_preloaded": Routine.WEAK_LOAD_BARRIER,
+    "oop_field_preloaded": Routine.BARRIER,
     "MacroAssembler::debug": Routine.ABORT,
 }
 _JAVA_CALLS = ("static_call", "virtual_call", "optimized virtual_call")
+_BY_THREAD_FIELD = {
+    "entry_guard": CallTarget("method_entry_barrier", Routine.ENTRY_BARRIER),
+    "bad_mask": CallTarget("load_barrier_on_oop_field_preloaded", Routine.BARRIER),
+}
+_BARRIER_NAME = re.compile(r"(weak_)?load_barrier_on_(weak_|phantom_)?oop_field_preloaded")
 _LONGEST_STUB = 120  # instructions up to its call
 
 
@@ -58,8 +63,9 @@ def calibrate(dump: Iterable[Printed]) -> Calibration:
     # Allocation reads one field, compares with a second, and writes the first.
     stored = votes["stored"] & votes["loaded"]
     offsets |= {"tlab_top": stored.most_common(1)[0][0]} if stored and "tlab_end" in offsets else {}
-    thread = ThreadLayout(**{name: offset for name, offset in offsets.items() if name not in ("stored", "loaded")})
-    return Calibration("zgc-single" if thread.bad_mask is not None else None, thread, by_shape | named)
+    gc = {name: offset for name, offset in offsets.items() if name == "bad_mask"}
+    thread = ThreadLayout(gc=gc, **{name: at for name, at in offsets.items() if name not in ("stored", "loaded", *gc)})
+    return Calibration("zgc-single" if gc else None, thread, by_shape | named)
 
 
 def _thread_field(instruction: Instruction, following: list[Instruction]) -> tuple[str, int] | None:
@@ -79,19 +85,19 @@ def _thread_field(instruction: Instruction, following: list[Instruction]) -> tup
 
 def _slow_path(field: str, code: list[Instruction], index: int) -> dict[int, CallTarget]:
     """A stripped libjvm names no C++ routine, and no JDK before 25 names the entry barrier's stub."""
-    routine = {"entry_guard": Routine.ENTRY_BARRIER, "bad_mask": Routine.LOAD_BARRIER}.get(field)
-    if routine is None or index + 2 >= len(code):
+    target = _BY_THREAD_FIELD.get(field)
+    if target is None or index + 2 >= len(code):
         return {}
     branch = code[index + 1]
     if branch.mnemonic == "jne":
         index = next((at for at, instruction in enumerate(code) if instruction.pc == branch.target), len(code))
-    elif routine is not Routine.ENTRY_BARRIER:
+    elif target.routine is not Routine.ENTRY_BARRIER:
         return {}
     stub = code[index : index + _LONGEST_STUB]
     for previous, call in pairwise(stub):
         if call.mnemonic == "call":
             address = call.target or _absolute(previous)
-            return {address: CallTarget(routine.value, routine)} if address else {}
+            return {address: target} if address else {}
     return {}
 
 
@@ -111,7 +117,8 @@ def _named_target(printed: Printed, instruction: Instruction) -> dict[int, CallT
         return {address: CallTarget(relocation, Routine.JAVA)}
     for fragment, routine in _NAMES.items():
         if relocation.startswith("runtime_call") and fragment in relocation:
-            return {address: CallTarget(routine.value, routine)}
+            barrier = _BARRIER_NAME.search(relocation)
+            return {address: CallTarget(barrier[0] if barrier else routine.value, routine)}
     return {}
 
 

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import mmap
 
-from .vm import CODE_SIZE
-
-HEAP_SIZE = 4 << 20
+CODE_BASE, CODE_SIZE = 0x7F00_1000_0000, 4 << 20
+HEAP_SIZE = 8 << 20
+# Low enough for oops to be compressed by a shift alone.
+ZERO_BASED_HEAP = 0x7_0000_0000
+# A byte for each 512 of that heap, at SIDE_TABLE_BASE + (address >> SIDE_TABLE_SHIFT). Null has a zero there too.
+SIDE_TABLE_BASE, SIDE_TABLE_SHIFT = 0x1_0000, 9
 STACK_BASE, STACK_SIZE = 0x7F00_2000_0000, 4 << 20
 STACK_TOP = STACK_BASE + STACK_SIZE
-THREAD_BASE, THREAD_SIZE = 0x7F00_3000_0000, 0x1000
+THREAD_BASE, THREAD_SIZE = 0x7F00_3000_0000, 0x8000
+# Native memory that lies behind the thread's own fields.
+OFF_HEAP, OSR_BUFFER = 0xE00, 0x1000
 ARMED_POLLING_PAGE = 0x7F00_4000_0000  # never mapped
 PAGE_SIZE = 0x1000
 
@@ -27,6 +32,8 @@ class Memory:
         self.stack = mmap.mmap(-1, STACK_SIZE)
         self.thread = mmap.mmap(-1, THREAD_SIZE)
         self.code = mmap.mmap(-1, CODE_SIZE)
+        self.side_table = mmap.mmap(-1, HEAP_SIZE >> SIDE_TABLE_SHIFT)
+        self.narrow_words = memoryview(self.heap).cast("I")
         self.heap_words = memoryview(self.heap).cast("Q")
         self.stack_words = memoryview(self.stack).cast("Q")
         self.thread_words = memoryview(self.thread).cast("Q")

@@ -18,6 +18,7 @@ class Outcome(NamedTuple):
     thrown: str | None
     result: object
     objects: list[tuple[str, list[object]]]
+    off_heap: list[int]
 
 
 def observe(heap: HeapAccess, layout: Layout, type_: str, result: Any, thrown: str | None) -> Outcome:
@@ -40,8 +41,10 @@ def observe(heap: HeapAccess, layout: Layout, type_: str, result: Any, thrown: s
         name, values = heap.contents(reference)
         klass = layout.klasses[name]
         types = [klass.element] * len(values) if klass.element else klass.fields.values()
-        objects.append((name, [v if t in _EXACT else portable(t, v) for t, v in zip(types, values, strict=True)]))
-    return Outcome(thrown, result, objects)
+        # An exception ends the run where it is, with its locks held.
+        name = f"locked {name}" if not thrown and heap.is_locked(reference) else name
+        objects.append((name, [v if t in _EXACT else portable(t, v) for t, v in zip(types, values, strict=False)]))
+    return Outcome(thrown, result, objects, list(heap.off_heap) if layout.has_off_heap else [])
 
 
 def first_difference(expected: Outcome, actual: Outcome, classes: Mapping[str, ir.Class]) -> str:
@@ -55,7 +58,8 @@ def first_difference(expected: Outcome, actual: Outcome, classes: Mapping[str, i
             if left != right:
                 slot = f".{classes[name].fields[index][0]}" if name in classes else f"[{index}]"
                 return f"object {number}, {name}{slot}, holds {right}, but {left} in the interpreter"
-    raise ValueError("the outcomes are equal")
+    index = next(index for index, word in enumerate(actual.off_heap) if word != expected.off_heap[index])
+    return f"offheap[{index}] holds {actual.off_heap[index]}, but {expected.off_heap[index]} in the interpreter"
 
 
 def _ending(outcome: Outcome) -> str:

@@ -61,7 +61,7 @@ def load_case(path: Path) -> Case:
             raise TextError(text.count("\n") + 1, f"a case may be at most {MAX_CASE_BYTES >> 10} KiB long")
         case, lines = parse_case(text)
         try:
-            Harness(case.program, case.collector).compile(case.options, case.fault)
+            Harness(case.program, case.collector, case.fault).compile(case.options)
         except OverLimit as limit:
             raise TextError(lines[limit.site], str(limit)) from None
     return case

@@ -20,7 +20,7 @@ def prove_files(paths: list[Path], poll_budget: int | None, as_json: bool) -> tu
     for path, case in files.items():
         nmethods: Iterable[NMethod]
         if case:
-            nmethods = Harness(case.program, case.collector).compile(case.options, case.fault).nmethods
+            nmethods = Harness(case.program, case.collector, case.fault).compile(case.options).nmethods
             tally.counts["programs"] += 1
         else:
             nmethods = load_dump(path, poll_budget)

@@ -22,8 +22,8 @@ def show_file(path: Path, ir: bool, code: bool, trace: bool) -> None:
             print(*disassemble(nmethod, {}), "", sep="\n")
         return
     case = load_case(path)
-    harness = Harness(case.program, case.collector)
-    nmethods = harness.compile(case.options, case.fault).nmethods
+    harness = Harness(case.program, case.collector, case.fault)
+    nmethods = harness.compile(case.options).nmethods
     if ir:
         print(format_case(case))
     sources = {statement.site: headline(statement) for statement in case.program.statements()}
@@ -35,7 +35,8 @@ def show_file(path: Path, ir: bool, code: bool, trace: bool) -> None:
 
 
 def disassemble(nmethod: NMethod, sources: Mapping[int, str]) -> Iterator[str]:
-    yield f"{nmethod.name}: {len(nmethod.code)} bytes, frame {nmethod.frame_size}, poll budget {nmethod.poll_budget}"
+    title = f"{nmethod.name} (OSR)" if nmethod.is_osr else nmethod.name
+    yield f"{title}: {len(nmethod.code)} bytes, frame {nmethod.frame_size}, poll budget {nmethod.poll_budget}"
     site_at = dict(nmethod.site_starts)
     site = None
     for pc, instruction in decode(nmethod.code, nmethod.base).items():
@@ -59,12 +60,17 @@ def _notes(nmethod: NMethod, instruction: Instruction) -> Iterator[str]:
         yield "entry guard"
     if pc in nmethod.oop_immediates:
         yield f"oop {nmethod.oop_immediates[pc].name}"
+    for address in nmethod.barrier_relocations.keys() & range(pc, instruction.end):
+        yield f"patched: {nmethod.barrier_relocations[address].format}"
+    if pc in nmethod.watches:
+        yield "the access is logged"
     if pc in nmethod.null_checks:
         yield f"null check, to +{nmethod.null_checks[pc] - nmethod.base:#x}"
     safepoint = pc if pc in nmethod.polls else instruction.end if instruction.mnemonic == "call" else 0
     if safepoint in nmethod.oop_maps:
-        oops, derived = nmethod.oop_maps[safepoint]
+        oops, derived, narrow = nmethod.oop_maps[safepoint]
         entries = [*map(location_name, oops), *(f"{location_name(d)} from {location_name(b)}" for d, b in derived)]
+        entries += [f"narrow {location_name(at)}" for at in narrow]
         yield f"{'poll, ' * (pc == safepoint)}oop map {{{', '.join(entries)}}}"
         if safepoint in nmethod.scopes and (located := nmethod.scopes[safepoint].located()):
             yield f"deopt {' '.join(f'{local.name}={location_name(at)}' for local, at in located)}"

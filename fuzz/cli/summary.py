@@ -22,6 +22,11 @@ _EXERCISED = {
     "elisions": "elided barriers",
     "strips": "strip-mined loops",
     "derived_pointers": "derived pointers in oop maps",
+    "lazy_frames": "frames fixed behind a stack watermark",
+    "referents_cleared": "referents cleared",
+    "racing_stores": "stores of the second mutator",
+    "entries_refused": "entries refused for unloading",
+    "osr_entries": "OSR entries",
 }
 
 

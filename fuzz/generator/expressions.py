@@ -54,15 +54,22 @@ class Expressions:
         elif fields and not choices.chance(15):
             owner, name = choices.pick(fields)
             risky = owner == "Node" and self.takes_risk()
-            slot = ir.Field(type_, self.slot(owner, nullable=True) if risky else self.solid(owner, depth), name)
+            slot = world.field_of(self._risky_base() if risky else self.solid(owner, depth), name, type_)
         else:
             slot = world.statics[type_][nullable]
         if type_ not in ir.NUMERIC:
             self.recent.append(slot)
         return slot
 
+    def _risky_base(self) -> ir.Expr:
+        return (
+            self.choices.pick(self.nullable)
+            if self.nullable and self.choices.chance(30)
+            else self.slot("Node", nullable=True)
+        )
+
     def is_nullable(self, slot: ir.Slot) -> bool:
-        return not isinstance(slot, ir.Element) and slot.name in self.world.nullable
+        return isinstance(slot, (ir.Static, ir.Field)) and slot.name in self.world.nullable
 
     def _index(self) -> ir.Expr:
         length = self.world.array_length
@@ -70,7 +77,7 @@ class Expressions:
             return self.choices.pick((ir.Literal(ir.INT, length), ir.Literal(ir.INT, -1), self.number(ir.INT, 0)))
         if self.choices.chance(30):
             return ir.Literal(ir.INT, self.choices.below(length))
-        return ir.Binary(ir.INT, "&", self.variable(ir.INT), ir.Literal(ir.INT, length - 1))
+        return ir.Binary(ir.INT, "&", self.variable(ir.INT), ir.Literal(ir.INT, self.world.index_mask))
 
     def variable(self, type_: str) -> ir.Expr:
         if type_ == ir.INT and self.counters and self.choices.chance(50):

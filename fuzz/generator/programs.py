@@ -6,6 +6,7 @@ from ...model.ir import program as ir
 from .choices import Choices
 from .methods import MethodGenerator
 from .statements import Callee
+from .timing import second_mutator
 from .world import make_world
 
 MEAN_STATEMENTS = 40
@@ -24,6 +25,5 @@ def generate_program(choices: Choices, mean_statements: int = MEAN_STATEMENTS) -
         if any(call.method == callee.name for call in calls):
             methods.insert(0, callee)
     arguments = tuple(world.initial(parameter.type) for parameter in main.parameters)
-    return ir.Program(
-        tuple(world.classes), tuple(world.objects), tuple(world.initial_statics), tuple(methods), "main", arguments
-    )
+    declarations = tuple(world.classes), tuple(world.objects), tuple(world.initial_statics)
+    return ir.Program(*declarations, tuple(methods), "main", arguments, second_mutator(world))

@@ -1,29 +1,35 @@
-"""Hostile schedules, aimed at the sites that the reference run visited."""
+"""Hostile schedules, aimed at the sites that the reference run visited, and a gentle one to compare them with."""
 
 from __future__ import annotations
 
 from collections import Counter
 
 from ...model.collectors.collector import EVERY_OBJECT, Collector
+from ...model.collectors.heap import TLAB_SIZE
 from ...model.ir import program as ir
+from ...model.ir.races import accessed_slot, is_raced, raced_names
 from ...model.machine import schedule as events
 from ...model.machine.schedule import Event, Schedule
 from .choices import Choices
 
 _MOST_VISITS_FOR_EVERY = 4
+GENTLE_HEAP_BYTES = 8 << 10
 
 
 class ScheduleGenerator:
-    def __init__(self, program: ir.Program, visits: Counter[int], collector: type[Collector]) -> None:
-        self.visits, self.phases = visits, tuple(collector.transitions)
+    def __init__(self, program: ir.Program, visits: Counter[int], collector: type[Collector], has_osr: bool) -> None:
+        self.visits, self.transitions, self.phases = visits, collector.transitions, tuple(collector.transitions)
+        self.has_osr, self.has_callees, self.stores = has_osr, len(program.methods) > 1, len(program.mutator)
         ran = [statement for statement in program.statements() if statement.site in visits]
         self.anywhere = [statement.site for statement in ran] or [events.ANY_SITE]
         self.safepoints = [statement.site for statement in ran if _may_stop(statement)] or [events.ANY_SITE]
+        raced = raced_names(program)
+        self.races = [s.site for s in ran if (slot := accessed_slot(s)) and is_raced(slot, raced)] if raced else []
         # The last return stops too late to disturb any code, but a pause there verifies the heap.
         self.end = self.safepoints.pop() if len(self.safepoints) > 1 else events.ANY_SITE
 
     def generate(self, choices: Choices) -> Schedule:
-        schedule = [Event(events.START, 1, choices.pick(self.phases), self._selection(choices))]
+        schedule = self._start(choices)
         for _ in range(choices.between(1, 3)):
             site, visit = self._moment(choices, self.safepoints)
             action = choices.pick(self.phases) if choices.chance(50) else events.NEXT_PHASE
@@ -33,12 +39,33 @@ class ScheduleGenerator:
         for _ in range(choices.below(3)):
             site, visit = self._moment(choices, self.anywhere)
             schedule.append(Event(site, visit, events.WORK, self._selection(choices), choices.below(24)))
+        for _ in range(self.stores):
+            if self.races and choices.chance(70):
+                schedule.append(Event(*self._moment(choices, self.races), events.STORE, instruction=choices.below(12)))
+            else:
+                schedule.append(Event(*self._moment(choices, self.safepoints), events.STORE))
         if choices.chance(25):
             action = events.DEOPTIMIZE_CALLERS if choices.chance(30) else events.DEOPTIMIZE
             schedule.append(Event(*self._moment(choices, self.safepoints), action))
         if self.end != events.ANY_SITE and choices.chance(50):
             schedule.append(Event(self.end, 1, events.NEXT_PHASE))
         return tuple(schedule)
+
+    def gentle(self, choices: Choices) -> Schedule:
+        """One whole collection, when the heap fills. How full it is at the start is left to chance."""
+        cycle = [self.transitions[self.phases[0]][0]]
+        while cycle[-1] not in (self.phases[0], *cycle[:-1]):
+            cycle.append(self.transitions[cycle[-1]][0])
+        refill = choices.between(1, GENTLE_HEAP_BYTES // TLAB_SIZE)
+        return tuple(Event(events.ANY_REFILL, refill, action) for action in (*cycle, events.WORK))
+
+    def _start(self, choices: Choices) -> list[Event]:
+        """A run is short, so the heap's past is played before it."""
+        actions = [choices.pick(self.phases) for _ in range(1 + choices.chance(25))]
+        start = [Event(events.START, 1, action, self._selection(choices)) for action in actions]
+        if choices.chance(15 if self.has_callees else 4):
+            start.insert(0, Event(events.START, 1, events.UNLOAD, choices.below(EVERY_OBJECT + 1)))
+        return [*start, Event(events.START, 1, events.INTERPRET)] if self.has_osr and choices.chance(25) else start
 
     def _moment(self, choices: Choices, sites: list[int]) -> tuple[int, int]:
         site = choices.pick(sites)
@@ -54,5 +81,5 @@ class ScheduleGenerator:
 
 def _may_stop(statement: ir.Statement) -> bool:
     if isinstance(statement, ir.Assign):
-        return isinstance(statement.value, ir.New)
+        return isinstance(statement.value, (ir.New, ir.NewReference, ir.Clone))
     return isinstance(statement, (ir.Poll, ir.Loop, ir.Return))

@@ -114,7 +114,7 @@ class Statements(Expressions):
         if ir.is_array(type_):
             size: ir.Expr = ir.Literal(ir.INT, world.array_length)
             size = ir.Literal(ir.INT, -1) if self.takes_risk() else size
-            block = [
+            block: list[ir.Statement] = [
                 self._assign(fresh, ir.New(type_, world.opaque(world.array_length) if choices.chance(40) else size))
             ]
             if ir.is_reference(ir.element_type(type_)):
@@ -123,9 +123,14 @@ class Statements(Expressions):
             block = [self._assign(fresh, ir.New(type_))]
             for name, member in next(klass.fields for klass in world.classes if klass.name == type_):
                 if ir.is_reference(member) and name not in world.nullable:
-                    block.append(self._assign(ir.Field(member, fresh, name), self.solid(member)))
+                    block.append(self._assign(world.field_of(fresh, name, member), self.solid(member)))
+                elif name in world.nullable and choices.chance(25):  # the first access to a slot that is still zero
+                    block += choices.pick((self._load, self._store, self._atomic))(
+                        room, world.field_of(fresh, name, member)
+                    )
         keeps_local = type_ in self.writable and choices.chance(50)
-        return (*block, self._assign(choices.pick(self.writable[type_]) if keeps_local else self.slot(type_), fresh))
+        target = self.slot(type_, nullable=type_ == "Node" and choices.chance(30))
+        return (*block, self._assign(choices.pick(self.writable[type_]) if keeps_local else target, fresh))
 
     def _fill(self, array: ir.Local) -> ir.Loop:
         index, element = self._declare(ir.INT, "i"), ir.element_type(array.type)

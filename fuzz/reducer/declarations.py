@@ -23,7 +23,7 @@ def drop_unused(case: Case) -> Iterator[Case]:
     for method in program.methods:
         used = _mentioned(method.body)
         yield with_method(case, method, locals=tuple(local for local in method.locals if local in used))
-    used = {expr for method in program.methods for expr in _mentioned(method.body)}
+    used = _mentioned(program.mutator).union(*(_mentioned(method.body) for method in program.methods))
     yield with_program(case, statics=tuple(pair for pair in program.statics if pair[0] in used))
     accessed = {(expr.base.type, expr.name) for expr in used if isinstance(expr, ir.Field)}
     for klass in program.classes:
@@ -34,11 +34,13 @@ def drop_unused(case: Case) -> Iterator[Case]:
     types = {node.type for method in program.methods for node in method.variables} | {m.result for m in program.methods}
     types |= {node.type for node in (*used, *program.objects, *dict(program.statics)) if node}
     types |= {type_ for klass in program.classes for _, type_ in klass.fields if type_ != klass.name}
+    types |= {ir.referent_type(type_) for type_ in types if ir.strength_of(type_)}
     yield with_program(case, classes=tuple(k for k in program.classes if not types.isdisjoint((k.name, k.name + "[]"))))
 
 
 def _without_field(case: Case, klass: ir.Class, index: int) -> Case:
-    smaller = replace(klass, fields=klass.fields[:index] + klass.fields[index + 1 :])
+    volatile = tuple(name for name in klass.volatile if name != klass.fields[index][0])
+    smaller = replace(klass, fields=klass.fields[:index] + klass.fields[index + 1 :], volatile=volatile)
     objects = (
         replace(obj, values=obj.values[:index] + obj.values[index + 1 :]) if obj.type == klass.name else obj
         for obj in case.program.objects
@@ -99,7 +101,7 @@ def zero_initial_values(case: Case) -> Iterator[Case]:
     for values in zeroed(tuple(statics.values())):
         yield with_program(case, statics=tuple(zip(statics, values, strict=True)))
     for obj in program.objects:
-        shorter = [obj.values[:-1]] if ir.is_array(obj.type) else []
+        shorter = [obj.values[: len(obj.values) // 2], obj.values[:-1]] if ir.is_array(obj.type) else []
         for values in (*zeroed(obj.values), *shorter):
             yield with_program(
                 case, objects=tuple(replace(o, values=values) if o is obj else o for o in program.objects)

@@ -22,15 +22,14 @@ def with_statements(case: Case, edit: Callable[[ir.Statement], ir.Block | None])
                 result += replacement
             elif isinstance(statement, ir.If):
                 result.append(replace(statement, then=edited(statement.then), otherwise=edited(statement.otherwise)))
+            elif isinstance(statement, (ir.Loop, ir.Synchronized)):
+                result.append(replace(statement, body=edited(statement.body)))
             else:
-                result.append(
-                    replace(statement, body=edited(statement.body)) if isinstance(statement, ir.Loop) else statement
-                )
+                result.append(statement)
         return tuple(result)
 
-    return with_program(
-        case, methods=tuple(replace(method, body=edited(method.body)) for method in case.program.methods)
-    )
+    methods = tuple(replace(method, body=edited(method.body)) for method in case.program.methods)
+    return with_program(case, methods=methods, mutator=edited(case.program.mutator))
 
 
 def with_replacement(case: Case, site: int, replacement: ir.Block) -> Case:

@@ -14,10 +14,16 @@ from .editing import with_replacement
 # node -> its fields that hold a value, which anything of that type can replace
 _VALUES: dict[type, tuple[str, ...]] = {
     **dict.fromkeys((ir.Binary, ir.Compare), ("left", "right")),
-    **dict.fromkeys((ir.Field, ir.Length), ("base",)),
+    **dict.fromkeys((ir.Field, ir.Length, ir.Clone), ("base",)),
+    **dict.fromkeys((ir.Convert, ir.NewReference), ("operand",)),
     **dict.fromkeys((ir.Assign, ir.Return), ("value",)),
-    **{ir.Element: ("base", "index"), ir.Convert: ("operand",), ir.New: ("length",), ir.Counter: ("start",)},
-    **{ir.Call: ("arguments",), ir.Atomic: ("operands",)},
+    **{ir.Element: ("base", "index"), ir.OffHeap: ("index",), ir.New: ("length",), ir.Counter: ("start",)},
+    **{
+        ir.Call: ("arguments",),
+        ir.Atomic: ("operands",),
+        ir.ArrayCopy: ("operands",),
+        ir.ReferentLoad: ("base", "other"),
+    },
 }
 # node -> its fields that must keep their form
 _PARTS: dict[type, tuple[str, ...]] = {
@@ -36,7 +42,7 @@ def simplify(case: Case) -> Iterator[Case]:
 
 
 def _with_simpler_part(node: Any, variables: Sequence[ir.Local]) -> Iterator[Any]:
-    if isinstance(node, (ir.Atomic, ir.Call)) and node.result:
+    if isinstance(node, (ir.Atomic, ir.Call, ir.ReferentLoad)) and node.result:
         yield replace(node, result=None)
     for name in _VALUES.get(type(node), ()):
         value = getattr(node, name)

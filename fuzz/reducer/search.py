@@ -13,7 +13,7 @@ from itertools import islice
 
 from ...model.ir import program as ir
 from ...model.ir import walk
-from ...model.machine.schedule import ANY_SITE, START
+from ...model.machine.schedule import ANY_REFILL, ANY_SITE, START
 from ...oracles.interpreter import MAX_STEPS, OverLimit
 from ..case import Case, standard_schedules
 from ..case_writer import format_case
@@ -100,5 +100,5 @@ def reduce(case: Case, failure: Failure) -> tuple[Case, Failure]:
 
 def _without_lost_events(case: Case) -> Case:
     program = case.program
-    sites = {START, ANY_SITE, *(node.site for node in (*program.methods, *program.statements()))}
+    sites = {START, ANY_SITE, ANY_REFILL, *(node.site for node in (*program.methods, *program.statements()))}
     return replace(case, schedule=case.schedule and tuple(event for event in case.schedule if event.site in sites))

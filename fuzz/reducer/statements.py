@@ -24,12 +24,14 @@ def _without(case: Case, sites: frozenset[int]) -> Case:
 
 
 def unwrap(case: Case) -> Iterator[Case]:
-    """Puts a body in the place of its `if` or loop. A loop or call may be needed only for its safepoint."""
+    """Puts a body in the place of its `if`, lock or loop. A loop or call may be needed only for its safepoint."""
     for statement in case.program.statements():
         poll = (ir.Poll(statement.site),)
         bodies: list[ir.Block] = [poll] if isinstance(statement, ir.Call) else []
         if isinstance(statement, ir.If):
             bodies = [statement.then, statement.otherwise]
+        elif isinstance(statement, ir.Synchronized):
+            bodies = [statement.body]
         elif isinstance(statement, ir.Loop) and not _breaks_out(statement.body):
             bodies = [statement.body, statement.body + poll, poll + statement.body]
         for body in bodies:
@@ -37,7 +39,9 @@ def unwrap(case: Case) -> Iterator[Case]:
 
 
 def _breaks_out(block: ir.Block) -> bool:
-    return any(isinstance(s, ir.Break) or (isinstance(s, ir.If) and _breaks_out(s.then + s.otherwise)) for s in block)
+    within = [s.then + s.otherwise for s in block if isinstance(s, ir.If)]
+    within += [s.body for s in block if isinstance(s, ir.Synchronized)]
+    return any(isinstance(s, ir.Break) for s in block) or any(map(_breaks_out, within))
 
 
 def start_in_callee(case: Case) -> Iterator[Case]:
@@ -57,7 +61,11 @@ def local_to_parameter(case: Case) -> Iterator[Case]:
             continue
         parameters = tuple(dict.fromkeys((*entry.parameters, local)))
         doubles = sum(parameter.type == ir.DOUBLE for parameter in parameters)
-        if doubles > MAX_DOUBLE_PARAMETERS or len(parameters) - doubles > MAX_GENERAL_PARAMETERS:
+        if (
+            doubles > MAX_DOUBLE_PARAMETERS
+            or len(parameters) - doubles > MAX_GENERAL_PARAMETERS
+            or local.type in ir.VECTORS
+        ):
             continue
         known = dict[ir.Expr, ir.Initial](program.statics).get(statement.value, statement.value)
         shorter = with_replacement(case, statement.site, ())
@@ -73,10 +81,11 @@ def inline_local(case: Case) -> Iterator[Case]:
     """Puts a local's only value where the local is read."""
     for method in case.program.methods:
         assigned = [assigned_local(statement) for statement in ir.statements_in(method.body)]
+        locked = {s.local for s in ir.statements_in(method.body) if isinstance(s, ir.Synchronized)}
         for statement in ir.statements_in(method.body):
             if isinstance(statement, ir.Assign) and statement.value.type != ir.NULL:
                 local = statement.target
-                if isinstance(local, ir.Local) and assigned.count(local) == 1:
+                if isinstance(local, ir.Local) and assigned.count(local) == 1 and local not in locked:
                     shorter = with_replacement(case, statement.site, ())
                     body = shorter.program.method(method.name).body
                     yield with_method(shorter, method, body=substituted(body, local, statement.value))

@@ -35,11 +35,13 @@ _REGISTER_FORMS = {
 # name -> (opcode, extension, immediate bytes) of `name reg/mem[, immediate]`.
 _EXTENDED_FORMS = {
     **{name: ("81", n, 4) for name, n in {"add": 0, "or": 1, "and": 4, "sub": 5, "xor": 6, "cmp": 7}.items()},
-    **{"cmp32": ("81", 7, 4), "cmpb": ("80", 7, 1), "testb": ("f6", 0, 1), "mov": ("c7", 0, 4)},
+    **{"cmp32": ("81", 7, 4), "cmpw": ("81", 7, 2), "cmpb": ("80", 7, 1), "or32": ("81", 1, 4)},
+    **{"test": ("f7", 0, 4), "testb": ("f6", 0, 1), "mov": ("c7", 0, 4), "movb": ("c6", 0, 1)},
     **{"shl": ("c1", 4, 1), "shr": ("c1", 5, 1), "sar": ("c1", 7, 1)},
     **{"neg": ("f7", 3, 0), "idiv": ("f7", 7, 0), "push": ("ff", 6, 0), "pop": ("8f", 0, 0)},
     "sete": ("0f94", 0, 0),
 }
+_PATCHABLE = ("cmp32", "cmpw", "or32")  # these keep their long immediates
 _JUMPS: dict[str | None, bytes] = {name: bytes([0x0F, 0x80 | code, 0, 0, 0, 0]) for name, code in CONDITIONS.items()}
 _JUMPS[None] = b"\xe9\0\0\0\0"
 _VARIABLE_SHIFTS = {"shl": 1, "sar": 2, "shr": 3}
@@ -74,11 +76,11 @@ def encode(name: str, register: int, operand: Operand, wide: bool = True) -> byt
 @lru_cache(maxsize=1 << 14)
 def encode_immediate(name: str, operand: Operand, value: int = 0, wide: bool = True) -> bytes:
     opcode, extension, size = _EXTENDED_FORMS[name]
-    # "cmp32" keeps its four bytes, so that they can be patched.
-    if opcode == "81" and name != "cmp32" and -128 <= value < 128:
+    if opcode == "81" and name not in _PATCHABLE and -128 <= value < 128:
         opcode, size = "83", 1
     immediate = value.to_bytes(size, "little", signed=True)
-    return _modrm(opcode, extension, operand, wide, name == "sete") + immediate
+    is_byte_register = name in ("sete", "cmpb", "testb") and isinstance(operand, int)
+    return b"\x66" * (name == "cmpw") + _modrm(opcode, extension, operand, wide, is_byte_register) + immediate
 
 
 class Label:

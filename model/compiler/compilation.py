@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
+from ..ir.races import RacedNames
 from ..nmethod import CallTarget
 from ..vm import Layout
 from .options import Options
+
+if TYPE_CHECKING:
+    from .barriers.barrier_set import BarrierSet
 
 T = TypeVar("T")
 
@@ -19,7 +23,9 @@ class Compilation:
     layout: Layout
     options: Options
     overrides: Mapping[type, type]  # a pass -> a subclass that replaces some of its decisions
+    barrier_set: type[BarrierSet]
     call_targets: dict[int, CallTarget]
+    raced: RacedNames
     entries: dict[str, int] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
 

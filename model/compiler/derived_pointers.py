@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..ir import program as ir
 from . import instructions as ops
 from .graph import DERIVED, Block, Dominators, Graph, Node
 
@@ -18,7 +19,7 @@ def share_element_addresses(graph: Graph) -> None:
     for block in graph.blocks:
         nodes = []
         for node in block.nodes:
-            if node.scale:
+            if node.scale and node.type != DERIVED and ir.is_reference(node.base.type):
                 address = tuple(node.inputs[-2:])
                 if address not in shared or not dominators.dominates(shared[address][0], block):
                     pointer = graph.access(ops.derived_pointer, DERIVED, [], like=node)

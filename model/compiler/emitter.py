@@ -9,15 +9,17 @@ from itertools import starmap
 from typing import TYPE_CHECKING
 
 from ..ir import program as ir
-from ..nmethod import NMethod, OopImmediate, OopMap, Resume, Routine, Scope, Signature
+from ..nmethod import BarrierRelocation, NMethod, OopImmediate, OopMap, Resume, Routine, Scope, Signature, Watch
 from ..nmethod.locations import R10, R15, RAX, RSI, RSP, STACK, XMM0, Location, result_register
 from ..vm import POLLING_PAGE, POLLING_WORD, ROUTINES, SAVED_PC
 from . import instructions as ops
+from . import vector_assembler as vectors
 from .assembler import Address, Assembler, Label, at, encode
 from .compilation import Compilation
 from .graph import Block, Graph, Move, Node
 from .options import Optimization
 from .stub_calls import StubCalls
+from .vector_instructions import SCRATCH_VECTORS
 
 if TYPE_CHECKING:
     from .barriers.barrier_set import BarrierSet
@@ -31,7 +33,10 @@ class Emitter:
     def __init__(self, compilation: Compilation, barriers: BarrierSet, graph: Graph, slots: int, base: int) -> None:
         self.compilation, self.barriers, self.graph = compilation, barriers, graph
         self.asm = Assembler(base)
-        self.stub_calls = compilation.choose(StubCalls)(compilation.options, self.asm)
+        self.stub_calls = compilation.choose(StubCalls)(compilation, graph, self.asm)
+        self.narrow_shift = compilation.layout.narrow_shift
+        self.barrier_relocations: dict[int, BarrierRelocation] = {}
+        self.watches: dict[int, Watch] = {}
         self.taken = Label()  # where the current conditional branch jumps
         self._slot_bytes = 16 * max(1, (slots + 1) // 2)
         self._labels = {block: Label() for block in graph.blocks}
@@ -44,15 +49,16 @@ class Emitter:
         self._polls: dict[int, int] = {}
         self._oop_immediates: dict[int, OopImmediate] = {}
         self._null_checks: dict[int, Label] = {}
+        self._entry_guard: int | None = None
 
     def run(self) -> NMethod:
         asm, method, blocks = self.asm, self.graph.method, self.graph.blocks
         asm.op("store", RAX, at(RSP, _STACK_BANG), False)
         asm.raw(b"\x55")  # push rbp
         asm.immediate("sub", RSP, self._slot_bytes)
-        entry_guard = self._entry_barrier() if self.needs_entry_barrier() else None
+        guarded = self.first_guarded_node() if self.graph.osr_scope is None else None  # OSR has the runtime do it
         for block, following in zip(blocks, [*blocks[1:], None], strict=True):
-            self._block(block, following)
+            self._block(block, following, guarded)
         for label, site, emit in self._stubs:
             self._site_starts.append((asm.pc, site))
             asm.bind(label)
@@ -61,47 +67,64 @@ class Emitter:
         asm.code += b"\xf4"  # hlt
         return NMethod(
             name=method.name,
-            collector=self.barriers.collector,
+            collector=self.barriers.collector.name,
             base=asm.base,
             code=asm.finish(),
             entry=asm.base,
             frame_size=self._slot_bytes + 16,
             signature=Signature(tuple(parameter.type for parameter in method.parameters), method.result),
-            thread=self.barriers.thread,
+            thread=self.barriers.collector.thread_layout,
             poll_budget=self.compilation.options.poll_budget,
             oop_maps=self._oop_maps,
             polls=self._polls,
             call_targets=self.compilation.call_targets,
             oop_immediates=self._oop_immediates,
-            entry_guard=entry_guard,
+            entry_guard=self._entry_guard,
             null_checks={pc: asm.base + label.position for pc, label in self._null_checks.items()},
+            is_osr=self.graph.osr_scope is not None,
+            barrier_relocations=self.barrier_relocations,
+            gc_constants=self.barriers.collector.constants,
+            narrow_shift=self.narrow_shift,
+            vector_size=self.widest_vector(),
             klasses=self.compilation.layout.klasses,
+            osr_scope=self.graph.osr_scope,
+            watches=self.watches,
             scopes=self._scopes,
             site_starts=self._site_starts,
         )
 
-    def needs_entry_barrier(self) -> bool:
+    def first_guarded_node(self) -> Node | None:
         """Even a method without immediates must be known to the collector before it is on a stack."""
-        return self.barriers.thread.entry_guard is not None
+        return self.graph.blocks[0].nodes[0]
+
+    def needs_return_poll(self) -> bool:
+        """It also keeps the thread from returning into a frame above the stack watermark."""
+        return True
+
+    def widest_vector(self) -> int:
+        """A poll preserves this much of each vector register."""
+        return self.graph.vector_size
 
     def can_be_null_check(self, access: Node) -> bool:
         """Only an offset within the unmapped first page is sure to fault."""
         return access.op.faults_first and not access.scale and 0 <= access.offset < _PAGE_SIZE
 
-    def _entry_barrier(self) -> int:
-        assert self.barriers.thread.entry_guard is not None
+    def _entry_barrier(self) -> None:
+        word = self.barriers.collector.thread_layout.entry_guard
+        assert word is not None
         self.asm.align(8)
-        guard, disarmed = self.asm.pc, Label()
-        self.asm.immediate("cmp32", at(R15, self.barriers.thread.entry_guard), 0, False)
+        self._entry_guard, disarmed = self.asm.pc, Label()
+        self.asm.immediate("cmp32", at(R15, word), 0, False)
         self.asm.jump(disarmed, "e")
         self.asm.call(ROUTINES[Routine.ENTRY_BARRIER])
         self.asm.bind(disarmed)
-        return guard
 
-    def _block(self, block: Block, following: Block | None) -> None:
+    def _block(self, block: Block, following: Block | None, guarded: Node | None) -> None:
         self.asm.bind(self._labels[block])
         implicit = Optimization.IMPLICIT_NULL_CHECKS in self.compilation.options
         for position, node in enumerate(block.nodes):
+            if node is guarded:
+                self._entry_barrier()
             if node.site != self._site:
                 self._site = node.site
                 self._site_starts.append((self.asm.pc, node.site))
@@ -112,7 +135,7 @@ class Emitter:
                 continue
             if node is block.nodes[-1] and len(block.successors) == 2:
                 moves, label = block.edge_moves[0], self._labels[block.successors[0]]
-                self.taken = self._stub(partial(self._leave, moves, label)) if moves else label
+                self.taken = self.stub(partial(self._leave, moves, label)) if moves else label
             node.op.emit(self, node)
         if block.successors:
             last = block.successors[-1]
@@ -128,8 +151,9 @@ class Emitter:
         if label:
             self.asm.jump(label)
 
-    def _stub(self, emit: Callable[[], None]) -> Label:
-        label = Label()
+    def stub(self, emit: Callable[[], None], label: Label | None = None) -> Label:
+        """Code that comes after the method's own."""
+        label = label or Label()
         self._stubs.append((label, self._site, emit))
         return label
 
@@ -151,7 +175,7 @@ class Emitter:
             slow(done)
             self.asm.jump(done)
 
-        self.asm.jump(self._stub(emit), condition)
+        self.asm.jump(self.stub(emit), condition)
         return done
 
     def move(self, target: Location, source: Location | Node) -> None:
@@ -163,6 +187,12 @@ class Emitter:
             return
         elif target < XMM0:
             asm.op("mov", target, source if source < STACK else _slot(source))
+        elif self.graph.vector_size and source >= XMM0 and (size := self._width(target, source)) > 8:
+            through = target if target < STACK else source if source < STACK else SCRATCH_VECTORS[0]
+            if through != source:
+                asm.raw(vectors.move(through, source if source < STACK else _slot(source), size))
+            if through != target:
+                asm.raw(vectors.store(through, _slot(target), size))
         elif target < STACK:
             asm.op("movaps" if source < STACK else "movsd", target, source if source < STACK else _slot(source), False)
         elif source < STACK:
@@ -171,9 +201,32 @@ class Emitter:
             asm.immediate("push", _slot(source), wide=False)
             asm.immediate("pop", _slot(target), wide=False)
 
+    def _width(self, *locations: Location) -> int:
+        sizes = (self.graph.slot_sizes.get(location, 8) for location in locations if location >= STACK)
+        return min(sizes, default=self.graph.vector_size)
+
     def spill(self, node: Node) -> None:
-        if node.saves:
+        if self.graph.vector_size:
+            for register, slot in node.saves:
+                self.move(slot, register)
+        elif node.saves:
             self.asm.raw(b"".join(starmap(_store_to_slot, node.saves)))
+
+    def is_wide(self, slot_type: str) -> bool:
+        return self.compilation.layout.size_of(slot_type) == 8
+
+    def decode_oop(self, target: Location, source: Location) -> None:
+        """From the form that it has in a slot."""
+        if self.narrow_shift:
+            self.asm.op("mov", target, source, False)
+            self.asm.immediate("shl", target, self.narrow_shift)
+        else:
+            self.move(target, source)
+
+    def load_oop(self, target: Location, slot: Address) -> None:
+        self.asm.op("mov", target, slot, not self.narrow_shift)
+        if self.narrow_shift:
+            self.asm.immediate("shl", target, self.narrow_shift)
 
     def take_input(self, node: Node) -> Location:
         """Starts a two-address instruction: puts the first input in the result's register."""
@@ -197,6 +250,16 @@ class Emitter:
         self.asm.call(target)
         self._record_safepoint(node)
 
+    def call_runtime(self, node: Node, routine: Routine, pass_arguments: Callable[[], None]) -> None:
+        """The slow path of a node that `calls_runtime`."""
+        self.spill(node)
+        pass_arguments()
+        self.safepoint_call(node, ROUTINES[routine])
+        if node.type != ir.VOID:
+            self.move(node.register, RAX)
+        for register, slot in node.saves:
+            self.move(register, slot)
+
     def poll(self, node: Node, page: Location) -> None:
         self.asm.op("mov", page, at(R15, POLLING_PAGE))
         self._record_safepoint(node)
@@ -212,7 +275,7 @@ class Emitter:
 
         key = (node.state, *node.saves)
         if key not in self._traps:
-            self._traps[key] = self._stub(emit)
+            self._traps[key] = self.stub(emit)
         return self._traps[key]
 
     def epilogue(self, node: Node) -> None:
@@ -222,8 +285,13 @@ class Emitter:
             self.move(result_register(self.graph.method.result), value)
         asm.immediate("add", RSP, self._slot_bytes)
         asm.raw(b"\x5d")  # pop rbp
-        poll_pc = asm.pc
-        self._scopes[poll_pc] = Scope(node.site, Resume.AFTER)
+        if self.needs_return_poll():
+            self._return_poll(node.site)
+        asm.raw(b"\xc3")  # ret
+
+    def _return_poll(self, site: int) -> None:
+        asm, poll_pc = self.asm, self.asm.pc
+        self._scopes[poll_pc] = Scope(site, Resume.AFTER)
         asm.op("cmp", RSP, at(R15, POLLING_WORD))
 
         def emit() -> None:
@@ -231,8 +299,7 @@ class Emitter:
             asm.op("store", R10, at(R15, SAVED_PC))
             asm.call(ROUTINES[Routine.SAFEPOINT_BLOB], tail=True)
 
-        asm.jump(self._stub(emit), "a")
-        asm.raw(b"\xc3")  # ret
+        asm.jump(self.stub(emit), "a")
 
 
 def _slot(location: Location) -> Address:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .emitter import Emitter
 
 DERIVED = "<derived>"  # the type of an address inside the object that is the node's first input
+NARROW = "<narrow>"  # the type of a compressed oop
 
 
 class Effect(IntEnum):
@@ -47,6 +48,7 @@ class Op:
     calls_leaf: bool = False
     calls_runtime: bool = False  # its slow path is a safepoint that destroys every register
     faults_first: bool = False  # its first instruction accesses memory, so it can be a null check
+    accesses_slot: bool = False  # its operands go to its slot, and a reference that it yields comes from there
     follows_input: bool = False  # nothing may come between it and its first input
 
 
@@ -83,6 +85,7 @@ class Node:
     scale: int = 0
     slot_type: str = ""
     elided: bool = False
+    raw: bool = False  # an access that is not tagged for the barrier set
 
     # Filled in by the register allocator.
     register: Location = -1
@@ -90,7 +93,7 @@ class Node:
     moves: list[Move] = field(init=False)
     registers: list[Location] = field(init=False)  # one per input; -1 for an immediate
     temps: list[Location] = field(init=False)
-    live_registers: list[Location] = field(init=False)
+    live_registers: dict[Location, int] = field(init=False)  # each with its live bytes
     saves: list[tuple[Location, Location]] = field(init=False)  # (register, slot), for its slow path
     oop_map: OopMap = field(init=False)
     scope: Scope = field(init=False)
@@ -146,6 +149,9 @@ class Graph:
         self.blocks: list[Block] = []
         self.loops: list[Loop] = []  # inner ones first
         self.parameters: list[Node] = []
+        self.osr_scope: Scope | None = None
+        self.vector_size = 0  # of its widest vector; the register allocator fills in this and the next
+        self.slot_sizes: dict[Location, int] = {}  # of the stack slots that are wider than a word
         self.next_bit = 1
         self._constants: dict[tuple[str, int], Node] = {}
 

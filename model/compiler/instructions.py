@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..ir import program as ir
-from ..nmethod import KLASS_OFFSET, LENGTH_OFFSET, Klass, Routine
-from ..nmethod.locations import R15, RAX, RDX, RSI
-from ..vm import ROUTINES, TLAB_END, TLAB_TOP, UNLOCKED_MARK_WORD, object_size
-from .assembler import NEGATED, Label, at
-from .graph import CONSTANT, Effect, Node, instruct
+from ..nmethod import VECTOR_SIZES, Watch
+from ..nmethod.locations import RAX, RDX, RSP
+from . import vector_assembler as vectors
+from .assembler import NEGATED, Label, at, encode_immediate
+from .graph import Effect, Node, instruct
 
 if TYPE_CHECKING:
     from .emitter import Emitter
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 _INTEGER = {"+": "add", "-": "sub", "&": "and", "|": "or", "^": "xor", "<<": "shl", ">>": "sar", ">>>": "shr"}
 _FLOATING = {"+": "addsd", "-": "subsd", "*": "mulsd", "/": "divsd"}
 _SIGNED = {"==": "e", "!=": "ne", "<": "l", "<=": "le", ">": "g", ">=": "ge"}
-MAX_INLINE_ARRAY = 8
 
 
 class Test(NamedTuple):
@@ -150,33 +149,53 @@ def array_length(e: Emitter, node: Node) -> None:
     e.asm.op("mov", node.register, e.address(node), False)
 
 
-@instruct(Effect.LOAD, faults_first=True)
+@instruct(Effect.LOAD, faults_first=True, accesses_slot=True)
 def load(e: Emitter, node: Node) -> None:
-    name = "movsd" if node.type == ir.DOUBLE else "mov"
-    e.asm.op(name, node.register, e.address(node), node.type not in (ir.INT, ir.DOUBLE))
-
-
-@instruct(Effect.STORE, immediate=0, faults_first=True)
-def store(e: Emitter, node: Node) -> None:
-    value, wide = node.registers[0], node.slot_type not in (ir.INT, ir.DOUBLE)
-    if value < 0:
-        e.asm.immediate("mov", e.address(node), node.inputs[0].info, wide)
+    if node.type in VECTOR_SIZES:
+        e.asm.raw(vectors.move(node.register, e.address(node), VECTOR_SIZES[node.type]))
+    elif node.type == ir.DOUBLE:
+        e.asm.op("movsd", node.register, e.address(node), False)
     else:
-        e.asm.op("storesd" if node.slot_type == ir.DOUBLE else "store", value, e.address(node), wide)
+        e.asm.op("mov", node.register, e.address(node), e.is_wide(node.slot_type))
 
 
-@instruct(Effect.STORE)
+@instruct(Effect.STORE, immediate=0, faults_first=True, accesses_slot=True)
+def store(e: Emitter, node: Node) -> None:
+    value, type_ = node.registers[0], node.slot_type
+    if value < 0:
+        e.asm.immediate("mov", e.address(node), node.inputs[0].info, e.is_wide(type_))
+    elif type_ in VECTOR_SIZES:
+        e.asm.raw(vectors.store(value, e.address(node), VECTOR_SIZES[type_]))
+    elif type_ == ir.DOUBLE:
+        e.asm.op("storesd", value, e.address(node), False)
+    else:
+        e.asm.op("store", value, e.address(node), e.is_wide(type_))
+
+
+@instruct(Effect.PINNED, faults_first=True, accesses_slot=True)
+def load_referent(e: Emitter, node: Node) -> None:
+    """`info` is whether it must keep the referent alive."""
+    load.emit(e, node)
+
+
+@instruct(Effect.STORE, accesses_slot=True)
 def exchange(e: Emitter, node: Node) -> None:
-    e.asm.op("xchg", e.take_input(node), e.address(node))
+    e.asm.op("xchg", e.take_input(node), e.address(node), e.is_wide(node.slot_type))
 
 
-@instruct(Effect.STORE, fixed=(RAX,))
+@instruct(Effect.STORE, fixed=(RAX,), accesses_slot=True)
 def compare_and_swap(e: Emitter, node: Node) -> None:
     """(expected, new, address). Yields whether it succeeded if its type is int, else what it found."""
     e.move(RAX, node.registers[0])
-    e.asm.op("cmpxchg", node.registers[1], e.address(node))
+    e.asm.op("cmpxchg", node.registers[1], e.address(node), e.is_wide(node.slot_type))
     if node.type == ir.INT:
         set_if_equal(e, RAX)
+
+
+@instruct(Effect.PINNED)
+def equals(e: Emitter, node: Node) -> None:
+    _compare(e, node)
+    set_if_equal(e, node.register)
 
 
 def set_if_equal(e: Emitter, register: int) -> None:
@@ -184,37 +203,20 @@ def set_if_equal(e: Emitter, register: int) -> None:
     e.asm.op("movzxb", register, register, False)
 
 
-@instruct(Effect.SAFEPOINT, immediate=0, temps=1, calls_runtime=True)
-def allocate(e: Emitter, node: Node) -> None:
-    """Bumps the thread's allocation buffer, or calls the runtime. The input is an array's length."""
-    klass: Klass = node.info
-    length, result, top = node.inputs[0], node.register, node.temps[0]
+@instruct(Effect.STORE)
+def acquire(e: Emitter, node: Node) -> None:
+    """After a volatile load. Only the compiler needs holding back."""
 
-    def call_runtime(done: Label | None = None) -> None:
-        e.spill(node)
-        if klass.element:
-            e.move(RDX, node.registers[0] if node.registers[0] >= 0 else length)
-        e.asm.immediate("mov", RSI, klass.id, False)
-        e.safepoint_call(node, ROUTINES[Routine.NEW_ARRAY if klass.element else Routine.NEW_INSTANCE])
-        e.move(result, RAX)
-        for register, slot in node.saves:
-            e.move(register, slot)
 
-    if length.op is not CONSTANT or not 0 <= length.info <= MAX_INLINE_ARRAY:
-        call_runtime()
-        return
-    size = object_size(klass, length.info)
-    e.asm.op("mov", result, at(R15, TLAB_TOP))
-    e.asm.op("lea", top, at(result, size + e.barriers.object_prefix))
-    e.asm.op("cmp", top, at(R15, TLAB_END))
-    with e.fast_path("ae", call_runtime):
-        e.asm.op("store", top, at(R15, TLAB_TOP))
-        e.barriers.initialize_prefix(e, result)
-        e.asm.immediate("mov", at(result), UNLOCKED_MARK_WORD)
-        e.asm.immediate("mov", at(result, KLASS_OFFSET), klass.id, False)
-        e.asm.immediate("mov", at(result, LENGTH_OFFSET), length.info, False)
-        for offset in range(16, size, 8):
-            e.asm.immediate("mov", at(result, offset), 0)
+@instruct(Effect.STORE)
+def fence(e: Emitter, node: Node) -> None:
+    e.asm.raw(b"\xf0" + encode_immediate("add", at(RSP, -64), 0, False))  # lock
+
+
+@instruct(Effect.STORE)
+def watch(e: Emitter, node: Node) -> None:
+    e.watches[e.asm.pc] = Watch(node.site, *node.registers)
+    e.asm.raw(b"\x90")  # nop
 
 
 @instruct(Effect.GUARD, immediate=1)

@@ -5,13 +5,18 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..ir import program as ir
+from ..ir.races import accessed_slot, is_raced
 from ..ir.walk import assigned_local
 from ..nmethod import Resume
-from ..nmethod.locations import argument_locations
+from ..nmethod.locations import RSI, argument_locations
 from . import instructions as ops
+from . import runtime_instructions as runtime
 from .compilation import Compilation
-from .graph import PARAMETER, PHI, Block, Graph, Loop, Node
+from .escape_analysis import scalar_replacements
+from .graph import PARAMETER, PHI, Block, Graph, Loop, Node, Op
 from .graph_kit import GraphKit
+from .options import Optimization
+from .osr import OsrEntry
 
 _UNCONNECTED = Block()
 
@@ -25,48 +30,127 @@ class _Edge(NamedTuple):
 
 
 class Parser(GraphKit):
-    def __init__(self, compilation: Compilation, method: ir.Method) -> None:
-        super().__init__(compilation, method)
-        self._entries = compilation.entries
+    def __init__(self, compilation: Compilation, method: ir.Method, osr: OsrEntry | None) -> None:
+        eliminates = Optimization.ESCAPE_ANALYSIS in compilation.options and not osr
+        super().__init__(compilation, method, scalar_replacements(method, compilation.layout) if eliminates else {})
+        compilation.counts["eliminated_allocations"] += len(self.replaced)
+        self._osr, self._entries = osr, compilation.entries
+        self._all_variables = [*self._variables, *(field for fields in self.replaced.values() for field in fields)]
         self._breaks: list[_Edge] = []
+        self._locked: list[ir.Local] = []
+        self._locked_outside_loop = 0
 
     def run(self) -> Graph:
         graph, method = self.graph, self.graph.method
-        locations = argument_locations([parameter.type for parameter in method.parameters])
-        for parameter, location in zip(method.parameters, locations, strict=True):
-            graph.parameters.append(graph.node(PARAMETER, parameter.type, [], method.site, location))
-            self.values[parameter.name] = graph.parameters[-1]
-        for local in method.locals:
-            self.values[local.name] = self.value(ir.zero(local.type))
+        if self._osr:
+            graph.osr_scope, graph.parameters = self._osr.scope, [graph.node(PARAMETER, ir.LONG, [], method.site, RSI)]
+            for variable, offset in self._osr.scope.located():
+                self.values[variable.name] = self.load_from_osr_buffer(graph.parameters[0], offset, variable.type)
+        else:
+            locations = argument_locations([parameter.type for parameter in method.parameters])
+            for parameter, location in zip(method.parameters, locations, strict=True):
+                graph.parameters.append(graph.node(PARAMETER, parameter.type, [], method.site, location))
+                self.values[parameter.name] = graph.parameters[-1]
+        for local in self._all_variables:
+            if local.name not in self.values:
+                self.values[local.name] = self.value(ir.zero(local.type))
         end = ir.Return(method.site, None if method.result == ir.VOID else ir.zero(method.result))
-        self._statements((*method.body, end))
+        self._statements((*(self._osr.rest if self._osr else method.body), end))
         return graph
+
+    def load_from_osr_buffer(self, buffer: Node, offset: int, type_: str) -> Node:
+        """It holds roots, which are neither coloured nor compressed, and need no barrier."""
+        node = self.at_offset(ops.load, type_, [], buffer, offset, ir.LONG if ir.is_reference(type_) else type_, ())
+        node.raw = True
+        return node
 
     def _statements(self, block: ir.Block) -> bool:
         """Returns whether control reaches the end."""
+        raced = self.compilation.raced
         for statement in block:
             self.move_to(statement.site, Resume.BEFORE)
-            if isinstance(statement, ir.Assign):
-                if isinstance(statement.target, ir.Local):
-                    self.values[statement.target.name] = self.value(statement.value)
-                else:
-                    self.access(ops.store, ir.VOID, statement.target, (statement.value,))
-            elif isinstance(statement, ir.Atomic):
-                self._atomic(statement)
-            elif isinstance(statement, ir.Call):
-                self._call(statement)
-            elif isinstance(statement, ir.Poll):
-                self.move_to(statement.site, Resume.AFTER)
-                self.with_state(ops.poll, ir.VOID, [])
-            elif isinstance(statement, ir.Break):
-                self._breaks.append(self._goto())
-                return False
-            elif isinstance(statement, ir.Return):
-                self.append(ops.method_return, ir.VOID, [self.value(statement.value)] if statement.value else [])
-                return False
-            elif not (self._if(statement) if isinstance(statement, ir.If) else self._loop(statement)):
-                return False
+            match statement:
+                case ir.Assign():
+                    self._assign(statement.target, statement.value)
+                case ir.Atomic():
+                    self._atomic(statement)
+                case ir.Call():
+                    self._call(statement)
+                case ir.ReferentLoad():
+                    self._referent_load(statement)
+                case ir.ArrayCopy(operands=operands):
+                    self.copies.array_copy(ir.element_type(operands[0].type), [*map(self.value, operands)])
+                case ir.Poll():
+                    self.move_to(statement.site, Resume.AFTER)
+                    self.with_state(ops.poll, ir.VOID, [])
+                case _ if not self._control(statement):
+                    return False
+            if raced and (slot := accessed_slot(statement)) and is_raced(slot, raced):
+                self.append(ops.watch, ir.VOID, [])
         return True
+
+    def _control(self, statement: ir.If | ir.Loop | ir.Synchronized | ir.Break | ir.Return) -> bool:
+        match statement:
+            case ir.If():
+                return self._if(statement)
+            case ir.Loop():
+                return self._loop(statement)
+            case ir.Synchronized():
+                return self._synchronized(statement)
+            case ir.Break():
+                self._unlock(self._locked[self._locked_outside_loop :])
+                self._breaks.append(self._goto())
+            case ir.Return():
+                result = [self.value(statement.value)] if statement.value else []
+                self._unlock(self._locked)
+                self.append(ops.method_return, ir.VOID, result)
+        return False
+
+    def _assign(self, target: ir.Local | ir.Slot, value: ir.Expr) -> None:
+        if isinstance(target, ir.Local) and target.name in self.replaced:
+            self.values |= {field.name: self.value(ir.zero(field.type)) for field in self.replaced[target.name]}
+        elif isinstance(target, ir.Local):
+            self.values[target.name] = self.value(value)
+        elif name := self.scalar_name(target):
+            self.values[name] = self.value(value)
+        else:
+            self.access(ops.store, ir.VOID, target, (value,))
+
+    def _referent_load(self, load: ir.ReferentLoad) -> None:
+        reference, other = self.value(load.base), load.other and self.value(load.other)
+        result = self.at_referent(ops.load_referent, ir.referent_type(load.base.type), [], reference, load.base.type)
+        result.info = other is None
+        if other:
+            result = self.append(ops.equals, ir.INT, [result, other])
+        self.append(ops.watch, ir.VOID, [result])
+        if load.result:
+            self.values[load.result.name] = result
+
+    def _synchronized(self, statement: ir.Synchronized) -> bool:
+        if statement.local.name in self.replaced:
+            self.compilation.counts["eliminated_locks"] += 1
+            return self._statements(statement.body)
+        self._at_mark_word(runtime.lock, statement.local).state = self.state()
+        self._locked.append(statement.local)
+        if reaches_end := self._statements(statement.body):
+            self._unlock([statement.local])
+        self._locked.pop()
+        return reaches_end
+
+    def _unlock(self, held: list[ir.Local]) -> None:
+        for local in reversed(held):
+            self._at_mark_word(runtime.unlock, local)
+
+    def _at_mark_word(self, op: Op, local: ir.Local) -> Node:
+        base = self.values[local.name]
+        return self.at_offset(op, ir.VOID, [], base, 0, ir.LONG, self.null_check(base) if op is runtime.lock else ())
+
+    def _assigned_in(self, loop: ir.Loop) -> list[ir.Local]:
+        assigned = [assigned_local(statement) for statement in ir.statements_in((loop,))]
+        for statement in ir.statements_in(loop.body) if self.replaced else ():
+            if isinstance(statement, ir.Assign) and (name := self.scalar_name(statement.target)):
+                assigned.append(ir.Local(statement.target.type, name))
+        return [*dict.fromkeys(part for local in assigned if local for part in self.replaced.get(local.name, (local,)))]
 
     def _atomic(self, atomic: ir.Atomic) -> None:
         op = ops.exchange if atomic.kind is ir.AtomicKind.XCHG else ops.compare_and_swap
@@ -102,9 +186,10 @@ class Parser(GraphKit):
 
     def _loop(self, loop: ir.Loop) -> bool:
         exits, entry_test = [], None
-        if loop.counter:
+        resumes = self._osr is not None and self._osr.scope.site == loop.site
+        if loop.counter and not resumes:
             self.values[loop.counter.local.name] = self.value(loop.counter.start)
-        if loop.top_tested:
+        if loop.top_tested or resumes:
             self.move_to(loop.site, Resume.AT_TEST)
             skip, enter = self._branch(loop.test, jump_if=False)
             exits, entry_test = [skip], self.block.nodes[-1]
@@ -113,13 +198,14 @@ class Parser(GraphKit):
         first_block = len(self.graph.blocks)
         self._start([self._goto()])
         header = self.block
-        assigned = {local: None for s in ir.statements_in((loop,)) if (local := assigned_local(s))}
+        assigned = self._assigned_in(loop)
         for local in assigned:
             header.phis.append(self.graph.node(PHI, local.type, [self.values[local.name]], loop.site))
             self.values[local.name] = header.phis[-1]
 
         known, self.known = self.known, dict(self.known)
         outer_breaks, self._breaks = self._breaks, []
+        outer_locks, self._locked_outside_loop = self._locked_outside_loop, len(self._locked)
         if self._statements(loop.body):
             self.move_to(loop.site, Resume.AT_TEST)
             if counter := loop.counter:
@@ -134,7 +220,7 @@ class Parser(GraphKit):
             blocks = self.graph.blocks[first_block:]
             self.graph.loops.append(Loop(preheader, header, self.block, blocks, entry_state, entry_test, first_bit))
         exits += self._breaks
-        self.known, self._breaks = known, outer_breaks
+        self.known, self._breaks, self._locked_outside_loop = known, outer_breaks, outer_locks
         return self._start(exits)
 
     def _goto(self) -> _Edge:
@@ -160,7 +246,7 @@ class Parser(GraphKit):
         differing = {
             name for edge in edges[1:] for name, value in self.values.items() if edge.values[name] is not value
         }
-        for local in self._variables if differing else ():
+        for local in self._all_variables if differing else ():
             if local.name in differing:
                 inputs = [edge.values[local.name] for edge in edges]
                 self.block.phis.append(self.graph.node(PHI, local.type, inputs, self.site))

@@ -7,15 +7,19 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..ir import program as ir
+from ..ir.races import raced_names
+from ..memory import CODE_BASE
 from ..nmethod import CallTarget, NMethod, Routine
-from ..vm import CODE_BASE, RUNTIME_TARGETS, Layout
+from ..vm import Layout, runtime_targets
 from .barriers.barrier_set import BarrierSet
 from .compilation import Compilation
+from .compressed_oops import compress_oops
 from .dead_code import remove_dead_code
 from .derived_pointers import share_element_addresses
 from .emitter import Emitter
 from .loops import optimize_loops
 from .options import Optimization, Options
+from .osr import OsrEntry, osr_entry
 from .parser import Parser
 from .register_allocator import RegisterAllocator
 from .scheduler import Scheduler
@@ -31,24 +35,31 @@ class Build(NamedTuple):
 def compile_program(
     program: ir.Program, layout: Layout, barrier_set: type[BarrierSet], options: Options, overrides: Mapping[type, type]
 ) -> Build:
-    compilation = Compilation(layout, options, overrides, dict(RUNTIME_TARGETS))
+    collector = barrier_set.collector
+    if collector.compresses_oops and Optimization.COMPRESSED_OOPS in options:
+        layout = layout.compressed
+    targets = runtime_targets(collector.barrier_routines)
+    compilation = Compilation(layout, options, overrides, barrier_set, targets, raced_names(program))
     nmethods, base = [], CODE_BASE
     for method in program.methods:
-        nmethod = _compile_method(compilation, barrier_set, method, base)
-        compilation.entries[method.name] = nmethod.entry
-        compilation.call_targets[nmethod.entry] = CallTarget(method.name, Routine.JAVA, nmethod.signature)
-        nmethods.append(nmethod)
-        base += len(nmethod.code) + -len(nmethod.code) % _CODE_ALIGNMENT
+        compilation.entries[method.name] = base
+        entry = osr_entry(method, options.scheduling_seed) if Optimization.OSR in options else None
+        for osr in (None, entry) if entry else (None,):
+            nmethods.append(_compile_method(compilation, method, osr, base))
+            base += len(nmethods[-1].code) + -len(nmethods[-1].code) % _CODE_ALIGNMENT
+        targets[compilation.entries[method.name]] = CallTarget(method.name, Routine.JAVA, nmethods[-1].signature)
     return Build(tuple(nmethods), compilation.counts)
 
 
-def _compile_method(compilation: Compilation, barrier_set: type[BarrierSet], method: ir.Method, base: int) -> NMethod:
+def _compile_method(compilation: Compilation, method: ir.Method, osr: OsrEntry | None, base: int) -> NMethod:
     options, choose = compilation.options, compilation.choose
-    graph = choose(Parser)(compilation, method).run()
+    graph = choose(Parser)(compilation, method, osr).run()
     optimize_loops(compilation, graph)
     remove_dead_code(graph)
-    barriers = choose(barrier_set)(compilation, graph)
+    barriers = choose(compilation.barrier_set)(compilation, graph)
     barriers.expand()
+    if compilation.layout.narrow_shift:
+        compress_oops(graph)
     if Optimization.DERIVED_POINTERS in options:
         share_element_addresses(graph)
     if Optimization.SCHEDULING in options:

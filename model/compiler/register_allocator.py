@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from ..ir import program as ir
+from ..nmethod import VECTOR_SIZES
 from ..nmethod import locations as loc
 from ..nmethod.locations import STACK, Location
 from .compilation import Compilation
@@ -23,6 +24,7 @@ from .parallel_move import sequence
 # Any prefix of six or more holds the fixed registers, and both kinds of leaf-call behaviour.
 _GENERAL = (loc.RAX, loc.RDX, loc.RSI, loc.RBX, loc.R10, loc.RBP, loc.RCX)
 _GENERAL_ALL = (*_GENERAL, loc.R11, loc.R8, loc.RDI, loc.R9, loc.R12, loc.R13, loc.R14)
+_IN_XMM = frozenset((ir.DOUBLE, *VECTOR_SIZES))
 
 
 @cache
@@ -37,7 +39,9 @@ class RegisterAllocator:
         self.general, self.floating = allocatable(compilation.options.registers)
         self.maps = compilation.choose(OopMapBuilder)()
         self.liveness = Liveness(graph)
-        self.pointers = sum(node.bit for node in (*graph.parameters, *graph.nodes()) if ir.is_reference(node.type))
+        values = (*graph.parameters, *graph.nodes())
+        self.pointers = sum(node.bit for node in values if ir.is_reference(node.type))
+        graph.vector_size = max(VECTOR_SIZES.get(type_, 0) for type_ in {node.type for node in values})
         self.traps: dict[DeoptState, Node] = {}
         self.slot_count = 0
         self.slot_owners: dict[int, Node] = {}  # by bit
@@ -96,8 +100,9 @@ class RegisterAllocator:
             else:
                 node.register = self._take(self._class_of(node), live)
         if op.calls_leaf:
-            needed = [register for value, register in registers.items() if value.bit & live]
-            node.live_registers = sorted({*needed, *node.registers} - {-1, node.register})
+            node.live_registers = {register: 8 for register in assigned if register >= 0} | {
+                register: VECTOR_SIZES.get(value.type, 8) for value, register in registers.items() if value.bit & live
+            }
         if node.state:
             if op.effect is Effect.GUARD:
                 self._describe_trap(node, node.state)
@@ -142,7 +147,7 @@ class RegisterAllocator:
         live &= self.pointers
         copies = [(value, register) for value, register in registers.items() if value.bit & live]
         copies += [(value, value.slot) for value in self._in_slots(spilled & live)]
-        node.oop_map, node.scope = self.maps.oop_map(copies), self.maps.scope(node.state, registers)
+        node.oop_map, node.scope = self.maps.oop_map(node, copies), self.maps.scope(node.state, registers)
         if node.oop_map.derived:
             self.counts["derived_pointers"] += len(node.oop_map.derived)
 
@@ -179,7 +184,7 @@ class RegisterAllocator:
         return registers, spilled
 
     def _class_of(self, value: Node) -> tuple[Location, ...]:
-        return self.floating if value.type == ir.DOUBLE else self.general
+        return self.floating if value.type in _IN_XMM else self.general
 
     def _source(self, value: Node) -> Location | Node:
         return self.registers.get(value, value.slot) if value.bit else value
@@ -222,18 +227,21 @@ class RegisterAllocator:
 
     def _slot(self, value: Node) -> Location:
         if value.slot < 0:
-            value.slot = self._new_slot()
+            value.slot = self._new_slot(VECTOR_SIZES.get(value.type, 8))
             self.slot_owners[value.bit] = value
         return value.slot
 
     def _scratch_slot(self) -> Location:
         if self.scratch is None:
-            self.scratch = self._new_slot()
+            self.scratch = self._new_slot(self.graph.vector_size or 8)
         return self.scratch
 
-    def _new_slot(self) -> Location:
-        self.slot_count += 1
-        return STACK + 8 * (self.slot_count - 1)
+    def _new_slot(self, size: int) -> Location:
+        slot = STACK + 8 * self.slot_count
+        self.slot_count += size >> 3
+        if size > 8:
+            self.graph.slot_sizes[slot] = size
+        return slot
 
     def _in_slots(self, values: int) -> Iterator[Node]:
         while values:

@@ -2,51 +2,64 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 
-from ..nmethod import Routine
 from ..nmethod.locations import LEAF_CLOBBERS, RAX, RSP, XMM0, Location
-from ..vm import ROUTINES
+from . import vector_assembler as vectors
 from .assembler import Assembler, at, encode, encode_immediate
-from .graph import Node
-from .options import Optimization, Options
+from .compilation import Compilation
+from .graph import Graph, Node
+from .options import Optimization
 from .register_allocator import allocatable
-
-_VZEROUPPER = b"\xc5\xf8\x77"
 
 
 class StubCalls:
-    def __init__(self, options: Options, asm: Assembler) -> None:
-        self.asm = asm
-        general, floating = allocatable(options.registers)
-        self._always = () if Optimization.SAVE_LIVE_REGISTERS in options else general + floating
+    def __init__(self, compilation: Compilation, graph: Graph, asm: Assembler) -> None:
+        self.asm, self.call_targets, self.has_vectors = asm, compilation.call_targets, bool(graph.vector_size)
+        self._always: dict[Location, int] = {}
+        if Optimization.SAVE_LIVE_REGISTERS not in compilation.options:
+            general, floating = allocatable(compilation.options.registers)
+            self._always = dict.fromkeys(general, 8) | dict.fromkeys(floating, graph.vector_size or 8)
 
-    def live_registers(self, node: Node) -> Iterable[Location]:
-        """Those that are live into the node, general and XMM alike."""
+    def live_registers(self, node: Node) -> Mapping[Location, int]:
+        """Those that are live into the node, general and vector alike, each at its live width."""
         return node.live_registers
 
-    def call(self, node: Node, routine: Routine, pass_arguments: Callable[[], None]) -> None:
-        """Calls the routine. Its result goes to the node's register, if it has one."""
-        saved = LEAF_CLOBBERS.intersection((*self._always, *self.live_registers(node))) - {node.register}
+    def call(
+        self,
+        node: Node,
+        routine: str,
+        pass_arguments: Callable[[], None],
+        result: Location = -1,
+        keep: Iterable[Location] = (),
+    ) -> None:
+        """`keep` are registers that the node has written and still needs."""
+        sizes = {**self.live_registers(node), **dict.fromkeys(keep, 8), **self._always}
+        saved = frozenset(pair for pair in sizes.items() if pair[0] in LEAF_CLOBBERS and pair[0] != result)
         save, restore = _save_and_restore(saved)
-        if saved:
-            self.asm.raw(save)
+        self.asm.raw(save)
         pass_arguments()
-        self.asm.call(ROUTINES[routine])
-        if node.register not in (-1, RAX):
-            self.asm.op("mov", node.register, RAX)
-        self.asm.raw(restore)
+        self.asm.call(next(address for address, target in self.call_targets.items() if target.name == routine))
+        if result not in (-1, RAX):
+            self.asm.op("mov", result, RAX)
+        self.asm.raw(vectors.VZEROUPPER * self.has_vectors + restore)
 
 
 @lru_cache(maxsize=1 << 12)
-def _save_and_restore(registers: frozenset[Location]) -> tuple[bytes, bytes]:
-    if not registers:
-        return b"", _VZEROUPPER
-    size = 16 * ((len(registers) + 1) // 2)  # rsp stays 16-aligned at the call
-    save, restore = encode_immediate("sub", RSP, size), b""
-    for number, register in enumerate(sorted(registers)):
-        general = register < XMM0
-        save += encode("store" if general else "storesd", register, at(RSP, 8 * number), general)
-        restore += encode("mov" if general else "movsd", register, at(RSP, 8 * number), general)
-    return save, restore + _VZEROUPPER + encode_immediate("add", RSP, size)
+def _save_and_restore(registers: frozenset[tuple[Location, int]]) -> tuple[bytes, bytes]:
+    save, restore, offset = b"", b"", 0
+    for register, size in sorted(registers):
+        general, slot = register < XMM0, at(RSP, offset)
+        if size > 8:
+            save, restore = save + vectors.store(register, slot, size), restore + vectors.move(register, slot, size)
+        else:
+            save += encode("store" if general else "storesd", register, slot, general)
+            restore += encode("mov" if general else "movsd", register, slot, general)
+        offset += size
+    offset += offset % 16  # rsp stays 16-aligned at the call
+    return (
+        (encode_immediate("sub", RSP, offset) + save, restore + encode_immediate("add", RSP, offset))
+        if offset
+        else (b"", b"")
+    )

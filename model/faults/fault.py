@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+ZGC_SINGLE, ZGC_GEN, BROOKS, LRB, G1 = "zgc-single", "zgc-gen", "shenandoah-brooks", "shenandoah-lrb", "g1"
+ZGC, SHENANDOAH = (ZGC_SINGLE, ZGC_GEN), (BROOKS, LRB)
+
 
 class Fault(NamedTuple):
     name: str

@@ -2,38 +2,75 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from ..compiler import instructions as ops
 from ..compiler.emitter import Emitter
-from ..compiler.graph import Node
+from ..compiler.graph import Effect, Node
 from ..compiler.oop_maps import OopMapBuilder
 from ..compiler.stub_calls import StubCalls
-from ..nmethod import NMethod, OopMap
-from ..nmethod.locations import XMM0, Location
-from .fault import Fault
+from ..nmethod import VECTOR_SIZES, NMethod, OopMap
+from ..nmethod.locations import R12, R14, RBP, XMM0, Location
+from .fault import G1, LRB, ZGC, Fault
 
 
 class StubDropsLiveRegister(StubCalls):
-    """The stub's save set misses a register class, as ZGC's did on PPC64 in JDK-8290082."""
+    """Stubs save live general registers only."""
 
-    def live_registers(self, node: Node) -> Iterable[Location]:
-        return [register for register in super().live_registers(node) if register < XMM0]
+    def live_registers(self, node: Node) -> Mapping[Location, int]:
+        return {register: size for register, size in super().live_registers(node).items() if register < XMM0}
 
 
-class EntryBarrierSkipped(Emitter):
-    """A method that calls no other gets no entry barrier, as if it could hold no stale oop."""
+class StubDropsVectors(StubCalls):
+    """The stub's save set handles general and floating-point registers, but not the class of vectors."""
 
-    def needs_entry_barrier(self) -> bool:
-        return any(node.op is ops.call for node in self.graph.nodes())
+    def live_registers(self, node: Node) -> Mapping[Location, int]:
+        return {register: size for register, size in super().live_registers(node).items() if size == 8}
+
+
+class StubSavesYmmOfZmm(StubCalls):
+    """The widest width that stubs know is 32 bytes."""
+
+    def live_registers(self, node: Node) -> Mapping[Location, int]:
+        return {register: min(size, 32) for register, size in super().live_registers(node).items()}
+
+
+class LastVectorSetsWidth(Emitter):
+    """Each vector overwrites the method's recorded width, so after a narrow one polls save too little of a wide one."""
+
+    def widest_vector(self) -> int:
+        return [0, *(VECTOR_SIZES[node.type] for node in self.graph.nodes() if node.type in VECTOR_SIZES)][-1]
 
 
 class DerivedPointerUnmapped(OopMapBuilder):
     """Oop maps list bases, but not the pointers derived from them."""
 
-    def oop_map(self, copies: Iterable[tuple[Node, Location]]) -> OopMap:
-        return super().oop_map(copies)._replace(derived=())
+    def oop_map(self, safepoint: Node, copies: Iterable[tuple[Node, Location]]) -> OopMap:
+        return super().oop_map(safepoint, copies)._replace(derived=())
+
+
+class NarrowOopUnmapped(OopMapBuilder):
+    """Oop maps leave out compressed oops."""
+
+    def oop_map(self, safepoint: Node, copies: Iterable[tuple[Node, Location]]) -> OopMap:
+        return super().oop_map(safepoint, copies)._replace(narrow=())
+
+
+class StubHidesRbp(OopMapBuilder):
+    """Across a call of a runtime stub, as against a Java method, an oop in rbp is not found by the stack walk."""
+
+    def oop_map(self, safepoint: Node, copies: Iterable[tuple[Node, Location]]) -> OopMap:
+        is_stub = safepoint.op.effect is Effect.CALL and safepoint.op is not ops.call
+        found = super().oop_map(safepoint, copies)
+        return found._replace(oops=tuple(at for at in found.oops if at != RBP)) if is_stub else found
+
+
+class HighRegistersOutOfOrder(OopMapBuilder):
+    """The table that finds the last three registers at a poll has them in another order than they are saved in."""
+
+    def oop_map(self, safepoint: Node, copies: Iterable[tuple[Node, Location]]) -> OopMap:
+        return super().oop_map(safepoint, [(value, R12 + R14 - at if R12 <= at <= R14 else at) for value, at in copies])
 
 
 class NullCheckUnlisted(Emitter):
@@ -45,7 +82,12 @@ class NullCheckUnlisted(Emitter):
 
 FAULTS = (
     Fault("stub-drops-live-register", StubDropsLiveRegister),
-    Fault("entry-barrier-skipped", EntryBarrierSkipped),
+    Fault("stub-drops-vectors", StubDropsVectors, "JDK-8290082", ZGC, analogue=True),
+    Fault("stub-saves-ymm-of-zmm", StubSavesYmmOfZmm),
+    Fault("last-vector-sets-width", LastVectorSetsWidth, "JDK-8249608"),
     Fault("derived-pointer-unmapped", DerivedPointerUnmapped),
+    Fault("narrow-oop-unmapped", NarrowOopUnmapped, None, (LRB, G1)),
+    Fault("stub-hides-rbp", StubHidesRbp, "JDK-8259937", analogue=True),
+    Fault("high-registers-out-of-order", HighRegistersOutOfOrder, "JDK-8351158", analogue=True),
     Fault("null-check-unlisted", NullCheckUnlisted),
 )

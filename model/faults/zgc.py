@@ -1,16 +1,20 @@
-"""Faults in where ZGC's load barrier goes."""
+"""Faults in ZGC's barriers."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from types import MappingProxyType
 
+from ..compiler import instructions as ops
+from ..compiler.barriers import zgc_gen
 from ..compiler.barriers.elision import BarrierElision
+from ..compiler.barriers.zgc_gen import ZgcGenBarriers
 from ..compiler.barriers.zgc_single import ZgcSingleBarriers
+from ..compiler.emitter import Emitter
 from ..compiler.graph import Effect, Node
+from ..compiler.parser import Parser
 from ..compiler.scheduler import Scheduler
-from .fault import Fault
-
-_ZGC = (ZgcSingleBarriers.collector,)
+from .fault import ZGC, ZGC_GEN, ZGC_SINGLE, Fault
 
 
 class ElideAcrossSafepoint(BarrierElision):
@@ -39,8 +43,51 @@ class SpillBeforeHeal(ZgcSingleBarriers):
         self.graph.replace_inputs(healed)
 
 
+class LoadElidesStore(ZgcGenBarriers):
+    """A load is taken to make a later store's barrier needless, though it leaves the slot only load-good."""
+
+    justifiers = MappingProxyType(
+        ZgcGenBarriers.justifiers | {zgc_gen.z_store: ZgcGenBarriers.justifiers[zgc_gen.z_load]}
+    )
+
+
+class AllocationElidesAtomic(ZgcGenBarriers):
+    """A CAS on a new object loses its barrier, and then fails on a raw null where it expects a coloured one."""
+
+    justifiers = MappingProxyType(
+        ZgcGenBarriers.justifiers | {zgc_gen.z_compare_and_swap: ZgcGenBarriers.justifiers[zgc_gen.z_store]}
+    )
+
+
+class PatchIgnoresPrefix(ZgcGenBarriers):
+    """The place to patch leaves out the prefix byte that only an extended register needs."""
+
+    def immediate_position(self, instruction: bytes, size: int) -> int:
+        has_optional_rex = instruction[instruction[0] == 0x66] & 0xF8 == 0x40
+        return super().immediate_position(instruction, size) - has_optional_rex
+
+
+class OsrLocalsGetBarriers(Parser):
+    """The interpreter's locals are read as heap slots would be, though they have no colour to shift away."""
+
+    def load_from_osr_buffer(self, buffer: Node, offset: int, type_: str) -> Node:
+        return self.at_offset(ops.load, type_, [], buffer, offset, type_, ())
+
+
+class LeafSkipsReturnPoll(Emitter):
+    """A method with no call in it has no return poll, as if the watermark could not be set while it runs."""
+
+    def needs_return_poll(self) -> bool:
+        return any(node.op is ops.call for node in self.graph.nodes())
+
+
 FAULTS = (
-    Fault("elide-across-safepoint", ElideAcrossSafepoint, None, _ZGC),
-    Fault("safepoint-splits-barrier", SafepointSplitsBarrier, "JDK-8227407", _ZGC),
-    Fault("spill-before-heal", SpillBeforeHeal, "JDK-8225642", _ZGC),
+    Fault("elide-across-safepoint", ElideAcrossSafepoint, None, ZGC),
+    Fault("safepoint-splits-barrier", SafepointSplitsBarrier, "JDK-8227407", (ZGC_SINGLE,)),
+    Fault("spill-before-heal", SpillBeforeHeal, "JDK-8225642", (ZGC_SINGLE,)),
+    Fault("load-elides-store", LoadElidesStore, None, (ZGC_GEN,)),
+    Fault("allocation-elides-atomic", AllocationElidesAtomic, None, (ZGC_GEN,)),
+    Fault("patch-ignores-prefix", PatchIgnoresPrefix, "JDK-8355364", (ZGC_GEN,), analogue=True),
+    Fault("osr-locals-get-barriers", OsrLocalsGetBarriers, "JDK-8272446", (ZGC_GEN,), analogue=True),
+    Fault("leaf-skips-return-poll", LeafSkipsReturnPoll, None, ZGC),
 )

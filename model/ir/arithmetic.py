@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from .program import DOUBLE, INT, LONG
+from .program import DOUBLE, INT, LONG, VECTORS
 
 MIN_INT, MAX_INT = -(1 << 31), (1 << 31) - 1
 MIN_LONG, MAX_LONG = -(1 << 63), (1 << 63) - 1
@@ -22,6 +22,7 @@ COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     ">=": operator.ge,
 }
 SHIFTS = ("<<", ">>", ">>>")
+LANEWISE = ("+", "-", "*", "&", "|", "^")
 _WRAPPING: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -69,3 +70,15 @@ def convert(value: int | float, target: str) -> int | float:
         return 0
     half = 1 << (bits - 1)
     return int(max(-half, min(half - 1, value)))
+
+
+def to_vector(lanes: Iterable[int]) -> int:
+    return sum((lane & 0xFFFF_FFFF) << 32 * number for number, lane in enumerate(lanes))
+
+
+def to_lanes(vector: int, type_: str) -> list[int]:
+    return [wrap(vector >> 32 * number) for number in range(VECTORS[type_])]
+
+
+def vector_op(op: str, left: int, right: int, type_: str) -> int:
+    return to_vector(map(_WRAPPING[op], to_lanes(left, type_), to_lanes(right, type_)))

@@ -7,13 +7,13 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from . import program as ir
-from .arithmetic import BITS, wrap
-from .parse_expressions import Names, binary
+from .parse_expressions import Names
+from .parse_statements import BUILT_IN, MethodReader
 from .syntax import Syntax, TextError, error, read_syntax
 
 MAX_STATEMENTS = 2000
 MAX_METHODS = 32
-MAX_VARIABLES = 200
+MAX_MUTATOR_STORES = 8  # the oracle may have to try each on both sides of an access
 # HotSpot passes this many arguments in registers; the model has no stack arguments.
 MAX_GENERAL_PARAMETERS, MAX_DOUBLE_PARAMETERS = 6, 8
 
@@ -26,10 +26,10 @@ class ParsedProgram:
 
 
 def parse_program(text: str) -> ParsedProgram:
-    return _ProgramReader().read(read_syntax(text), text.rstrip().count("\n") + 1)
+    return ProgramReader().read(read_syntax(text), text.rstrip().count("\n") + 1)
 
 
-class _ProgramReader:
+class ProgramReader:
     def __init__(self) -> None:
         self.globals = Names()
         self.signatures: dict[str, tuple[tuple[ir.Local, ...], str]] = {}
@@ -48,14 +48,14 @@ class _ProgramReader:
         statics = tuple(map(self._static, every("static")))
         for syntax in every("method"):
             self._signature(syntax)
-        methods = self._callees_first([_MethodReader(self, syntax).method for syntax in every("method")])
+        methods = self._callees_first([MethodReader(self, syntax).method for syntax in every("method")])
         runs = every("run")
         if len(runs) != 1:
             line = runs[1].meta.line if runs else last_line
             raise TextError(line, "a program needs exactly one 'run METHOD(ARGUMENTS);' line")
         entry, given = runs[0].children
         arguments = tuple(self._initial(*pair) for pair in self.match_arguments(entry, given))
-        program = ir.Program(classes, objects, statics, methods, str(entry), arguments)
+        program = ir.Program(classes, objects, statics, methods, str(entry), arguments, self._mutator(every("mutator")))
         return ParsedProgram(program, self.labels, self.lines)
 
     def new_site(self, syntax: Syntax) -> int:
@@ -85,11 +85,32 @@ class _ProgramReader:
                 raise error(name, f"'{name}' is already a type")
             known[str(name)] = {}
         for name, *members in (syntax.children for syntax in syntaxes):
-            for type_, field in (member.children for member in members):
+            for volatile, type_, field in (member.children for member in members):
+                if volatile:
+                    self.globals.volatile.add((str(name), str(field)))
                 if field in known[name]:
                     raise error(field, f"{name} already has a field '{field}'")
                 known[name][str(field)] = self.globals.type(type_)
-        return tuple(ir.Class(name, tuple(fields.items())) for name, fields in known.items())
+        return tuple(
+            ir.Class(name, tuple(fields.items()), tuple(f for f in fields if (name, f) in self.globals.volatile))
+            for name, fields in known.items()
+        )
+
+    def _mutator(self, syntaxes: list[Any]) -> ir.Block:
+        if syntaxes[1:]:
+            raise error(syntaxes[1], "a program has at most one 'mutator'")
+        stores: list[ir.Statement] = []
+        for syntax in syntaxes[0].children[0].children if syntaxes else ():
+            target = self.globals.expression(syntax.children[0]) if syntax.data == "assign" else None
+            is_direct = isinstance(target, ir.Field) and isinstance(target.base, ir.Constant)
+            if not isinstance(target, ir.Field if is_direct else ir.Static) or not target.volatile:
+                raise error(
+                    syntax, "the mutator only assigns to volatile statics, and volatile fields of named objects"
+                )
+            if len(stores) == MAX_MUTATOR_STORES:
+                raise error(syntax, f"the mutator makes at most {MAX_MUTATOR_STORES} stores")
+            stores.append(ir.Assign(self.new_site(syntax), target, self._initial(syntax.children[1], target.type)))
+        return tuple(stores)
 
     def _initial(self, syntax: Syntax, type_: str) -> ir.Initial:
         value = self.globals.typed(syntax, type_)
@@ -102,6 +123,10 @@ class _ProgramReader:
         type_ = self.globals.lookup(name).type
         if not ir.is_reference(type_):
             raise error(syntax, f"an object cannot be of type {type_}")
+        if ir.strength_of(type_):
+            if len(entries) != 1 or entries[0].children[0]:
+                raise error(syntax, "expected '{REFERENT}'")
+            return ir.Object(str(name), type_, (self._initial(entries[0].children[1], ir.referent_type(type_)),))
         if ir.is_array(type_):
             if any(entry.children[0] for entry in entries):
                 raise error(syntax, "the elements of an array have no names")
@@ -117,14 +142,14 @@ class _ProgramReader:
         return ir.Object(str(name), type_, tuple(given.get(f, ir.zero(t)) for f, t in fields.items()))
 
     def _static(self, syntax: Any) -> tuple[ir.Static, ir.Initial]:
-        type_, name, value = syntax.children
-        static = ir.Static(self.globals.type(type_), str(name))
+        volatile, type_, name, value = syntax.children
+        static = ir.Static(self.globals.type(type_), str(name), bool(volatile))
         self.globals.declare(name, static)
         return static, self._initial(value, static.type) if value else ir.zero(static.type)
 
     def _signature(self, syntax: Any) -> None:
         result, name, declared, _ = syntax.children
-        if name in self.signatures or name in tuple(ir.AtomicKind):
+        if name in self.signatures or name in BUILT_IN:
             raise error(name, f"'{name}' is already defined")
         if len(self.signatures) == MAX_METHODS:
             raise error(name, f"more than {MAX_METHODS} methods")
@@ -134,7 +159,7 @@ class _ProgramReader:
         if doubles > MAX_DOUBLE_PARAMETERS or len(parameters) - doubles > MAX_GENERAL_PARAMETERS:
             limits = f"{MAX_DOUBLE_PARAMETERS} double and {MAX_GENERAL_PARAMETERS} other parameters"
             raise error(name, f"a method takes at most {limits}")
-        self.signatures[str(name)] = parameters, self.globals.type(result, allow_void=True)
+        self.signatures[str(name)] = parameters, self.globals.type(result, also=(ir.VOID,))
 
     def _callees_first(self, methods: list[ir.Method]) -> tuple[ir.Method, ...]:
         callees = {
@@ -153,132 +178,3 @@ class _ProgramReader:
             ready = next(m for m in methods if m.name not in placed and callees[m.name] <= placed.keys())
             placed[ready.name] = ready
         return tuple(placed.values())
-
-
-class _MethodReader:
-    def __init__(self, reader: _ProgramReader, syntax: Any) -> None:
-        _, name, declared, body = syntax.children
-        self.reader = reader
-        self.names = Names(reader.globals.classes, dict(reader.globals.values))
-        parameters, self.result = reader.signatures[name]
-        for written, parameter in zip(declared.children, parameters, strict=True):
-            self.names.declare(written.children[1], parameter)
-        self.locals: list[ir.Local] = []
-        self.loop_depth = 0
-        site = reader.new_site(syntax)
-        reader.label(name, site)
-        block = self._block(body)
-        self.method = ir.Method(site, str(name), parameters, self.result, tuple(self.locals), block)
-
-    def _block(self, syntax: Any) -> ir.Block:
-        if syntax is None:
-            return ()
-        written = syntax.children if syntax.data == "block" else [syntax]
-        return tuple(statement for statement in map(self._statement, written) if statement)
-
-    def _loop_body(self, syntax: Syntax) -> ir.Block:
-        self.loop_depth += 1
-        body = self._block(syntax)
-        self.loop_depth -= 1
-        return body
-
-    def _declare(self, type_: Syntax, name: Any) -> ir.Local:
-        local = ir.Local(self.names.type(type_), str(name))
-        # Locals are method-wide, but Java's habit is to declare `i` anew for each loop.
-        if local not in self.locals:
-            if len(self.locals) == MAX_VARIABLES:
-                raise error(name, f"more than {MAX_VARIABLES} locals")
-            self.names.declare(name, local)
-            self.locals.append(local)
-        return local
-
-    def _statement(self, syntax: Any) -> ir.Statement | None:
-        parts = syntax.children
-        if syntax.data == "labelled":
-            statement = self._statement(parts[1])
-            if statement is None:
-                raise error(syntax, "a declaration without a value cannot have a label")
-            self.reader.label(parts[0], statement.site)
-            return statement
-        if syntax.data == "declare" and parts[2] is None:
-            self._declare(parts[0], parts[1])
-            return None
-        site = self.reader.new_site(syntax)
-        match syntax.data:
-            case "declare":
-                return self._assign(site, self._declare(parts[0], parts[1]), parts[2])
-            case "assign":
-                return self._assign(site, self._target(parts[0]), parts[1])
-            case "step":
-                target = self._target(parts[0])
-                amount = self.names.expression(parts[2]) if parts[2:] else ir.Literal(ir.INT, 1)
-                total = binary(parts[1][:-1], target, amount, syntax)
-                value = total if total.type == target.type else ir.Convert(target.type, total)
-                return ir.Assign(site, target, value)
-            case "effect":
-                if parts[0].data != "call":
-                    raise error(syntax, "not a statement: expected an assignment, a call, break, return or poll")
-                return self._call(site, None, parts[0])
-            case "branch":
-                return ir.If(site, self.names.test(parts[0]), self._block(parts[1]), self._block(parts[2]))
-            case "for_loop":
-                counter = self._counter(*parts[:3], *parts[4:6])
-                return ir.Loop(site, self.names.test(parts[3]), self._loop_body(parts[6]), counter=counter)
-            case "while_loop":
-                return ir.Loop(site, self.names.test(parts[0]), self._loop_body(parts[1]))
-            case "do_loop":
-                body = self._loop_body(parts[0])
-                return ir.Loop(site, self.names.test(parts[1]), body, top_tested=False)
-            case "leave":
-                if not self.loop_depth:
-                    raise error(syntax, "'break' outside a loop")
-                return ir.Break(site)
-            case "give":
-                if (parts[0] is None) != (self.result == ir.VOID):
-                    raise error(syntax, f"this method returns {self.result}")
-                return ir.Return(site, parts[0] and self.names.typed(parts[0], self.result))
-        return ir.Poll(site)
-
-    def _target(self, syntax: Syntax) -> ir.Local | ir.Slot:
-        target = self.names.expression(syntax)
-        if not isinstance(target, (ir.Local, ir.Static, ir.Field, ir.Element)):
-            raise error(syntax, "only a local, static, field or array element can be written")
-        return target
-
-    def _assign(self, site: int, target: ir.Local | ir.Slot, value: Syntax) -> ir.Statement:
-        if value.data == "call" and isinstance(target, ir.Local):
-            return self._call(site, target, value)
-        return ir.Assign(site, target, self.names.typed(value, target.type))
-
-    def _call(self, site: int, result: ir.Local | None, syntax: Any) -> ir.Statement:
-        name, given = syntax.children
-        statement: ir.Statement
-        if name in tuple(ir.AtomicKind):
-            kind = ir.AtomicKind(name)
-            count = 2 if kind is ir.AtomicKind.XCHG else 3
-            if len(given.children) != count:
-                raise error(name, f"'{name}' takes {count} arguments, not {len(given.children)}")
-            slot = self._target(given.children[0])
-            if isinstance(slot, ir.Local) or not ir.is_reference(slot.type):
-                raise error(name, f"'{name}' needs a static, field or element that holds a reference")
-            operands = tuple(self.names.typed(operand, slot.type) for operand in given.children[1:])
-            statement = ir.Atomic(site, result, kind, slot, operands)
-            yields = ir.INT if kind is ir.AtomicKind.CAS else slot.type
-        else:
-            arguments = (self.names.typed(*pair) for pair in self.reader.match_arguments(name, given))
-            statement = ir.Call(site, result, str(name), tuple(arguments))
-            yields = self.reader.signatures[name][1]
-        if result and result.type != yields:
-            raise error(name, f"'{name}' yields {yields}, not {result.type}")
-        return statement
-
-    def _counter(self, type_: Any, name: Any, start: Syntax, stepped: Any, stride: Any) -> ir.Counter:
-        local = self._declare(type_, name) if type_ else self.names.lookup(name)
-        if not isinstance(local, ir.Local) or local.type not in BITS or stepped != name:
-            raise error(name, "a 'for' loop starts and steps one int or long local")
-        op, *amount = stride.children
-        step = self.names.typed(amount[0], local.type) if amount else ir.Literal(ir.INT, 1)
-        if op[0] not in "+-" or not isinstance(step, ir.Literal) or not isinstance(step.value, int):
-            raise error(stride, "a 'for' loop adds or subtracts a literal stride; use 'while' for any other")
-        signed = wrap(step.value if op[0] == "+" else -step.value, BITS[local.type])
-        return ir.Counter(local, self.names.typed(start, local.type), signed)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
 from lark import Token
 
 from . import program as ir
-from .arithmetic import BITS, SHIFTS, convert, wrap
+from .arithmetic import BITS, LANEWISE, SHIFTS, convert, wrap
 from .syntax import Syntax, error
 
 
@@ -18,14 +19,27 @@ class Names:
 
     classes: dict[str, dict[str, str]] = field(default_factory=dict)
     values: dict[str, ir.Local | ir.Static | ir.Constant] = field(default_factory=dict)
+    volatile: set[tuple[str, str]] = field(default_factory=set)  # (class, field)
 
-    def type(self, syntax: Syntax, *, allow_void: bool = False) -> str:
+    def type(self, syntax: Any, *, also: Container[str] = ()) -> str:
         name, brackets = syntax.children
-        if allow_void and name == ir.VOID and not brackets:
-            return ir.VOID
+        if name in also and not brackets:
+            return str(name)
+        if name.type == "REFERENCE" and not brackets:
+            return self._reference_type(name)
         return self._element_type(name) + ("[]" if brackets else "")
 
+    def _reference_type(self, token: Any) -> str:
+        type_ = "".join(token.split())
+        if ir.referent_type(type_) not in self.classes:
+            raise error(token, f"unknown class '{ir.referent_type(type_)}'")
+        return type_
+
     def _element_type(self, name: Any) -> str:
+        if name in ir.VECTORS:
+            raise error(name, "only a local can hold a vector")
+        if name.type == "REFERENCE":
+            raise error(name, "there are no arrays of weak or phantom references")
         if name not in ir.NUMERIC and name not in self.classes:
             raise error(name, f"unknown type '{name}'")
         return str(name)
@@ -66,8 +80,18 @@ class Names:
             case "negate":
                 return self._negate(parts[1])
             case "cast":
-                operand = self._numeric(parts[1])
-                return operand if operand.type == parts[0] else ir.Convert(str(parts[0]), operand)
+                return _cast(self._numeric(parts[1]), str(parts[0]), syntax)
+            case "new_reference":
+                type_ = self._reference_type(parts[0])
+                return ir.NewReference(type_, self.typed(parts[1], ir.referent_type(type_)))
+            case "off_heap":
+                return ir.OffHeap(ir.LONG, self.typed(parts[0], ir.INT))
+            case "slice":
+                if f"int{parts[2]}" not in ir.VECTORS:
+                    raise error(syntax, "a vector has 4, 8 or 16 lanes")
+                return ir.Element(f"int{parts[2]}", self.typed(parts[0], "int[]"), self.typed(parts[1], ir.INT))
+            case "invoke":
+                return self._clone(self.expression(parts[0]), parts[1], parts[2].children)
             case "new":
                 return ir.New(self._element_type(parts[0]))
             case "new_array":
@@ -85,7 +109,7 @@ class Names:
 
     def _numeric(self, syntax: Syntax) -> ir.Expr:
         expr = self.expression(syntax)
-        if expr.type not in ir.NUMERIC:
+        if ir.is_reference(expr.type):
             raise error(syntax, f"expected a number, found {expr.type}")
         return expr
 
@@ -93,6 +117,8 @@ class Names:
         if syntax.data == "number":
             return _number(syntax.children[0], -1)
         operand = self._numeric(syntax)
+        if operand.type in ir.VECTORS:
+            return ir.Binary(operand.type, "-", ir.Convert(operand.type, ir.zero(ir.INT)), operand)
         return ir.Binary(operand.type, "*", operand, ir.Literal(operand.type, convert(-1, operand.type)))
 
     def _member(self, base: ir.Expr, name: Token) -> ir.Expr:
@@ -100,12 +126,29 @@ class Names:
             return ir.Length(ir.INT, base)
         if name not in self.classes.get(base.type, {}):
             raise error(name, f"{base.type} has no field '{name}'")
-        return ir.Field(self.classes[base.type][name], base, str(name))
+        return ir.Field(self.classes[base.type][name], base, str(name), (base.type, name) in self.volatile)
+
+    def _clone(self, base: ir.Expr, name: Token, arguments: list[Any]) -> ir.Clone:
+        if ir.strength_of(base.type) and name in ("get", "refersTo"):
+            raise error(name, f"'{name}(...)' must be a statement of its own, or be assigned to a local")
+        if name != "clone" or arguments or not (ir.is_array(base.type) or base.type in self.classes):
+            raise error(name, f"{base.type} has no such method '{name}'")
+        return ir.Clone(base.type, base)
+
+
+def _cast(operand: ir.Expr, type_: str, at: Syntax) -> ir.Expr:
+    if operand.type == type_:
+        return operand
+    if (type_ in ir.VECTORS or operand.type in ir.VECTORS) and ir.INT not in (type_, operand.type):
+        raise error(at, f"cannot cast {operand.type} to {type_}")
+    return ir.Convert(type_, operand)
 
 
 def binary(op: str, left: ir.Expr, right: ir.Expr, at: Syntax) -> ir.Binary:
     types = (left.type, right.type)
-    if any(map(ir.is_reference, types)) or (ir.DOUBLE in types and op not in ("+", "-", "*", "/")):
+    if left.type == right.type and left.type in ir.VECTORS and op in LANEWISE:
+        return ir.Binary(left.type, op, left, right)
+    if not set(types) <= set(ir.NUMERIC) or (ir.DOUBLE in types and op not in ("+", "-", "*", "/")):
         raise error(at, f"'{op}' does not apply to {left.type} and {right.type}")
     if op in SHIFTS:
         return ir.Binary(left.type, op, left, right if right.type == ir.INT else ir.Convert(ir.INT, right))

@@ -10,18 +10,22 @@ from . import program as ir
 def format_program(program: ir.Program, labels: Mapping[int, str] | None = None) -> str:
     declarations = []
     for klass in program.classes:
-        members = "".join(f"{type_} {name}; " for name, type_ in klass.fields)
+        members = "".join(f"{'volatile ' * (name in klass.volatile)}{type_} {name}; " for name, type_ in klass.fields)
         declarations.append(f"class {klass.name} {{ {members}}}")
     declarations += [_object(obj, program) for obj in program.objects]
-    declarations += [f"static {s.type} {s.name} = {format_expr(value)};" for s, value in program.statics]
+    declarations += [
+        f"static {'volatile ' * s.volatile}{s.type} {s.name} = {format_expr(value)};" for s, value in program.statics
+    ]
     sections = ["\n".join(declarations)] if declarations else []
     sections += ["\n".join(_method(method, labels or {})) for method in program.methods]
+    if program.mutator:
+        sections.append("\n".join(["mutator {", *_block(program.mutator, {}, "    "), "}"]))
     sections.append(f"run {program.entry}({_listed(program.arguments)});")
     return "\n\n".join(sections) + "\n"
 
 
 def _object(obj: ir.Object, program: ir.Program) -> str:
-    if ir.is_array(obj.type):
+    if ir.is_array(obj.type) or ir.strength_of(obj.type):
         return f"object {obj.type} {obj.name} = {{{_listed(obj.values)}}};"
     fields = next(klass.fields for klass in program.classes if klass.name == obj.type)
     entries = (
@@ -55,6 +59,10 @@ def _block(block: ir.Block, labels: Mapping[int, str], indent: str) -> Iterator[
             yield f"{start}{headline(statement) if statement.top_tested else 'do'} {{"
             yield from _block(statement.body, labels, indent + "    ")
             yield indent + ("}" if statement.top_tested else f"}} while ({_test(statement.test)});")
+        elif isinstance(statement, ir.Synchronized):
+            yield f"{start}{headline(statement)} {{"
+            yield from _block(statement.body, labels, indent + "    ")
+            yield indent + "}"
         else:
             yield f"{start}{headline(statement)};"
 
@@ -68,6 +76,12 @@ def headline(statement: ir.Statement) -> str:
             return _invocation(result, kind, (slot, *operands))
         case ir.Call(_, result, method, arguments):
             return _invocation(result, method, arguments)
+        case ir.ReferentLoad(_, result, base, other):
+            return _invocation(result, f"{_operand(base)}.{'refersTo' if other else 'get'}", (other,) if other else ())
+        case ir.ArrayCopy(_, operands):
+            return _invocation(None, "arraycopy", operands)
+        case ir.Synchronized(_, local):
+            return f"synchronized ({local.name})"
         case ir.If(_, test):
             return f"if ({_test(test)})"
         case ir.Loop(_, test, counter=ir.Counter(local, start, stride)):
@@ -94,7 +108,7 @@ def _test(test: ir.Compare) -> str:
 
 def _operand(expr: ir.Expr) -> str:
     text = format_expr(expr)
-    return f"({text})" if isinstance(expr, (ir.Binary, ir.New)) else text
+    return f"({text})" if isinstance(expr, (ir.Binary, ir.New, ir.NewReference)) else text
 
 
 def format_expr(expr: ir.Expr) -> str:
@@ -107,8 +121,15 @@ def format_expr(expr: ir.Expr) -> str:
             return f"{value}L" if type_ == ir.LONG else str(value)
         case ir.Field(_, base, name):
             return f"{_operand(base)}.{name}"
-        case ir.Element(_, base, index):
-            return f"{_operand(base)}[{format_expr(index)}]"
+        case ir.Element(type_, base, index):
+            lanes = f" : {ir.VECTORS[type_]}" if type_ in ir.VECTORS else ""
+            return f"{_operand(base)}[{format_expr(index)}{lanes}]"
+        case ir.OffHeap(_, index):
+            return f"offheap[{format_expr(index)}]"
+        case ir.Clone(_, base):
+            return f"{_operand(base)}.clone()"
+        case ir.NewReference(type_, operand):
+            return f"new {type_}({format_expr(operand)})"
         case ir.Length(_, base):
             return f"{_operand(base)}.length"
         case ir.Binary(_, op, left, right):

@@ -11,13 +11,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-# A type is its name: a primitive, a class, or either followed by "[]".
+# A type is its name: a primitive, a class, either followed by "[]", a vector, or a kind of Reference.
 INT, LONG, DOUBLE, NULL, VOID = "int", "long", "double", "null", "void"
 NUMERIC = (INT, LONG, DOUBLE)
+# type -> its int lanes. A vector's value is one unsigned number, with lane 0 lowest.
+VECTORS = {"int4": 4, "int8": 8, "int16": 16}
+WEAK, PHANTOM = "WeakReference", "PhantomReference"
+OFF_HEAP_WORDS = 16
+_NO_REFERENCES = frozenset((*NUMERIC, *VECTORS, VOID))
 
 
 def is_reference(type_: str) -> bool:
-    return type_ not in NUMERIC and type_ != VOID
+    return type_ not in _NO_REFERENCES
 
 
 def is_array(type_: str) -> bool:
@@ -26,6 +31,15 @@ def is_array(type_: str) -> bool:
 
 def element_type(array_type: str) -> str:
     return array_type[:-2]
+
+
+def strength_of(type_: str) -> str | None:
+    """WEAK or PHANTOM, for a type such as `WeakReference<Node>`."""
+    return type_.partition("<")[0] if type_.endswith(">") and type_[0] != "<" else None
+
+
+def referent_type(reference_type: str) -> str:
+    return reference_type.partition("<")[2][:-1]
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +64,7 @@ class Local:
 class Static:
     type: str
     name: str
+    volatile: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,12 +80,23 @@ class Field:
     type: str
     base: Expr
     name: str
+    volatile: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Element:
+    """With a vector type, as many elements of an int array as that has lanes."""
+
     type: str
     base: Expr
+    index: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class OffHeap:
+    """A long in native memory. The index is taken modulo OFF_HEAP_WORDS."""
+
+    type: str
     index: Expr
 
 
@@ -92,6 +118,8 @@ class Binary:
 
 @dataclass(frozen=True, slots=True)
 class Convert:
+    """An int becomes a vector by filling each lane, and a vector becomes the sum of its lanes."""
+
     type: str
     operand: Expr
 
@@ -102,8 +130,20 @@ class New:
     length: Expr | None = None
 
 
-Slot = Static | Field | Element
-Expr = Literal | Local | Constant | Slot | Length | Binary | Convert | New
+@dataclass(frozen=True, slots=True)
+class NewReference:
+    type: str
+    operand: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Clone:
+    type: str
+    base: Expr
+
+
+Slot = Static | Field | Element | OffHeap
+Expr = Literal | Local | Constant | Slot | Length | Binary | Convert | New | NewReference | Clone
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,6 +190,31 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True)
+class ReferentLoad:
+    """`base.get()`, or with `other`, `base.refersTo(other)`, which yields 1 or 0 and keeps nothing alive."""
+
+    site: int
+    result: Local | None
+    base: Expr
+    other: Expr | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ArrayCopy:
+    """`operands` are those of System.arraycopy."""
+
+    site: int
+    operands: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Synchronized:
+    site: int
+    local: Local
+    body: Block
+
+
+@dataclass(frozen=True, slots=True)
 class If:
     site: int
     test: Compare
@@ -191,7 +256,7 @@ class Poll:
     site: int
 
 
-Statement = Assign | Atomic | Call | If | Loop | Break | Return | Poll
+Statement = Assign | Atomic | Call | ReferentLoad | ArrayCopy | Synchronized | If | Loop | Break | Return | Poll
 Block = tuple[Statement, ...]
 
 
@@ -218,6 +283,7 @@ Initial = Literal | Constant
 class Class:
     name: str
     fields: tuple[tuple[str, str], ...]  # (name, type)
+    volatile: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -239,6 +305,7 @@ class Program:
     methods: tuple[Method, ...]
     entry: str
     arguments: tuple[Initial, ...]
+    mutator: Block = ()  # a second thread's volatile stores, which the schedule places
 
     def method(self, name: str) -> Method:
         return next(method for method in self.methods if method.name == name)
@@ -246,6 +313,7 @@ class Program:
     def statements(self) -> Iterator[Statement]:
         for method in self.methods:
             yield from statements_in(method.body)
+        yield from self.mutator
 
     def size(self) -> int:
         return sum(1 for _ in self.statements())
@@ -257,5 +325,5 @@ def statements_in(block: Block) -> Iterator[Statement]:
         if isinstance(statement, If):
             yield from statements_in(statement.then)
             yield from statements_in(statement.otherwise)
-        elif isinstance(statement, Loop):
+        elif isinstance(statement, (Loop, Synchronized)):
             yield from statements_in(statement.body)

@@ -10,14 +10,16 @@ _LEAVES = frozenset((ir.Local, ir.Literal, ir.Static, ir.Constant))
 
 
 def operands(expr: ir.Expr) -> tuple[ir.Expr, ...]:
-    if isinstance(expr, (ir.Field, ir.Length)):
+    if isinstance(expr, (ir.Field, ir.Length, ir.Clone)):
         return (expr.base,)
     if isinstance(expr, ir.Binary):
         return (expr.left, expr.right)
     if isinstance(expr, ir.Element):
         return (expr.base, expr.index)
-    if isinstance(expr, ir.Convert):
+    if isinstance(expr, (ir.Convert, ir.NewReference)):
         return (expr.operand,)
+    if isinstance(expr, ir.OffHeap):
+        return (expr.index,)
     if isinstance(expr, ir.New) and expr.length is not None:
         return (expr.length,)
     return ()
@@ -40,6 +42,12 @@ def expressions(statement: ir.Statement) -> Iterator[ir.Expr]:
             pending += (statement.counter.start, statement.counter.local)
     elif isinstance(statement, ir.Return) and statement.value is not None:
         pending.append(statement.value)
+    elif isinstance(statement, ir.ReferentLoad):
+        pending += filter(None, (statement.base, statement.other))
+    elif isinstance(statement, ir.ArrayCopy):
+        pending += statement.operands
+    elif isinstance(statement, ir.Synchronized):
+        pending.append(statement.local)
     while pending:
         expr = pending.pop()
         yield expr
@@ -50,7 +58,7 @@ def expressions(statement: ir.Statement) -> Iterator[ir.Expr]:
 def assigned_local(statement: ir.Statement) -> ir.Local | None:
     if isinstance(statement, ir.Assign):
         return statement.target if isinstance(statement.target, ir.Local) else None
-    if isinstance(statement, (ir.Atomic, ir.Call)):
+    if isinstance(statement, (ir.Atomic, ir.Call, ir.ReferentLoad)):
         return statement.result
     if isinstance(statement, ir.Loop) and statement.counter:
         return statement.counter.local

@@ -1,17 +1,20 @@
-"""The installed nmethods, and the patching of their guards and immediate oops."""
+"""The installed nmethods, and the patching of their guards, immediates and calls."""
 
 from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 
-from ..collectors.collector import CodeRoots
-from ..memory import Crash, Memory
+from ..collectors.collector import Collector
+from ..collectors.roots import ARMED, CodeRoots
+from ..memory import CODE_BASE, Crash, Memory
 from ..nmethod import NMethod
-from ..vm import CODE_BASE
+from ..nmethod.decode import Instruction, decode
 from .cpu import Cpu
+from .vector_unit import can_execute
 
 _IMMEDIATE_OFFSET, _GUARD_OFFSET = 2, 4  # within their instructions
+_HLT = 0xF4
 
 
 class CodeCache:
@@ -20,9 +23,19 @@ class CodeCache:
         self._bases = [nmethod.base for nmethod in nmethods]
         self.end = nmethods[-1].base + len(nmethods[-1].code)
         self.roots: dict[int, CodeRoots] = {}  # by base
+        self.watches = {pc: watch for nmethod in nmethods for pc, watch in nmethod.watches.items()}
+        self.return_sites = {
+            scope.site for nmethod in nmethods for pc, scope in nmethod.scopes.items() if pc not in nmethod.oop_maps
+        }
+        self.emulated: dict[int, Instruction] = {}  # the CPU halts at these, for the vector unit
+        self._redirected: list[int] = []
         for nmethod in nmethods:
             start = nmethod.base - CODE_BASE
             self._code[start : start + len(nmethod.code)] = nmethod.code
+            if nmethod.vector_size:
+                self.emulated |= {pc: i for pc, i in decode(nmethod.code, nmethod.base).items() if can_execute(i)}
+        for pc in self.emulated:
+            self._code[pc - CODE_BASE] = _HLT
         cpu.forget_code(CODE_BASE, self.end)
 
     def at(self, pc: int) -> NMethod:
@@ -30,21 +43,48 @@ class CodeCache:
             raise Crash(f"control reached {pc:#x}, which is in no nmethod")
         return self.nmethods[bisect_right(self._bases, pc) - 1]
 
+    def named(self, name: str, *, osr: bool = False) -> NMethod | None:
+        return next((nmethod for nmethod in self.nmethods if (nmethod.name, nmethod.is_osr) == (name, osr)), None)
+
+    def target_of_call(self, return_address: int) -> int:
+        """As it was compiled."""
+        nmethod = self.at(return_address)
+        end = return_address - nmethod.base
+        return return_address + int.from_bytes(nmethod.code[end - 4 : end], "little", signed=True)
+
+    def redirect_call(self, return_address: int, target: int) -> None:
+        self._redirected.append(return_address)
+        self._patch(return_address - 4, (target - return_address).to_bytes(4, "little", signed=True))
+
     def link(self, oops: Mapping[str, int], epoch: int) -> list[CodeRoots]:
-        """Starts a run: every nmethod gets the objects that it names, and is disarmed."""
+        """Starts a run: every nmethod gets the objects that it names and the callees, and is disarmed."""
+        for return_address in self._redirected[:]:
+            self.redirect_call(return_address, self.target_of_call(return_address))
+        self._redirected.clear()
         for nmethod in self.nmethods:
             named = [oops[immediate.name] for immediate in nmethod.oop_immediates.values()]
-            self.roots[nmethod.base] = CodeRoots(named, epoch)
+            self.roots[nmethod.base] = CodeRoots(named, epoch, epoch)
         return list(self.roots.values())
 
-    def write_patches(self) -> None:
+    def write_patches(self, collector: Collector) -> None:
         for nmethod, roots in zip(self.nmethods, self.roots.values(), strict=True):
-            if roots.patched:
-                roots.patched = False
-                for pc, oop in zip(nmethod.oop_immediates, roots.oops, strict=True):
-                    self._patch(pc + _IMMEDIATE_OFFSET, oop.to_bytes(8, "little"))
-                if nmethod.entry_guard is not None:
-                    self._patch(nmethod.entry_guard + _GUARD_OFFSET, roots.guard.to_bytes(4, "little"))
+            if not roots.patched:
+                continue
+            roots.patched = False
+            for pc, oop in zip(nmethod.oop_immediates, roots.oops, strict=True):
+                self._patch(pc + _IMMEDIATE_OFFSET, oop.to_bytes(8, "little"))
+            if nmethod.entry_guard is not None:
+                self._patch(nmethod.entry_guard + _GUARD_OFFSET, roots.guard.to_bytes(4, "little"))
+            if nmethod.barrier_relocations and roots.guard != ARMED:
+                self._patch_barriers(nmethod, collector, roots.guard)
+
+    def _patch_barriers(self, nmethod: NMethod, collector: Collector, epoch: int) -> None:
+        values = {
+            relocation: collector.barrier_immediate(relocation.format, epoch).to_bytes(relocation.size, "little")
+            for relocation in set(nmethod.barrier_relocations.values())
+        }
+        for address, relocation in nmethod.barrier_relocations.items():
+            self._patch(address, values[relocation])
 
     def _patch(self, address: int, value: bytes) -> None:
         start = address - CODE_BASE

@@ -17,9 +17,19 @@ import unicorn
 from unicorn import x86_const
 from unicorn.unicorn_py3.unicorn import uclib
 
-from ..memory import STACK_BASE, THREAD_BASE, Memory
+from ..memory import (
+    CODE_BASE,
+    PAGE_SIZE,
+    SIDE_TABLE_BASE,
+    SIDE_TABLE_SHIFT,
+    STACK_BASE,
+    THREAD_BASE,
+    ZERO_BASED_HEAP,
+    Crash,
+    Memory,
+)
 from ..nmethod.locations import REGISTER_NAMES, XMM0
-from ..vm import CODE_BASE, STUB_BASE
+from ..vm import STUB_BASE
 
 RIP = 16
 _REGISTER_IDS = [getattr(x86_const, f"UC_X86_REG_{name.upper()}") for name in REGISTER_NAMES]
@@ -42,6 +52,8 @@ class Cpu:
         self._map(CODE_BASE, memory.code, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
         self._map(STACK_BASE, memory.stack)
         self._map(THREAD_BASE, memory.thread)
+        self._map(SIDE_TABLE_BASE + (ZERO_BASED_HEAP >> SIDE_TABLE_SHIFT), memory.side_table)
+        uc.mem_map(SIDE_TABLE_BASE, PAGE_SIZE, unicorn.UC_PROT_READ)
         uc.mem_map(STUB_BASE, len(stubs), unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
         uc.mem_write(STUB_BASE, stubs)
 
@@ -82,7 +94,19 @@ class Cpu:
         uclib.uc_reg_read_batch(self._handle, self._ids, self._pointers, 17)
 
     def read_xmm(self, register: int) -> int:
-        return int(self._uc.reg_read(_REGISTER_IDS[register])) & (1 << 64) - 1
+        return int(self._uc.reg_read(_REGISTER_IDS[register]))
+
+    def load(self, address: int, size: int) -> bytes:
+        try:
+            return bytes(self._uc.mem_read(address, size))
+        except unicorn.UcError:
+            raise Crash(f"segmentation fault in reading a vector at {address:#x}") from None
+
+    def store(self, address: int, data: bytes) -> None:
+        try:
+            self._uc.mem_write(address, data)
+        except unicorn.UcError:
+            raise Crash(f"segmentation fault in writing a vector at {address:#x}") from None
 
     def write(self, register: int, value: int) -> None:
         if register < XMM0:

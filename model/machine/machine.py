@@ -5,24 +5,25 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
-from ..memory import Memory
+from ..memory import CODE_BASE, CODE_SIZE, Memory
 from ..nmethod import NMethod
 from ..nmethod.decode import instruction_starts
-from ..vm import CODE_BASE, CODE_SIZE
 from .code_cache import CodeCache
 from .cpu import Cpu
 from .schedule import Event, Schedule
 from .stubs import stub_code
+from .vector_unit import VectorUnit
 
 
 class Machine:
     def __init__(self, traced: bool) -> None:
         self.memory = Memory()
         self.cpu = Cpu(self.memory, stub_code())
+        self.vectors = VectorUnit(self.cpu)
         self.traced = traced
         self.on_instruction: Callable[[int], None] = lambda pc: None
         self.code: CodeCache
-        self.anchors: dict[Event, int] = {}  # concurrent work -> the instruction that it comes before
+        self.anchors: dict[Event, list[int]] = {}  # concurrent work -> the instructions that it comes before
         if traced:
             self.cpu.watch([(CODE_BASE, CODE_BASE + CODE_SIZE)], self._instruction)
         else:
@@ -32,29 +33,29 @@ class Machine:
         """Only the given schedules can be run: their hooks must be there before the code is translated."""
         self.code = CodeCache(self.memory, self.cpu, nmethods)
         self.anchors = {
-            event: pc for schedule in schedules for event in schedule if (pc := _anchor(nmethods, event)) is not None
+            event: [pc for nmethod in nmethods for pc in _anchor(nmethod, event.site, event.instruction)]
+            for schedule in schedules
+            for event in schedule
+            if event.instruction is not None
         }
         if not self.traced:
-            self.cpu.watch([(pc, pc) for pc in set(self.anchors.values())], self._instruction)
+            hooked = set(self.code.watches).union(*self.anchors.values())
+            self.cpu.watch([(pc, pc) for pc in hooked], self._instruction)
 
     def _instruction(self, pc: int) -> None:
         self.on_instruction(pc)
 
 
-def _anchor(nmethods: Sequence[NMethod], event: Event) -> int | None:
-    if event.instruction is None:
-        return None
+def _anchor(nmethod: NMethod, site: int, instruction: int) -> list[int]:
+    """The one such instruction, if the nmethod has code of that site."""
     pcs: list[int] = []
-    for nmethod in nmethods:
-        starts = nmethod.site_starts
-        for number in [number for number, (_, site) in enumerate(starts) if site == event.site]:
-            if len(pcs) <= event.instruction:
-                start = starts[number][0]
-                end = starts[number + 1][0] - nmethod.base if number + 1 < len(starts) else None
-                pcs += instruction_starts(
-                    nmethod.code[start - nmethod.base : end], start, event.instruction + 1 - len(pcs)
-                )
-    return pcs[event.instruction % len(pcs)] if pcs else None
+    starts = nmethod.site_starts
+    for number in [number for number, (_, own) in enumerate(starts) if own == site]:
+        if len(pcs) <= instruction:
+            start = starts[number][0]
+            end = starts[number + 1][0] - nmethod.base if number + 1 < len(starts) else None
+            pcs += instruction_starts(nmethod.code[start - nmethod.base : end], start, instruction + 1 - len(pcs))
+    return [pcs[instruction % len(pcs)]] if pcs else []
 
 
 @cache

@@ -21,7 +21,12 @@ class Observer(Protocol):
     def stopped(self, roots: StackRoots) -> None:
         """At each safepoint, before the collector acts."""
 
-    def returned(self, type_: str, rbp: Place) -> None:
-        """The runtime has finished an allocation or a deoptimized frame, and has taken rbp from there."""
+    def returned(self, type_: str) -> None:
+        """The runtime has finished a call that can stop, or the interpreter a frame."""
+
+    def popped(self, rbp: Place) -> None:
+        """The runtime has removed a frame, and has taken rbp from there."""
+
+    def entered_by_osr(self) -> None: ...
 
     def happened(self, event: Event) -> None: ...

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable, Container
 
-from ..collectors.collector import Collector, Roots
+from ..collectors.collector import Collector
 from ..collectors.heap import OFFSET_MASK
 from ..memory import POISON, STACK_TOP, WORD_MASK, Crash
 from ..nmethod.locations import RSP, XMM0
+from . import schedule as sch
 from .machine import Machine
 from .observer import Observer
-from .schedule import ANY_SITE, DEOPTIMIZE, DEOPTIMIZE_CALLERS, EVERY_VISIT, NEXT_PHASE, START, WORK, Event, Schedule
+from .schedule import ANY_REFILL, ANY_SITE, EVERY_VISIT, START, Event, Schedule
+from .stack_watermark import StackWatermark
 from .thread import JavaThread, StackRoots
 
 _VIEW = WORD_MASK ^ OFFSET_MASK
@@ -18,78 +21,111 @@ _VIEW = WORD_MASK ^ OFFSET_MASK
 
 class Safepoints:
     def __init__(
-        self, machine: Machine, thread: JavaThread, collector: Collector, schedule: Schedule, observer: Observer | None
+        self,
+        machine: Machine,
+        thread: JavaThread,
+        collector: Collector,
+        schedule: Schedule,
+        second_mutator: Callable[[], None],
+        observer: Observer | None,
     ) -> None:
-        self.thread, self.collector, self.observer = thread, collector, observer
+        self.thread, self.collector, self.second_mutator, self.observer = thread, collector, second_mutator, observer
         self.visits: defaultdict[int, int] = defaultdict(int)  # site -> stops there
         self._at_site: defaultdict[int, list[Event]] = defaultdict(list)
-        self._at_pc: defaultdict[int | None, list[Event]] = defaultdict(list)
+        self._at_pc: defaultdict[int, list[Event]] = defaultdict(list)
         self._executions: defaultdict[int, int] = defaultdict(int)
         for event in schedule:
             if event.instruction is None:
                 self._at_site[event.site].append(event)
-            else:
-                self._at_pc[machine.anchors.get(event)].append(event)
+            for pc in machine.anchors.get(event, ()):
+                self._at_pc[pc].append(event)
+        returns_matter = ANY_SITE in self._at_site or not machine.code.return_sites.isdisjoint(self._at_site)
+        self.watermark = StackWatermark(thread, collector, returns_matter or observer is not None)
 
     def between_instructions(self, pc: int) -> None:
         if pc in self._at_pc:
             self._executions[pc] += 1
             for event in self._at_pc[pc]:
                 if event.visit in (EVERY_VISIT, self._executions[pc]):
-                    self.collector.work(event.selection)
+                    if event.action == sch.STORE:
+                        self.second_mutator()
+                    else:
+                        self.collector.work(event.selection)
                     self._report(event)
 
-    def stop(self, site: int, roots: StackRoots, can_deoptimize: bool = True) -> bool:
-        """Returns whether the frame that stopped must deoptimize now. Without one, all frames are callers."""
+    def stop(
+        self,
+        site: int,
+        roots: StackRoots,
+        handles: list[int] | None = None,
+        *,
+        in_call: bool = False,
+        refill: bool = False,
+    ) -> Container[str]:
+        """
+        Returns the actions that were due. `handles` are the runtime's own oops, and are updated.
+        With `in_call` the youngest frame is in a Java call, like the rest.
+        """
+        thread, collector = self.thread, self.collector
+        self.watermark.before_return(roots)
         if self.observer:
             self.observer.stopped(roots)
-        oops = self.thread.read_all(roots.oops)
-        for oop in set(oops):
-            if not self.collector.is_valid(oop):
-                raise Crash(f"a root holds {oop:#x}, which is no valid oop")
-        self.visits[site] += 1
-        self.visits[ANY_SITE] += site != START
-        due = self._due(site) if site in self._at_site else []
-        if ANY_SITE in self._at_site and site != START:
-            due += self._due(ANY_SITE)
+        oops = thread.read_roots(roots)
+        self._verify(roots, oops)
+        due = []
+        for anchor in (site,) if site == START else (site, ANY_SITE, ANY_REFILL) if refill else (site, ANY_SITE):
+            visit = self.visits[anchor] = self.visits[anchor] + 1
+            if anchor in self._at_site:
+                due += [event for event in self._at_site[anchor] if event.visit in (EVERY_VISIT, visit)]
         if not due:
-            return False
-        moved = Roots(oops, [self.thread.code.roots[frame.nmethod.base] for frame in roots.frames])
+            return ()
         for event in due:
-            if event.action == WORK:
-                self.collector.work(event.selection)
-                self.collector.heal_nmethods(event.selection)
-            elif event.action == DEOPTIMIZE_CALLERS:
-                for frame in roots.frames[can_deoptimize:]:
-                    self.thread.deoptimize_on_return(frame)
-            elif event.action != DEOPTIMIZE:
-                self.collector.advance(None if event.action == NEXT_PHASE else event.action, event.selection, moved)
+            self._act(event, roots, oops, [] if handles is None else handles, in_call)
             self._report(event)
-        self._update(roots, oops)
-        self.thread.code.write_patches()
-        return can_deoptimize and any(event.action == DEOPTIMIZE for event in due)
+        offsets = thread.derived_offsets(roots)
+        if not self.observer:
+            self._poison_oop_copies()
+        thread.write_roots(roots, oops, offsets)
+        thread.code.write_patches(collector)
+        return {event.action for event in due}
 
-    def _due(self, site: int) -> list[Event]:
-        return [event for event in self._at_site[site] if event.visit in (EVERY_VISIT, self.visits[site])]
+    def _verify(self, roots: StackRoots, oops: list[int]) -> None:
+        collector = self.collector
+        for oop in set(oops[: roots.starts[roots.processed]]):
+            if not collector.is_valid(oop):
+                raise Crash(f"a root holds {oop:#x}, which is no valid oop")
+        if roots.frames and self.thread.code.roots[roots.frames[0].nmethod.base].guard != collector.epoch:
+            raise Crash(f"{roots.frames[0].nmethod.name} is running while it is armed")
+
+    def _act(self, event: Event, roots: StackRoots, oops: list[int], handles: list[int], in_call: bool) -> None:
+        collector, action, selection = self.collector, event.action, event.selection
+        if action == sch.WORK:
+            if selection & 1:
+                self.watermark.process(roots, oops, len(roots.frames))
+            collector.work(selection)
+            collector.heal_nmethods(selection)
+        elif action == sch.DEOPTIMIZE_CALLERS:
+            for frame in roots.frames[not in_call :]:
+                self.thread.deoptimize_on_return(frame)
+        elif action == sch.UNLOAD:
+            collector.cool_nmethods(selection)
+        elif action == sch.STORE:
+            self.second_mutator()
+        elif action not in (sch.DEOPTIMIZE, sch.INTERPRET):
+            for phase in collector.route(None if action == sch.NEXT_PHASE else action):
+                self.watermark.pause(phase, selection, roots, oops, handles)
 
     def _report(self, event: Event) -> None:
         if self.observer:
             self.observer.happened(event)
 
-    def _update(self, roots: StackRoots, oops: list[int]) -> None:
-        thread = self.thread
-        # Bases are shared, so every offset is taken before any base moves.
-        offsets = [thread.read(derived) - thread.read(base) for derived, base in roots.derived]
-        if not self.observer:
-            self._poison_oop_copies()
-        thread.write_all(roots.oops, oops)
-        for (derived, base), offset in zip(roots.derived, offsets, strict=True):
-            thread.write(derived, thread.read(base) + offset & WORD_MASK)
-
     def _poison_oop_copies(self) -> None:
         """By looks alone, which a long may share. The traced replay knows better, and has the last word."""
-        thread, views = self.thread, self.collector.views
+        thread, views, shift = self.thread, self.collector.views, self.thread.narrow_shift
         depth = max(8, STACK_TOP - thread.registers[RSP]) >> 3
         for words in (thread.registers[:XMM0], thread.stack[-depth:]):
-            for index in [index for index, value in enumerate(words.tolist()) if value & _VIEW in views]:
+            values = words.tolist()
+            for index in [index for index, value in enumerate(values) if value & _VIEW in views]:
+                words[index] = POISON
+            for index in [i for i, value in enumerate(values) if value << shift & _VIEW in views] if shift else ():
                 words[index] = POISON

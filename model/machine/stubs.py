@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ..memory import PAGE_SIZE, POISON
-from ..nmethod import Routine
+from ..nmethod import ALLOCATIONS, Routine
 from ..nmethod.locations import ENTRY_BARRIER_CLOBBERS, JAVA_CLOBBERS, LEAF_CLOBBERS, RAX, XMM0
-from ..vm import ROUTINES, STUB_BASE, STUB_SPACING
+from ..vm import BARRIER_STUBS, ROUTINES, STUB_BASE, STUB_SPACING
 
 # Return addresses that the runtime plants: of the first frame, and of a frame marked for deoptimization.
-EXIT_STUB = max(ROUTINES.values()) + STUB_SPACING
+EXIT_STUB = BARRIER_STUBS[-1] + STUB_SPACING
 DEOPT_STUB = EXIT_STUB + STUB_SPACING
+INTERPRETER_STUB = DEOPT_STUB + STUB_SPACING  # where a call goes once its callee is unloaded
 
 _CLOBBERS = {
-    ROUTINES[Routine.NEW_INSTANCE]: JAVA_CLOBBERS,
-    ROUTINES[Routine.NEW_ARRAY]: JAVA_CLOBBERS,
+    **{ROUTINES[routine]: JAVA_CLOBBERS for routine in (*ALLOCATIONS, Routine.CLONE, Routine.MONITOR_ENTER)},
     ROUTINES[Routine.ENTRY_BARRIER]: ENTRY_BARRIER_CLOBBERS,
     ROUTINES[Routine.SAFEPOINT_BLOB]: JAVA_CLOBBERS - {XMM0},
     DEOPT_STUB: JAVA_CLOBBERS - {XMM0},
@@ -35,7 +35,7 @@ def _destroy(registers: Iterable[int]) -> bytes:
 
 def stub_code() -> bytes:
     code = b""
-    for address in range(STUB_BASE, DEOPT_STUB + 1, STUB_SPACING):
+    for address in range(STUB_BASE, INTERPRETER_STUB + 1, STUB_SPACING):
         stub = b"\xf4" + _destroy(_CLOBBERS.get(address, LEAF_CLOBBERS)) + b"\xc3"
         code += stub.ljust(STUB_SPACING, b"\xcc")
     return code + b"\xcc" * (-len(code) % PAGE_SIZE)

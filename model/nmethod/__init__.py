@@ -15,6 +15,9 @@ from .locations import Location
 
 # Types are named as in Java. Any other name is a reference type.
 PRIMITIVES = frozenset({"boolean", "byte", "char", "short", "int", "long", "float", "double", "void"})
+# The Vector API's values, by their size in bytes. Only deoptimization state and OSR buffers name them.
+VECTOR_SIZES = {"int4": 16, "int8": 32, "int16": 64}
+PRIMITIVES |= VECTOR_SIZES.keys()
 
 # The object header, with compressed class pointers.
 KLASS_OFFSET, LENGTH_OFFSET, ELEMENTS_OFFSET = 8, 12, 16
@@ -28,6 +31,7 @@ class Signature(NamedTuple):
 class OopMap(NamedTuple):
     oops: tuple[Location, ...]
     derived: tuple[tuple[Location, Location], ...] = ()  # (derived pointer, its base)
+    narrow: tuple[Location, ...] = ()
 
 
 class Resume(Enum):
@@ -51,7 +55,10 @@ class Immediate:
 
 
 class Scope(NamedTuple):
-    """The deoptimization state at a safepoint. Locals that it leaves out are dead."""
+    """The deoptimization state at a safepoint. Locals that it leaves out are dead.
+
+    An eliminated allocation is there as its fields, which are named `local.field`.
+    """
 
     site: int
     resume: Resume
@@ -72,12 +79,20 @@ class Routine(StrEnum):
     RETHROW = auto()
     SAFEPOINT_BLOB = auto()
     ENTRY_BARRIER = auto()
-    LOAD_BARRIER = auto()
-    WEAK_LOAD_BARRIER = auto()
-    WRITE_BARRIER = auto()
-    SATB_ENQUEUE = auto()
+    NEW_ARRAY_UNZEROED = auto()
+    CLONE = auto()
+    MONITOR_ENTER = auto()
+    MONITOR_EXIT = auto()
+    COPY_BYTES = auto()
+    COPY_OOPS = auto()
+    COPY_OOPS_UNINITIALIZED = auto()
+    BARRIER = auto()  # a collector's own leaf routine, told apart by its name
     ABORT = auto()
     OTHER = auto()
+
+
+ALLOCATIONS = (Routine.NEW_INSTANCE, Routine.NEW_ARRAY, Routine.NEW_ARRAY_UNZEROED)
+COPIES = (Routine.COPY_BYTES, Routine.COPY_OOPS, Routine.COPY_OOPS_UNINITIALIZED)
 
 
 class CallTarget(NamedTuple):
@@ -93,6 +108,20 @@ class OopImmediate(NamedTuple):
     type: str | None
 
 
+class BarrierRelocation(NamedTuple):
+    """An immediate that the entry barrier patches with one of the collector's current values."""
+
+    format: str
+    size: int
+
+
+class Watch(NamedTuple):
+    """Debug information, as for a field watch: the statement at `site` has just made its access."""
+
+    site: int
+    register: Location | None = None  # what a load from a Reference yielded
+
+
 @dataclass(frozen=True, slots=True)
 class Klass:
     name: str
@@ -100,8 +129,12 @@ class Klass:
     size: int  # of an instance, or of an array's header
     fields: Mapping[int, str]  # offset -> type, in ascending order
     element: str | None = None
+    element_size: int = 0
+    has_referent: bool = False  # it is a weak or phantom Reference, and that is its only field
 
     def type_at(self, offset: int) -> str | None:
+        if offset == 0:
+            return "long"  # the mark word
         if self.element and offset >= LENGTH_OFFSET:
             return self.element if offset >= ELEMENTS_OFFSET else "int"
         return self.fields.get(offset)
@@ -117,10 +150,7 @@ class ThreadLayout:
     tlab_top: int | None = None
     tlab_end: int | None = None
     entry_guard: int | None = None
-    bad_mask: int | None = None
-    gc_state: int | None = None
-    satb_index: int | None = None
-    satb_buffer: int | None = None
+    gc: Mapping[str, int] = field(default_factory=dict)  # the collector's own fields, by name
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,10 +173,16 @@ class NMethod:
     handlers: Mapping[int, Sequence[int]] = field(default_factory=dict)  # return address -> handlers
     tables_complete: bool = True  # false if `null_checks` or `handlers` may lack entries
     is_osr: bool = False
+    barrier_relocations: Mapping[int, BarrierRelocation] = field(default_factory=dict)  # by the immediate's address
+    gc_constants: Mapping[str, int] = field(default_factory=dict)  # such as the card table's base
+    narrow_shift: int = 0  # of zero-based compressed oops; 0 if oops are not compressed
+    vector_size: int = 0  # how many bytes of each vector register a poll preserves, if the code has vectors
     # The rest is empty where it is not known.
     klasses: Mapping[str, Klass] = field(default_factory=dict)
     scopes: Mapping[int, Scope] = field(default_factory=dict)
+    osr_scope: Scope | None = None  # where it is entered; its values are offsets in the OSR buffer
+    watches: Mapping[int, Watch] = field(default_factory=dict)
     site_starts: Sequence[tuple[int, int]] = ()  # (pc, the site of the code from there on), ascending
 
     def describe(self, pc: int) -> str:
-        return f"{self.name}+{pc - self.base:#x}"
+        return f"{self.name}{'%' * (self.osr_scope is not None)}+{pc - self.base:#x}"

@@ -18,6 +18,7 @@ REGISTER_NAMES = (
 XMM_REGISTERS = tuple(range(XMM0, STACK))
 
 JAVA_ARGUMENTS = (RSI, RDX, RCX, R8, R9, RDI)
+C_ARGUMENTS = (RDI, RSI, RDX, RCX, R8, R9)
 JAVA_FLOAT_ARGUMENTS = XMM_REGISTERS[:8]
 
 # What each kind of call may destroy.

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
-from ...model.nmethod import NMethod, Routine
+from ...model.nmethod import NMethod
 from ..rules import Rule
 from . import terms as t
-from .path import Path
-from .state import State, Value
+from .path import Path, Unsupported
+from .state import Kind, State, Value
 from .terms import Term
 
 DISARMED = "disarmed"  # of ZERO: the nmethod's immediates are up to date
 FRESH = "fresh"  # of an oop: allocated in this epoch
+KEPT = "kept"  # of an oop: it came by a strong reference, or has been kept alive since
 EPOCH = "epoch"  # the ghost from which a collector's per-epoch state is drawn
 
 
@@ -24,77 +26,140 @@ class Access(NamedTuple):
     offset: int | None  # from the base, if it is a constant
     type: str | None  # of the slot, if it is known
     size: int
+    is_referent: bool = False
 
 
 class Axioms:
     collector: ClassVar[str]
     own_rules: ClassVar[tuple[Rule, ...]]
     object_prefix: ClassVar[int] = 0
+    has_stack_watermark: ClassVar[bool] = False
     # The facts about an oop's own value. An invariant may state them of a merged value.
-    oop_predicates: ClassVar[tuple[str, ...]]
+    oop_predicates: ClassVar[tuple[str, ...]] = ()
+    # Those that hold of any oop but a referent, each with the rule that needs it and what its lack means.
+    strong_predicates: ClassVar[Mapping[str, tuple[Rule, str]]]
 
     def __init__(self, nmethod: NMethod) -> None:
-        self.thread = nmethod.thread
+        self.fields, self.constants = nmethod.thread.gc, nmethod.gc_constants
         common = {Rule.BAD_OOP_AT_SAFEPOINT, Rule.STALE_OOP, Rule.CLOBBERED_REGISTER, Rule.POLL_DISTANCE}
-        guarded = {Rule.ENTRY_BARRIER} if self.thread.entry_guard is not None else set()
+        guarded = {Rule.ENTRY_BARRIER} if nmethod.thread.entry_guard is not None else set()
         self.rules = [rule for rule in Rule if rule in {*common, *guarded, *self.own_rules}]
+        has_referents = any(klass.has_referent for klass in nmethod.klasses.values())
+        self.strong = self.strong_predicates if has_referents else {}
+        self.phi_predicates = (*self.oop_predicates, *self.strong, FRESH)
         # The nmethod is armed exactly if, at entry, the thread's word differs from the guard's immediate.
         self.guard_word, self.guard_immediate = t.variable(32), t.variable(32)
 
     def holds(self, state: State, predicate: str, subject: Term) -> Term:
         known = state.recall(predicate, subject)
-        if known is t.TRUE:
+        if known is t.TRUE or predicate == FRESH:
             return known
         if predicate == DISARMED:
             return t.any_of(known, t.equal(self.guard_word, self.guard_immediate))
+        if predicate in self.strong_predicates:
+            known = t.any_of(known, t.is_zero(subject)) if self.strong else t.TRUE
         return t.any_of(known, self.implied(state, predicate, subject))
 
     def implied(self, state: State, predicate: str, subject: Term) -> Term:
         """When a fact holds although nothing has established it."""
-        raise NotImplementedError
+        return t.FALSE
+
+    # Where oops come from, and where they go.
+
+    def is_strong(self, state: State, oop: Value) -> None:
+        for predicate in self.strong:
+            state.learn(predicate, oop.bits)
+
+    def inherit_strength(self, state: State, original: Value, copy: Value) -> None:
+        for predicate in self.strong:
+            state.learn(predicate, copy.bits, self.holds(state, predicate, original.bits))
+
+    def require_strong(self, path: Path, oop: Value, how: str) -> None:
+        for predicate, (rule, lack) in self.strong.items():
+            path.require(rule, path.holds(predicate, oop.bits), f"a referent that {lack} {how}", oop.origin)
 
     def received(self, state: State, oop: Value) -> None:
         """The oop is an argument or a call's result."""
+        self.is_strong(state, oop)
 
     def made(self, state: State, oop: Value) -> None:
         """The oop is a constant or a new object."""
-        for predicate in self.oop_predicates:
-            state.learn(predicate, oop.bits)
+        self.received(state, oop)
 
     def survivor_facts(self, path: Path, oop: Value) -> dict[str, Term]:
         """The oop is in an oop map. Returns what holds of it after the safepoint."""
-        raise NotImplementedError
+        self.require_strong(path, oop, "is in an oop map")
+        return dict.fromkeys(self.strong, t.TRUE)
 
     def may_spill(self, state: State, oop: Value) -> Term:
         return t.TRUE
 
     def escape(self, path: Path, oop: Value) -> None:
         """The oop is passed to a method or returned."""
+        self.require_strong(path, oop, "is passed or returned")
+
+    # Accesses.
+
+    def load(self, path: Path, access: Access, loaded: Value) -> Value:
+        if loaded.kind is not Kind.DATA and not access.is_referent:
+            self.is_strong(path.state, loaded)
+        return loaded
+
+    def stored_oop(self, path: Path, access: Access, value: Value) -> Value:
+        """What goes into a reference slot, as an oop."""
+        if value.kind is Kind.NARROW and access.size == 4:
+            return value._replace(kind=Kind.OOP)
+        return path.use_as_oop(value, Rule.BAD_OOP_USED, "is stored as an oop") or value
+
+    def store(self, path: Path, access: Access, value: Value, expected: Value | None, succeeds: Term) -> None:
+        """`expected` is given for a CAS, which stores only if it `succeeds`."""
+        if value.kind is Kind.OOP:
+            self.require_strong(path, value, "is stored in the heap")
+
+    def compared(self, path: Path, left: Value, right: Value, slot: Term | None) -> None:
+        """The code acts on whether two oops have equal bits. In a CAS, `right` is from `slot`."""
+
+    # The barriers' own work.
 
     def read_thread(self, path: Path, offset: int, size: int) -> Value | None:
         """None if the field is not the collector's."""
-        raise NotImplementedError
+        return None
 
     def write_thread(self, path: Path, offset: int, value: Value) -> bool:
         return False
 
-    def write_buffer(self, path: Path, address: Term, value: Value) -> None: ...
+    def write_queue(self, path: Path, address: Value, value: Value) -> None:
+        raise Unsupported("a write to another collector's queue")
+
+    def read_table(self, path: Path, address: Value, byte: Term) -> None:
+        """The address was computed from an object's."""
+
+    def write_table(self, path: Path, address: Value, byte: Value) -> None:
+        raise Unsupported("a write to an address computed from an object's")
+
+    def fence(self, path: Path) -> None: ...
+
+    def barrier_immediate(self, state: State, format_: str) -> Term:
+        raise Unsupported("a barrier relocation of another collector")
+
+    def compute(self, path: Path, name: str, inputs: Sequence[Value], result: Term) -> Value | None:
+        """A 64-bit instruction has an input that depends on where an object lies. None: that is no barrier's work."""
+        return None
 
     def tests_barrier(self, path: Path, left: Value, right: Value) -> bool:
         """Whether a `test` of these is a barrier's own work on an oop."""
         return False
 
-    def load(self, path: Path, access: Access, loaded: Value) -> Value:
-        raise NotImplementedError
-
-    def store(self, path: Path, access: Access, value: Value, expected: Value | None, succeeds: Term) -> None:
-        """`expected` is given for a CAS, which stores only if it `succeeds`."""
-        raise NotImplementedError
-
-    def compared(self, path: Path, left: Value, right: Value, slot: Term | None) -> None:
-        """The code acts on whether two oops have equal bits. In a CAS, `right` is from `slot`."""
-        raise NotImplementedError
-
-    def slow_path(self, path: Path, routine: Routine, first: Value, second: Value) -> Value | None:
+    def slow_path(self, path: Path, routine: str, first: Value, second: Value) -> Value | None:
         """A barrier's leaf call, with its arguments. Returns its result, if it has one."""
-        raise NotImplementedError
+        raise Unsupported("a call to another collector's barrier")
+
+
+def chosen_by_epoch(state: State, values: Sequence[int], width: int = 8, first_bit: int = 0) -> Term:
+    """Any one of the values, and the same throughout the epoch."""
+    bits = (len(values) - 1).bit_length()
+    selector = t.low(t.binary("bvlshr", state.values[EPOCH].bits, t.constant(first_bit)), bits)
+    term = t.constant(values[0], width)
+    for number, value in enumerate(values[1:], 1):
+        term = t.choice(t.equal(selector, t.constant(number, bits)), t.constant(value, width), term)
+    return term

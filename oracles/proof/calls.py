@@ -4,20 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ...model.nmethod import PRIMITIVES, CallTarget, OopMap, Routine
+from ...model.nmethod import ALLOCATIONS, COPIES, PRIMITIVES, VECTOR_SIZES, CallTarget, OopMap, Routine
 from ...model.nmethod import locations as loc
 from ...model.nmethod.decode import Instruction, Mem
 from ...model.nmethod.locations import STACK, Location
 from ..rules import Rule
 from . import terms as t
-from .axioms import DISARMED, EPOCH
-from .operands import displaced, lose_red_zone, new_object, read, untyped
+from .axioms import DISARMED, EPOCH, FRESH
+from .operands import cut_vectors, displaced, heap_access, load, lose_red_zone, new_object, read, store, untyped, whole
 from .path import OOP_RULES, Path, Unsupported
-from .state import FLAGS, Kind, Place, Taint, Value, junk
+from .state import FLAGS, MOVABLE, Kind, Place, Taint, Value, junk
 from .terms import Term
 
 SAVED_RBP = (-8, 8)
-_BARRIERS = (Routine.LOAD_BARRIER, Routine.WEAK_LOAD_BARRIER, Routine.WRITE_BARRIER, Routine.SATB_ENQUEUE)
 _SMALL_INTEGERS = {"boolean": 1, "byte": 7, "short": 15, "char": 16}  # bits that are surely in range
 
 
@@ -27,6 +26,9 @@ def enter(path: Path) -> None:
     values[loc.RBP] = Value(t.variable(), Kind.CALLER_RBP)
     if nmethod.is_osr:
         path.state.learn(DISARMED, t.ZERO)  # the runtime has run the barrier
+    if nmethod.osr_scope:
+        values[loc.RSI] = Value(t.variable(), Kind.OSR_BUFFER)
+        return
     if nmethod.signature is None or nmethod.is_osr:
         for register in (*loc.JAVA_ARGUMENTS, *loc.JAVA_FLOAT_ARGUMENTS):
             values[register] = untyped(path)
@@ -86,6 +88,7 @@ def poll(path: Path, instruction: Instruction) -> None:
             path.polled |= on_page and page.kind is Kind.POLLING_PAGE
     _clobber(path, ())
     lose_red_zone(path)
+    cut_vectors(path, path.nmethod.vector_size)
     _safepoint(path, instruction.pc)
 
 
@@ -98,11 +101,17 @@ def call(path: Path, instruction: Instruction) -> None:
     if target.routine is Routine.ENTRY_BARRIER:
         _clobber(path, loc.ENTRY_BARRIER_CLOBBERS)
         path.state.learn(DISARMED, t.ZERO)
-    elif target.routine in _BARRIERS:
-        result = path.axioms.slow_path(path, target.routine, path.get(loc.RDI), path.get(loc.RSI))
+    elif target.routine is Routine.BARRIER:
+        result = path.axioms.slow_path(path, target.name, path.get(loc.RDI), path.get(loc.RSI))
         _clobber(path, loc.LEAF_CLOBBERS)
         if result:
             values[loc.RAX] = result
+    elif target.routine in COPIES:
+        _copy(path, target.routine)
+        _clobber(path, loc.LEAF_CLOBBERS)
+    elif target.routine is Routine.MONITOR_EXIT:
+        _hand_over(path, path.get(loc.RDI), "Object", "is unlocked")
+        _clobber(path, loc.LEAF_CLOBBERS)
     elif instruction.end in nmethod.oop_maps:
         _safepoint_call(path, target, instruction.end)
     elif target.routine is Routine.OTHER:
@@ -114,15 +123,30 @@ def call(path: Path, instruction: Instruction) -> None:
         raise Unsupported("a call that can stop has no oop map")
 
 
+def _copy(path: Path, routine: Routine) -> None:
+    """As the load and store of any one element. A stub for oops has their barriers, but none for the arrays."""
+    path.use(path.get(loc.RDX), "is a count")
+    path.state.values[loc.RAX] = Value(t.variable())
+    klass = path.nmethod.klasses.get(path.get(loc.RDI).pointee.type or "")
+    element, slot = (Mem((klass and klass.element_size) or 8, base, loc.RAX, 1, 0) for base in (loc.RDI, loc.RSI))
+    source, target = heap_access(path, element), heap_access(path, slot)
+    if source and target and routine is not Routine.COPY_BYTES:
+        source, target = source._replace(type="long"), target._replace(type="long")
+        if routine is Routine.COPY_OOPS_UNINITIALIZED:
+            what = "an array that is not new is filled without store barriers"
+            path.require(Rule.MISSED_STORE_BARRIER, path.holds(FRESH, target.base.bits), what, target.base.origin)
+    store(path, target, load(path, element, source))
+
+
 def _safepoint_call(path: Path, target: CallTarget, return_address: int) -> None:
-    allocates = target.routine in (Routine.NEW_INSTANCE, Routine.NEW_ARRAY)
-    klass = path.get(loc.RSI)
+    allocates = target.routine in ALLOCATIONS
+    first = path.get(loc.RSI)
     if target.signature:
         types = target.signature.parameters
         for type_, location in zip(types, loc.argument_locations(types), strict=True):
             _hand_over(path, path.get(_place(path, location)), type_, "is passed to a method")
     elif allocates:
-        for register in (loc.RSI, loc.RDX)[: 1 + (target.routine is Routine.NEW_ARRAY)]:
+        for register in (loc.RSI, loc.RDX)[: 1 + (target.routine is not Routine.NEW_INSTANCE)]:
             path.use(path.get(register), "is passed to the runtime")
     elif target.routine is not Routine.UNCOMMON_TRAP:
         _unknown_arguments(path, loc.JAVA_ARGUMENTS)
@@ -133,8 +157,10 @@ def _safepoint_call(path: Path, target: CallTarget, return_address: int) -> None
     path.may_have_polled |= target.routine is Routine.OTHER
     values = path.state.values
     if allocates:
-        names = (k.name for k in path.nmethod.klasses.values() if k.id == klass.bits.value)
+        names = (k.name for k in path.nmethod.klasses.values() if k.id == first.bits.value)
         values[loc.RAX] = new_object(path, next(names, None))
+    elif target.routine is Routine.CLONE:
+        values[loc.RAX] = path.fresh(first.type, primitive=False)
     elif target.signature is None:
         if target.routine is not Routine.UNCOMMON_TRAP:
             _unknown_result(path)
@@ -169,7 +195,7 @@ def _safepoint(path: Path, pc: int) -> None:
     for place, value in list(state.values.items()):
         if isinstance(place, str):
             del state.values[place]
-        elif value.kind in (Kind.OOP, Kind.DERIVED, Kind.CALLER_RBP) and place != SAVED_RBP:
+        elif (value.kind in MOVABLE or value.kind is Kind.CALLER_RBP) and place != SAVED_RBP:
             state.values[place] = Value(value.pointee.bits, Kind.JUNK, origin=path.pc, taint=Taint.STALE)
         elif value.kind is Kind.POLLING_PAGE:
             state.values[place] = Value(value.bits)  # a later request to stop would not show in it
@@ -180,27 +206,32 @@ def _safepoint(path: Path, pc: int) -> None:
     state.facts = facts | {(DISARMED, t.ZERO): t.TRUE}
     if scope := nmethod.scopes.get(pc):
         for local, location in scope.located():
-            path.use(path.get(_place(path, location)), f"is '{local.name}' in the deoptimization state")
+            value = whole(path.get(_place(path, location)), VECTOR_SIZES.get(local.type, 0))
+            path.use(value, f"is '{local.name}' in the deoptimization state")
 
 
 def _update_roots(path: Path, oop_map: OopMap) -> tuple[dict[Place, Value], dict[tuple[str, Term], Term]]:
     moved: dict[Term, Value] = {}
     updated: dict[Place, Value] = {}
     facts: dict[tuple[str, Term], Term] = {}
-    for location in oop_map.oops:
+    for location in (*oop_map.oops, *oop_map.narrow):
+        kind = Kind.NARROW if location in oop_map.narrow else Kind.OOP
         place, how = _place(path, location), f"is in the oop map, at {loc.location_name(location)}"
         if path.get(place).taint & (Taint.CLOBBERED | Taint.STALE):
             path.require(
                 Rule.BAD_OOP_AT_SAFEPOINT, t.is_zero(path.get(place).bits), f"junk {how}", path.get(place).origin
             )
-        oop = path.use_as_oop(path.get(place), Rule.BAD_OOP_AT_SAFEPOINT, how)
+        value = path.get(place)
+        if kind is Kind.NARROW and value.kind in (Kind.NARROW, Kind.OOP):  # a wide oop there is no narrow one
+            value = value._replace(kind=Kind.OOP if value.kind is kind else Kind.DATA)
+        oop = path.use_as_oop(value, Rule.BAD_OOP_AT_SAFEPOINT, how)
         if oop is None:
             continue
         if oop.bits not in moved:
             new = moved[oop.bits] = Value(t.variable(), Kind.OOP, oop.type, oop.origin)
             path.keep_nullness(oop, new)
             facts |= {(name, new.bits): when for name, when in path.axioms.survivor_facts(path, oop).items()}
-        updated[place] = moved[oop.bits]
+        updated[place] = moved[oop.bits]._replace(kind=kind)
     for location, base_location in oop_map.derived:
         place, base_place = _place(path, location), _place(path, base_location)
         derived, base = path.get(place), path.get(base_place)

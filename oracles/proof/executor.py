@@ -85,6 +85,8 @@ class Executor:
             if not self._has_return_poll(path.pc):
                 doubt = "a return has no poll, which callers count on"
                 path.require(Rule.POLL_DISTANCE, t.FALSE, doubt, doubt=doubt)
+                if self.axioms.has_stack_watermark and self.nmethod.thread.polling_word is not None:
+                    path.require(Rule.STALE_OOP, t.FALSE, "a return has no poll, and its caller's oops may be stale")
             calls.leave(path, throws=False)
         elif name == "call":
             calls.call(path, instruction)

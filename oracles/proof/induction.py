@@ -61,7 +61,7 @@ def taint_when_lost(axioms: Axioms, edge: State, value: Value) -> Taint:
     """What junk must be tainted with in order to stand for this value."""
     if value.kind is Kind.JUNK:
         return value.taint
-    is_pointer = value.kind in (Kind.OOP, Kind.DERIVED)
+    is_pointer = value.kind in (Kind.OOP, Kind.DERIVED, Kind.COLOURED)
     if is_pointer and not entails(edge.assumptions, axioms.may_spill(edge, value.pointee)):
         return Taint.UNSURE | Taint.UNHEALED
     return Taint.UNSURE
@@ -81,12 +81,14 @@ def _covers(
         same_bits = wanted.bits is actual.bits and phis.isdisjoint(wanted.bits.variables)
     provenance = all(
         term is None or (term is other and phis.isdisjoint(term.variables))
-        for term, other in ((wanted.source, actual.source), (wanted.resolves, actual.resolves))
+        for term, other in ((wanted.source, actual.source), (wanted.of, actual.of))
     )
-    if not same_bits or not provenance or wanted.compared != actual.compared:
+    if not same_bits or not provenance or wanted.compared != actual.compared or wanted.intact > actual.intact:
         return False
     if wanted.kind is Kind.OOP:
         return actual.is_null or (actual.kind in (Kind.OOP, Kind.UNTYPED) and wanted.type in (None, actual.type))
+    if wanted.kind is Kind.NARROW:
+        return actual.is_null or (actual.kind is Kind.NARROW and wanted.type in (None, actual.type))
     if wanted.kind is Kind.UNTYPED:
         return actual.kind in (Kind.UNTYPED, Kind.DATA)
     if wanted.base:

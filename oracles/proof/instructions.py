@@ -14,6 +14,8 @@ from . import terms as t
 from .axioms import DISARMED, FRESH
 from .operands import (
     address_of,
+    cut,
+    cut_vectors,
     data,
     displaced,
     heap_access,
@@ -23,15 +25,28 @@ from .operands import (
     spread_junk,
     store,
     untyped,
+    whole,
     write,
 )
 from .path import OOP_RULES, Path, Unsupported
-from .state import FLAGS, Kind, Taint, Value, junk
+from .state import FLAGS, MOVABLE, Kind, Taint, Value, junk
 from .terms import Term
 
 Sized = Reg | Mem
 _TOP_OF_STACK = Mem(8, RSP, None, 1, 0)
-_FLOATING = re.compile(r"v?((add|sub|mul|div|min|max|sqrt)s[sd]|cvtt?s[isd]2s[isd]|(and|xor)p[sd]|pxor[dq]?)")
+_FLOATING = re.compile(r"v?((add|sub|mul|div|min|max|sqrt)s[sd]|cvtt?s[isd]2s[isd]|(and|xor)p[sd]|pxorq?)")
+
+
+_VECTOR_ARITHMETIC = (
+    *("vpaddd", "vpsubd", "vpmulld", "vpand", "vpandd", "vpor", "vpord", "vpxor", "vpxord"),
+    *("vpbroadcastd", "vpshufd", "vextracti128", "vextracti64x4"),
+)
+
+
+def _comparands(operand: Sized, *values: Value) -> list[Term]:
+    """Two narrow oops are equal exactly if what they decode to is."""
+    are_narrow = all(value.kind is Kind.NARROW or value.is_null for value in values)
+    return [value.bits if are_narrow else _bits(value, operand) for value in values]
 
 
 def _bits(value: Value, operand: Sized) -> Term:
@@ -73,7 +88,8 @@ def _move_absolute(path: Path, target: Reg, source: Operand) -> None:
 def _move_scalar(size: int, path: Path, target: Sized, *sources: Sized) -> None:
     if len(sources) != 1 or not any(isinstance(operand, Reg) for operand in (target, *sources)):
         raise Unsupported("a string move or a merging move")
-    write(path, target._replace(size=size), read(path, sources[0]._replace(size=size)))
+    value = read(path, sources[0]._replace(size=size))
+    write(path, target._replace(size=size), cut(path, value, size) if size == 8 else value)
 
 
 def _extend(sign: bool, path: Path, target: Reg, source: Sized) -> None:
@@ -111,17 +127,33 @@ def _update(name: str, path: Path, target: Sized, *others: Operand) -> None:
     values = [Value(t.ZERO) if zeroes else read(path, source) for source in sources]
     compute = semantics.UPDATING.get(name) or semantics.COUNTING[name]
     result, flags = compute(*(_bits(value, target) for value in values))
+    recoded = _recoded(path, name, values, result) if target.size == 8 else None
     if flags is not None:
-        path.state.values[FLAGS] = data(flags, *values)
+        has_real_bits = recoded and Kind.NARROW not in (recoded.kind, values[0].kind)
+        path.state.values[FLAGS] = Value(flags) if has_real_bits else data(flags, *values)
+    if recoded:
+        write(path, target, recoded)
+        return
     moves_pointer = name in ("add", "inc", "dec") or (name == "sub" and values[1].kind is Kind.DATA)
     write(path, target, displaced(result, *values) if moves_pointer and target.size == 8 else data(result, *values))
+
+
+def _recoded(path: Path, name: str, values: list[Value], result: Term) -> Value | None:
+    """What an instruction makes of an oop, if it is one that compresses, decodes, or does a barrier's work."""
+    kinds = {value.kind for value in values}
+    if Kind.JUNK in kinds or kinds.isdisjoint(MOVABLE):
+        return None
+    recoding = {("shr", Kind.OOP): Kind.NARROW, ("shl", Kind.NARROW): Kind.OOP}.get((name, values[0].kind))
+    if recoding and values[1].bits.value == path.nmethod.narrow_shift != 0:
+        return values[0]._replace(kind=recoding)
+    return path.axioms.compute(path, name, values, result)
 
 
 def _compare(name: str, path: Path, left: Sized, right: Operand) -> None:
     values = [read(path, left), read(path, right)]
     if path.pc == path.nmethod.entry_guard and isinstance(right, Imm):
         values[1] = Value(t.extend(path.axioms.guard_immediate))
-    bits = semantics.COMPARING[name](*(_bits(value, left) for value in values))[1] or t.ZERO
+    bits = semantics.COMPARING[name](*_comparands(left, *values))[1] or t.ZERO
     path.state.values[FLAGS] = _tested(path, bits, *values) if name == "test" else _compared(path, bits, *values)
 
 
@@ -132,7 +164,7 @@ def _tested(path: Path, flags: Term, left: Value, right: Value) -> Value:
 
 def _compared(path: Path, flags: Term, left: Value, right: Value) -> Value:
     kinds, pointees = {left.kind, right.kind}, (left.pointee, right.pointee)
-    if Kind.OOP in kinds and kinds <= {Kind.OOP, Kind.UNTYPED}:
+    if kinds == {Kind.NARROW} or (Kind.OOP in kinds and kinds <= {Kind.OOP, Kind.UNTYPED}):
         return Value(flags, compared=(left._replace(kind=Kind.OOP), right._replace(kind=Kind.OOP)))
     # Null, another pointer into the same object, and the end of the allocation buffer need no barrier.
     allocates = any(
@@ -162,9 +194,11 @@ def _compare_exchange(path: Path, slot: Operand, source: Reg) -> None:
     found = load(path, slot, access)
     if found.kind is Kind.UNTYPED and access and Kind.OOP in (expected.kind, new.kind):
         found = found._replace(kind=Kind.OOP)
-    flags = semantics.COMPARING["cmp"](_bits(expected, slot), _bits(found, slot))[1] or t.ZERO
-    if access and expected.kind is found.kind is Kind.OOP:
+    flags = semantics.COMPARING["cmp"](*_comparands(slot, expected, found))[1] or t.ZERO
+    if access and found.kind is Kind.COLOURED:
         path.axioms.compared(path, expected, found, access.address)
+    elif access and expected.kind is found.kind in (Kind.OOP, Kind.NARROW):
+        path.axioms.compared(path, expected._replace(kind=Kind.OOP), found._replace(kind=Kind.OOP), access.address)
     store(path, access, new, expected, semantics.condition(flags, "e"))
     path.state.values[FLAGS], path.cas_succeeds = Value(flags), semantics.condition(flags, "e")
     # A narrower CAS that succeeds leaves the top of rax alone, but the code reads only the narrow part.
@@ -188,7 +222,7 @@ def _conditional_move(name: str, path: Path, target: Reg, source: Operand) -> No
         types = {arm.type for arm in arms if not arm.is_null}
         kind = Kind.OOP if Kind.OOP in kinds else Kind.UNTYPED
         result = Value(bits, kind, types.pop() if len(types) == 1 else None, path.pc)
-        for predicate in path.axioms.oop_predicates:
+        for predicate in path.axioms.phi_predicates:
             path.state.learn(predicate, bits, t.choice(holds, *(path.holds(predicate, arm.bits) for arm in arms)))
     elif not kinds <= {Kind.DATA, Kind.UNTYPED, Kind.JUNK}:
         result = junk(Taint.UNSURE | Taint.UNHEALED)
@@ -228,10 +262,16 @@ def _compare_floating(path: Path, left: Operand, right: Operand) -> None:
 
 
 def _move_vector(path: Path, target: Sized, source: Sized) -> None:
-    """The upper lanes are not followed: they may hold oops, or be lost."""
-    if isinstance(target, Mem) or isinstance(source, Mem):
+    """Unless the nmethod states its vectors' width, upper lanes are not followed: they may hold oops, or be lost."""
+    if not path.nmethod.vector_size and (isinstance(target, Mem) or isinstance(source, Mem)):
         path.findings.unchecked.update((*OOP_RULES, Rule.CLOBBERED_REGISTER))
-    write(path, target, read(path, source))
+    write(path, target, cut(path, read(path, source), target.size))
+
+
+def _compute_vector(name: str, path: Path, target: Sized, *sources: Operand) -> None:
+    zeroes = "xor" in name and sources[0] == sources[1]
+    inputs = (whole(read(path, source), source.size) for source in sources if not isinstance(source, Imm))
+    write(path, target, Value(t.ZERO) if zeroes else data(t.unmodelled(), *inputs))
 
 
 def _fill(path: Path, target: Mem, source: Reg) -> None:
@@ -261,8 +301,27 @@ _TABLE: dict[str, Callable[..., None]] = {
     **{v + name: _compare_floating for v in ("", "v") for name in ("ucomisd", "ucomiss")},
     **{v + name: _move_vector for v in ("", "v") for name in ("movaps", "movapd", "movdqu", "movdqa", "movups")},
     **dict.fromkeys(("vmovdqu32", "vmovdqu64"), _move_vector),
-    **dict.fromkeys(("nop", "pause", "vzeroupper", "prefetchw", "prefetchnta", "prefetcht0"), _nothing),
+    **{name: partial(_compute_vector, name) for name in _VECTOR_ARITHMETIC},
+    "vzeroupper": lambda path: cut_vectors(path, 16),
+    **dict.fromkeys(("nop", "pause", "prefetchw", "prefetchnta", "prefetcht0"), _nothing),
 }
+
+
+def _patched_immediate(path: Path, instruction: Instruction) -> Term | None:
+    nmethod = path.nmethod
+    for address in nmethod.barrier_relocations.keys() & range(instruction.pc, instruction.end):
+        (format_, size), (target, immediate) = (
+            nmethod.barrier_relocations[address],
+            (None, None, *(instruction.operands or ()))[-2:],
+        )
+        width = size if size == 1 or (isinstance(target, Mem | Reg) and target.size == 2) else 4
+        encoded = int.from_bytes(nmethod.code[address - nmethod.base : instruction.end - nmethod.base], "little")
+        if address != instruction.end - width or immediate != Imm(encoded) or encoded >> 8 * size:
+            path.require(Rule.ENTRY_BARRIER, t.FALSE, "a barrier's relocation misses its immediate, which goes stale")
+            raise Unsupported("an instruction is patched outside its immediate")
+        path.require(Rule.ENTRY_BARRIER, path.holds(DISARMED, t.ZERO), "a barrier comes before the entry barrier")
+        return path.axioms.barrier_immediate(path.state, format_)
+    return None
 
 
 def execute(path: Path, instruction: Instruction) -> None:
@@ -270,4 +329,8 @@ def execute(path: Path, instruction: Instruction) -> None:
     meaning = _TABLE.get(name) or (partial(_floating, name) if _FLOATING.fullmatch(name) else None)
     if meaning is None or operands is None:
         raise Unsupported(f"no meaning for this form of '{name}' in the table")
+    path.patched = _patched_immediate(path, instruction) if path.nmethod.barrier_relocations else None
+    if instruction.text.startswith("lock"):
+        path.axioms.fence(path)
     meaning(path, *operands)
+    path.patched = None

@@ -136,7 +136,7 @@ class _Merge:
         kinds = {value.kind for value in every if not value.is_null} or {Kind.DATA}
         has_null = any(value.is_null for value in every)
         base = None
-        if Kind.JUNK in kinds or any(value.compared for value in every):
+        if kinds & {Kind.JUNK, Kind.COLOURED, Kind.ADDRESS} or any(value.compared for value in every):
             return None
         if Kind.DERIVED in kinds and kinds <= {Kind.DERIVED, Kind.OOP} and not has_null:
             later_bases = [value and (value.base if value.kind is Kind.DERIVED else value) for value in later]
@@ -145,20 +145,20 @@ class _Merge:
             kind = Kind.OOP if Kind.OOP in kinds else Kind.UNTYPED
         elif kinds == {Kind.DATA, Kind.UNTYPED}:
             kind = Kind.UNTYPED
-        elif len(kinds) == 1 and (kinds == {Kind.DATA} or not has_null):
+        elif len(kinds) == 1 and (kinds <= {Kind.DATA, Kind.NARROW} or not has_null):
             kind = next(iter(kinds))
         else:
             return None
         types = {value.type for value in every if not value.is_null}
         type_ = types.pop() if len(types) == 1 else None
         origin = next((value.origin for value in every if value.origin), 0)
-        bits = [value.bits for value in values]
+        bits, intact = [value.bits for value in values], min(value.intact for value in every)
         if bits.count(bits[0]) == len(bits) and not any(later):
-            return Value(bits[0], kind, type_, origin, base)
+            return Value(bits[0], kind, type_, origin, base, intact=intact)
         key = (*bits, *(value and value.bits for value in later))
         if key not in self.phis:
             self.phis[key] = t.variable()
-            for predicate in self.axioms.oop_predicates if kind in (Kind.OOP, Kind.UNTYPED) else ():
+            for predicate in self.axioms.phi_predicates if kind in (Kind.OOP, Kind.NARROW, Kind.UNTYPED) else ():
                 if (predicate, place) not in self.lessons.lost and self._everywhere(predicate, bits):
                     self.state.facts[predicate, self.phis[key]] = t.TRUE
-        return Value(self.phis[key], kind, type_, origin, base)
+        return Value(self.phis[key], kind, type_, origin, base, intact=intact)

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from ...model.nmethod import KLASS_OFFSET, LENGTH_OFFSET, PRIMITIVES
 from ...model.nmethod.decode import Imm, Mem, Operand, Reg
-from ...model.nmethod.locations import R15, RSP, XMM0
-from ..rules import Rule
+from ...model.nmethod.locations import R15, RSP, XMM0, XMM_REGISTERS
 from . import terms as t
 from .axioms import FRESH, Access
 from .path import OOP_RULES, Path, Unsupported
-from .state import CLEAN, UNDEFINED, Kind, Taint, Value, junk
+from .state import CLEAN, MOVABLE, UNDEFINED, Kind, Taint, Value, junk
 from .terms import Term
 
 POINTERS = (Kind.OOP, Kind.DERIVED)
@@ -21,7 +20,7 @@ RED_ZONE = 128  # C2 keeps a register just below rsp while it copies a slot
 def data(bits: Term, *inputs: Value) -> Value:
     """The result of computing with the inputs. What depends on where an object lies is no number to act on."""
     result = spread_junk(bits, *inputs)
-    if any(value.kind in POINTERS for value in inputs):
+    if any(value.kind in MOVABLE for value in inputs):
         return junk(result.taint | Taint.UNSURE, result.origin)
     return result
 
@@ -37,14 +36,17 @@ def spread_junk(bits: Term, *inputs: Value) -> Value:
 def displaced(bits: Term, *parts: Value) -> Value:
     """A 64-bit sum of the parts, which points into an object if one of them does."""
     plain = spread_junk(bits, *parts)
-    pointers = [part for part in parts if part.kind in POINTERS]
+    pointers = [part for part in parts if part.kind in MOVABLE]
     if plain.kind is Kind.JUNK or len(pointers) > 1:
         return data(bits, *parts)
+    if pointers and pointers[0].kind not in POINTERS:
+        return pointers[0]._replace(bits=bits) if pointers[0].kind is Kind.ADDRESS else data(bits, *parts)
     if pointers:
         base = pointers[0].pointee
         return base if bits is base.bits else Value(bits, Kind.DERIVED, base=base)
-    kinds = [part.kind for part in parts if part.kind in (Kind.UNTYPED, Kind.SATB_POINTER)]
-    return Value(bits, kinds[0]) if kinds else plain
+    if queue := next((part for part in parts if part.kind is Kind.QUEUE_POINTER), None):
+        return queue._replace(bits=bits)
+    return Value(bits, Kind.UNTYPED) if any(part.kind is Kind.UNTYPED for part in parts) else plain
 
 
 def address_of(path: Path, memory: Mem) -> Value:
@@ -61,7 +63,26 @@ def address_of(path: Path, memory: Mem) -> Value:
 def _narrowed(value: Value, size: int) -> Value:
     if size >= 8 or (value.kind is Kind.JUNK and size > value.clean_bytes):
         return value
-    return junk(Taint.UNSURE) if value.kind in POINTERS else Value(t.extend(t.low(value.bits, 8 * size)))
+    if value.kind in MOVABLE and value.kind is not Kind.COLOURED:  # whose low bits barriers test
+        return value if (value.kind, size) == (Kind.NARROW, 4) else junk(Taint.UNSURE)
+    return Value(t.extend(t.low(value.bits, 8 * size)))
+
+
+def cut(path: Path, value: Value, size: int) -> Value:
+    """Only that many bytes of a vector register are copied or kept."""
+    is_cut = path.nmethod.vector_size and value.kind is Kind.DATA and size < value.intact
+    return value._replace(intact=size) if is_cut else value
+
+
+def cut_vectors(path: Path, size: int) -> None:
+    values = path.state.values
+    for register in values.keys() & XMM_REGISTERS if path.nmethod.vector_size else ():
+        values[register] = cut(path, values[register], size)
+
+
+def whole(value: Value, size: int) -> Value:
+    """That many bytes of it are needed."""
+    return junk(Taint.CLOBBERED) if size > value.intact else value
 
 
 def read(path: Path, operand: Operand) -> Value:
@@ -71,12 +92,26 @@ def read(path: Path, operand: Operand) -> Value:
             return Value(t.variable())
         return _narrowed(path.get(operand.number), operand.size)
     if isinstance(operand, Imm):
-        return Value(t.constant(operand.value))
+        return Value(path.patched or t.constant(operand.value))
     if operand.base == RSP:
         return _read_stack(path, _stack_offset(path, operand), operand.size)
     if operand.base == R15:
         return _narrowed(_read_thread(path, _thread_offset(operand), operand.size), operand.size)
+    kind = Kind.DATA if operand.base is None else path.get(operand.base).kind
+    if kind is Kind.OSR_BUFFER:
+        return _read_osr_buffer(path, operand)
+    if kind is Kind.ADDRESS and operand.size == 1:
+        path.use(address := address_of(path, operand), "is used as an address")
+        path.axioms.read_table(path, address, byte := t.variable(8))
+        return Value(t.extend(byte))
     return load(path, operand, heap_access(path, operand))
+
+
+def _read_osr_buffer(path: Path, memory: Mem) -> Value:
+    for local, offset in path.nmethod.osr_scope.located() if path.nmethod.osr_scope else ():
+        if memory.displacement == offset and memory.register_index is None:
+            return _narrowed(path.fresh(local.type, local.type in PRIMITIVES), memory.size)
+    raise Unsupported("the OSR buffer is read where it has no local")
 
 
 def write(path: Path, operand: Operand, value: Value) -> None:
@@ -90,10 +125,13 @@ def write(path: Path, operand: Operand, value: Value) -> None:
         _write_thread(path, _thread_offset(operand), value)
     else:
         address = address_of(path, operand)
-        if address.kind is Kind.SATB_POINTER and operand.size == 8:
-            path.axioms.write_buffer(path, address.bits, value)
+        if address.kind is Kind.QUEUE_POINTER and operand.size == 8:
+            path.axioms.write_queue(path, address, value)
+        elif address.kind is Kind.ADDRESS and operand.size == 1:
+            path.use(value, "is stored")
+            path.axioms.write_table(path, address, _narrowed(value, 1))
         else:
-            store(path, heap_access(path, operand), _narrowed(value, operand.size))
+            store(path, heap_access(path, operand), whole(_narrowed(value, operand.size), operand.size))
 
 
 def _write_register(path: Path, register: Reg, value: Value) -> None:
@@ -179,7 +217,7 @@ def _write_thread(path: Path, offset: int, value: Value) -> None:
     thread = path.nmethod.thread
     if offset in (thread.tlab_top, thread.saved_pc) or path.axioms.write_thread(path, offset, value):
         return
-    protected = (thread.bad_mask, thread.gc_state, thread.entry_guard, thread.polling_page, thread.satb_buffer)
+    protected = (thread.entry_guard, thread.polling_page, *thread.gc.values())
     if any(field is not None and abs(field - offset) < 8 for field in protected):
         raise Unsupported("the collector's part of the thread is overwritten")
     path.findings.unchecked.update(OOP_RULES)
@@ -203,13 +241,20 @@ def heap_access(path: Path, memory: Mem) -> Access | None:
     address = address_of(path, memory)
     path.use(address, "is used as an address")
     if address.kind not in POINTERS:
-        if address.kind is not Kind.JUNK:
+        if address.kind is not Kind.JUNK and not _is_native(path, address):
             path.findings.unchecked.update(OOP_RULES)
         return None
     base = address.pointee
     offset, klass = t.difference(address.bits, base.bits), path.nmethod.klasses.get(base.type or "")
     type_ = None if klass is None else klass.element if offset is None else klass.type_at(offset)
-    return Access(base, address.bits, offset, type_, memory.size)
+    if offset is None or offset >= 0:
+        path.axioms.require_strong(path, base, "is dereferenced")
+    return Access(base, address.bits, offset, type_, memory.size, bool(klass and klass.has_referent))
+
+
+def _is_native(path: Path, address: Value) -> bool:
+    """Where every field has a type, a mere number is no oop, and what it points to holds none."""
+    return address.kind is Kind.DATA and bool(path.nmethod.klasses)
 
 
 def _may_have_range(path: Path, memory: Mem, access: Access | None) -> bool:
@@ -226,11 +271,12 @@ def load(path: Path, memory: Mem, access: Access | None) -> Value:
     if path.state.exact and size == 4 and _may_have_range(path, memory, access):
         path.state.assume(t.less(plain.bits, t.constant(_LONGEST_ARRAY), sign=False))
     if access is None:
-        return untyped(path) if size == 8 else plain
-    if size < 8 or access.type in PRIMITIVES:
+        return untyped(path) if size == 8 and not _is_native(path, address_of(path, memory)) else plain
+    is_oop = access.type is not None and size == (4 if path.nmethod.narrow_shift else 8)
+    if access.type in PRIMITIVES or (size < 8 and not is_oop):
         return path.axioms.load(path, access, plain)
-    kind = Kind.OOP if access.type and size == 8 else Kind.UNTYPED
-    loaded = path.axioms.load(path, access, Value(plain.bits, kind, access.type, path.pc, source=access.address))
+    kind = Kind.UNTYPED if not is_oop else Kind.NARROW if size == 4 else Kind.OOP
+    loaded = path.axioms.load(path, access, Value(t.variable(), kind, access.type, path.pc, source=access.address))
     if loaded.kind is Kind.UNTYPED:
         path.findings.unchecked.update(OOP_RULES)
     return loaded
@@ -250,7 +296,7 @@ def store(
     if access.type is None and path.holds(FRESH, base.bits) is not t.TRUE:
         path.findings.unchecked.update(OOP_RULES)
     elif access.type and access.type not in PRIMITIVES:
-        value = path.use_as_oop(value, Rule.BAD_OOP_USED, "is stored as an oop") or value
+        value = path.axioms.stored_oop(path, access, value)
     path.axioms.store(path, access, value, expected, succeeds)
     if base.type is None and (access.offset, access.size) == (KLASS_OFFSET, 4):
         for klass in path.nmethod.klasses.values():

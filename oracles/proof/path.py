@@ -57,6 +57,7 @@ class Path:
     polled: bool = False
     may_have_polled: bool = False
     cas_succeeds: Term = t.TRUE  # the segment's latest one
+    patched: Term | None = None  # the current instruction's immediate, if the entry barrier writes it
 
     def fork(self) -> Path:
         return replace(self, state=self.state.copy())
@@ -112,7 +113,7 @@ class Path:
 
     def spill(self, value: Value) -> None:
         what = "an oop is written to the stack before its barrier"
-        if value.kind in (Kind.OOP, Kind.DERIVED):
+        if value.kind in (Kind.OOP, Kind.DERIVED, Kind.COLOURED):
             oop = value.pointee
             self.require(Rule.BAD_OOP_ON_STACK, self.axioms.may_spill(self.state, oop), what, oop.origin)
         elif value.taint & Taint.UNHEALED:

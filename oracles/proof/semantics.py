@@ -42,7 +42,8 @@ def _step(amount: int) -> Callable[[Term], Result]:
 def _shift(op: str, sets_flags: bool) -> Callable[[Term, Term], Result]:
     def compute(a: Term, count: Term) -> Result:
         masked = t.binary("bvand", count, t.constant(63 if a.width == 64 else 31, a.width))
-        return t.binary(op, a, masked), t.variable() if sets_flags else None
+        flags = _flags("shifted right", a, masked) if op == "bvlshr" else t.variable()
+        return t.binary(op, a, masked), flags if sets_flags else None
 
     return compute
 
@@ -84,7 +85,14 @@ def condition(flags: Term, name: str) -> Term:
         return t.any_of(condition(flags, name[0]), condition(flags, "e"))
     if name == "l" and flags.op != "subtracted":
         return _differ(condition(flags, "s"), condition(flags, "o"))
-    if not flags.args or name == "p" or (flags.op, name) == ("stepped", "b"):
+    if flags.op == "shifted right" and name in ("e", "b"):
+        a, count = flags.args
+        last_out = t.binary("bvand", t.binary("bvlshr", a, t.plus(count, -1)), t.constant(1, a.width))
+        holds = t.is_zero(t.binary("bvlshr", a, count)) if name == "e" else t.negation(t.is_zero(last_out))
+        # A count of zero leaves the flags alone, and one past the width leaves CF undefined.
+        is_defined = t.less(t.plus(count, -1), t.constant(a.width - 1, a.width), sign=False)
+        return t.choice(is_defined, holds, t.is_zero(t.variable()))
+    if not flags.args or name == "p" or flags.op == "shifted right" or (flags.op, name) == ("stepped", "b"):
         unknown = t.variable() if flags.args else flags
         return t.negation(t.is_zero(t.binary("bvand", unknown, t.constant(1 << _FLAG_BITS[name]))))
     (a, b), subtracts = flags.args[:2], flags.op == "subtracted"

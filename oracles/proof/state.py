@@ -18,12 +18,20 @@ FLAGS = "flags"
 class Kind(Enum):
     DATA = auto()
     OOP = auto()  # or null
+    NARROW = auto()  # its bits are those of the oop that it decodes to
+    COLOURED = auto()
     DERIVED = auto()
+    ADDRESS = auto()  # a number that a barrier has computed from where objects lie
     UNTYPED = auto()  # may be an oop, for all that we know
     JUNK = auto()
     POLLING_PAGE = auto()
     CALLER_RBP = auto()
-    SATB_POINTER = auto()
+    QUEUE_POINTER = auto()  # its type names the queue
+    OSR_BUFFER = auto()
+
+
+# What a collection makes wrong, unless an oop map lists it.
+MOVABLE = (Kind.OOP, Kind.DERIVED, Kind.NARROW, Kind.COLOURED, Kind.ADDRESS, Kind.OSR_BUFFER)
 
 
 class Taint(IntFlag):
@@ -45,9 +53,10 @@ class Value(NamedTuple):
     origin: int = 0  # the pc that made the oop, or that turned the value to junk
     base: Value | None = None  # of a derived pointer
     source: Term | None = None  # the address that it was loaded from, in this epoch
-    resolves: Term | None = None  # the oop whose forwarding pointer it is
+    of: Term | None = None  # the oop whose forwarding pointer, coloured form or region it is
     taint: Taint = CLEAN
     clean_bytes: int = 0  # of junk whose low end has been overwritten
+    intact: int = 64  # how many low bytes of a vector have survived
     compared: tuple[Value, Value] | None = None  # for flags, the oops that set them
 
     @property

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 from ...model.collectors.collector import Collector
 from ..rules import Rule
+from .tags import Kind
 
 C = TypeVar("C", bound=Collector)
 
@@ -19,18 +20,29 @@ class Broken(Exception):
 
 
 class BarrierRules(Generic[C]):
-    """Each method is told of something that is about to happen to a non-null oop, and may raise Broken."""
+    """Each method is told of something that is about to happen, and may raise Broken."""
 
     def __init__(self, collector: C) -> None:
         self.collector = collector
+        self.loaded_kind = Kind.ENCODED if collector.heap.narrow_shift else Kind.POINTER
+        self.is_racing = False  # the second mutator has stored since this thread's last safepoint or raced access
 
-    def spill(self, oop: int) -> None: ...
+    def shifted(self, kind: Kind, name: str, bits: int, count: int) -> Kind:
+        """What a shift makes of an oop."""
+        recoding = {(Kind.POINTER, "shr"): Kind.ENCODED, (Kind.ENCODED, "shl"): Kind.POINTER}
+        return recoding.get((kind, name), Kind.DATA) if count == self.collector.heap.narrow_shift else Kind.DATA
+
+    def spill(self, kind: Kind, bits: int) -> None: ...
 
     def escape(self, oop: int) -> None:
-        """It is passed to a Java method, or returned."""
+        """It is passed to a method, or returned."""
+
+    def retain(self, referent: int) -> None:
+        """What was loaded from a Reference is stored, passed on, or held at a safepoint."""
 
     def read(self, base: int, offset: int, type_: str | None) -> None: ...
 
-    def write(self, base: int, offset: int, type_: str | None, stored_oop: int) -> None: ...
+    def write(self, base: int, offset: int, slot: int | None, bits: int) -> None:
+        """`slot` and `bits` are given if it is known to hold a reference."""
 
     def safepoint(self) -> None: ...

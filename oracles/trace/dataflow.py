@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from ...model.memory import WORD_MASK
-from ...model.nmethod.decode import Instruction, Mem, Operand, Reg
+from ...model.nmethod.decode import Imm, Instruction, Mem, Operand, Reg
 from ...model.nmethod.locations import RAX, RDX, RSP
-from .shadow import DATA, FLAGS, JUNK, Kind, Shadow, Tag
+from .shadow import FLAGS, Shadow
+from .tags import DATA, JUNK, Kind, Tag
 
 _RAX, _RDX = Reg(RAX, 8), Reg(RDX, 8)
 _FLAG_WRITERS = {"add", "sub", "and", "or", "xor", "imul", "neg", "shl", "shr", "sar", "inc", "dec"}
@@ -21,6 +23,19 @@ def _mixed(*tags: Tag) -> Tag:
 def _copy(shadow: Shadow, target: Operand, source: Operand) -> None:
     tag = shadow.pointer() if shadow.pc in shadow.nmethod.oop_immediates else shadow.read(source)
     shadow.write(target, tag, source)
+
+
+def _copy_low(size: int, shadow: Shadow, target: Operand, source: Operand) -> None:
+    shadow.write(target, shadow.cut(shadow.read(source), size), source)
+
+
+def _copy_vector(shadow: Shadow, target: Reg | Mem, source: Operand) -> None:
+    _copy_low(target.size, shadow, target, source)
+
+
+def _compute_vector(shadow: Shadow, target: Operand, *sources: Operand) -> None:
+    tags = (shadow.whole(shadow.read(source), 0 if isinstance(source, Imm) else source.size) for source in sources)
+    shadow.write(target, _mixed(*tags))
 
 
 def _lea(shadow: Shadow, target: Operand, source: Mem) -> None:
@@ -47,19 +62,20 @@ def _exchange(shadow: Shadow, first: Operand, second: Operand) -> None:
 def _compare(shadow: Shadow, left: Operand, right: Operand) -> None:
     tags = shadow.read(left), shadow.read(right)
     shadow.tags[FLAGS] = _mixed(*tags)
-    if all(tag.kind is Kind.POINTER and not tag.displacement for tag in tags):
-        shadow.compare(shadow.value(left), shadow.value(right))
+    if tags[0].kind is tags[1].kind in (Kind.POINTER, Kind.ENCODED) and not any(tag.displacement for tag in tags):
+        shadow.compare(shadow.value(left), shadow.value(right), tags[0].kind)
 
 
 def _test(shadow: Shadow, left: Operand, right: Operand) -> None:
     shadow.tags[FLAGS] = _mixed(shadow.read(left), shadow.read(right))
 
 
-def _compare_exchange(shadow: Shadow, slot: Operand, new: Operand) -> None:
-    _compare(shadow, _RAX, slot)
+def _compare_exchange(shadow: Shadow, slot: Mem, new: Operand) -> None:
+    expected = Reg(RAX, slot.size)
+    _compare(shadow, expected, slot)
     shadow.use(shadow.tags[FLAGS], "is what a CAS expects")
     found = shadow.read(slot)
-    if shadow.value(_RAX) == shadow.value(slot):
+    if shadow.value(expected) == shadow.value(slot):
         shadow.write(slot, shadow.read(new), new)
     shadow.write(_RAX, found)
 
@@ -85,6 +101,11 @@ def _compute(shadow: Shadow, name: str, operands: tuple[Operand, ...]) -> None:
         step = shadow.value(operands[1]) * (1 if name == "add" else -1)
         moved = tags[0].displacement + step & WORD_MASK
         result = tags[0]._replace(displacement=moved - (moved >> 63 << 64))
+    elif name in ("shl", "shr") and tags[0].kind in (Kind.POINTER, Kind.ENCODED) and not tags[0].displacement:
+        kind = shadow.rules.shifted(tags[0].kind, name, *map(shadow.value, operands))
+        result = DATA if kind is Kind.DATA else tags[0]._replace(kind=kind)
+    elif name == "or" and tags[0].kind is Kind.ENCODED and tags[1] is DATA:
+        result = tags[0]
     shadow.write(target, result)
 
 
@@ -101,14 +122,18 @@ _TABLE: dict[str, Callable[..., None]] = {
     "cdq": _extend_sign,
     "cqo": _extend_sign,
 }
-_TABLE |= dict.fromkeys(("mov", "movabs", "movq", "movsd", "movaps"), _copy)
-_TABLE |= dict.fromkeys(("nop", "vzeroupper", "jmp", "hlt"), lambda *_: None)
+_TABLE |= dict.fromkeys(("mov", "movabs", "movq"), _copy) | dict.fromkeys(("vmovdqu", "vmovdqu32"), _copy_vector)
+_TABLE |= {"movsd": partial(_copy_low, 8), "movaps": partial(_copy_low, 16)}
+_TABLE |= {"vzeroupper": lambda shadow: shadow.cut_vectors(16)}
+_TABLE |= dict.fromkeys(("nop", "jmp", "hlt"), lambda *_: None)
 
 
 def propagate(shadow: Shadow, instruction: Instruction) -> None:
     name, operands = instruction.mnemonic, instruction.operands or ()
     if name in _TABLE:
         _TABLE[name](shadow, *operands)
+    elif name[0] == "v":
+        _compute_vector(shadow, *operands)
     elif name[0] == "j":
         shadow.use(shadow.tag(FLAGS), "decides a branch")
     elif name.startswith("set"):

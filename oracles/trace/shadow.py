@@ -3,37 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...model.collectors.collector import Collector
 from ...model.collectors.heap import OFFSET_MASK
 from ...model.machine.thread import JavaThread, Place, StackRoots
-from ...model.memory import STACK_BASE, STACK_TOP, THREAD_BASE, THREAD_SIZE, WORD_MASK
-from ...model.nmethod import KLASS_OFFSET, PRIMITIVES, NMethod
+from ...model.memory import OSR_BUFFER, STACK_BASE, STACK_TOP, THREAD_BASE, THREAD_SIZE, WORD_MASK
+from ...model.nmethod import KLASS_OFFSET, PRIMITIVES, VECTOR_SIZES, Klass, NMethod
 from ...model.nmethod.decode import Imm, Mem, Operand, Reg
-from ...model.nmethod.locations import RSP, STACK, location_name
+from ...model.nmethod.locations import RSP, STACK, XMM_REGISTERS, location_name
 from ..rules import Rule
 from .barrier_rules import BarrierRules, Broken
+from .tags import DATA, JUNK, UNDEFINED, Kind, Tag
 
 FLAGS: Place = -1
-
-
-class Kind(Enum):
-    DATA = auto()
-    POINTER = auto()
-    CLOBBERED = auto()
-    STALE = auto()
-
-
-class Tag(NamedTuple):
-    kind: Kind
-    origin: int = 0  # the pc that made the pointer, or that turned the value to junk
-    displacement: int = 0  # of a pointer from its object, which no collection changes
-
-
-DATA, UNDEFINED = Tag(Kind.DATA), Tag(Kind.CLOBBERED)
-JUNK = (Kind.CLOBBERED, Kind.STALE)
+_POINTERS = (Kind.POINTER, Kind.ENCODED, Kind.UNHEALED)
+_CHECKED_BYTES = 512  # of a copy
 
 
 class Shadow:
@@ -44,8 +29,10 @@ class Shadow:
         self.collector: Collector = rules.collector
         self.tags: dict[Place, Tag] = {}
         self.nmethod, self.pc = nmethod, 0
+        self.patched: int | None = None  # the current instruction's immediate, if the entry barrier writes it
         # Objects that compared unequal to themselves. A barrier must look again before anything is done.
         self.split_identities: dict[int | None, int] = {}
+        self.referent_loads: set[int] = set()  # their pcs, which are the origins of what they load
 
     def describe(self, pc: int) -> str:
         return self.thread.code.at(pc).describe(pc) if pc else "the entry"
@@ -62,11 +49,30 @@ class Shadow:
     def clobber(self, places: Iterable[Place]) -> None:
         self.tags.update(dict.fromkeys((*places, FLAGS), Tag(Kind.CLOBBERED, self.pc)))
 
-    def use(self, tag: Tag, how: str) -> None:
+    def cut_vectors(self, size: int) -> None:
+        for register in self.tags.keys() & XMM_REGISTERS:
+            self.tags[register] = self.cut(self.tags[register], size)
+
+    def cut(self, tag: Tag, size: int) -> Tag:
+        """Only that many bytes of it are copied or kept."""
+        is_cut = self.nmethod.vector_size and tag.kind is Kind.DATA and size < tag.intact
+        return Tag(Kind.DATA, self.pc, 0, size) if is_cut else tag
+
+    def whole(self, tag: Tag, size: int) -> Tag:
+        """That many bytes of it are needed."""
+        return Tag(Kind.CLOBBERED, tag.origin) if size > tag.intact else tag
+
+    def use(self, tag: Tag, how: str, if_unhealed: Rule = Rule.BAD_OOP_USED) -> None:
+        if tag.kind is Kind.UNHEALED:
+            raise Broken(if_unhealed, f"a bad oop from {self.describe(tag.origin)} {how}")
         if tag.kind is Kind.STALE:
             raise Broken(Rule.STALE_OOP, f"an oop left out of the map at {self.describe(tag.origin)} {how}")
         if tag.kind is Kind.CLOBBERED:
             raise Broken(Rule.CLOBBERED_REGISTER, f"a value destroyed at {self.describe(tag.origin)} {how}")
+
+    def retain(self, tag: Tag, bits: int) -> None:
+        if tag.origin in self.referent_loads and tag.kind in (Kind.POINTER, Kind.ENCODED):
+            self.rules.retain(self.collector.decode(bits) if tag.kind is Kind.ENCODED else bits - tag.displacement)
 
     def take_effect(self) -> None:
         """Java is about to be able to see what the code has decided."""
@@ -89,40 +95,65 @@ class Shadow:
 
     def value(self, operand: Operand) -> int:
         if isinstance(operand, Imm):
-            return operand.value & WORD_MASK
+            return operand.value & WORD_MASK if self.patched is None else self.patched
+        mask = (1 << 8 * operand.size) - 1
         if isinstance(operand, Reg):
-            return self.thread.read(operand.number)
+            return self.thread.read(operand.number) & mask
         address = self.address(operand)
         if address & ~OFFSET_MASK in self.collector.views:
-            return self.collector.words[(address & OFFSET_MASK) >> 3]
-        return self.thread.read(address) if STACK_BASE <= address < STACK_TOP else 0
+            return self._heap_word(address) & mask
+        return self.thread.read(address) & mask if STACK_BASE <= address < STACK_TOP else 0
 
     def read(self, operand: Operand) -> Tag:
         if isinstance(operand, Imm):
             return DATA
         tag = self.tag(operand.number) if isinstance(operand, Reg) else self._load(operand)
-        return DATA if operand.size < 8 and tag.kind is Kind.POINTER else tag
+        needed = 1 << self.collector.heap.slot_shift if tag.kind is Kind.ENCODED else 8
+        return DATA if operand.size < needed and tag.kind in (Kind.POINTER, Kind.ENCODED) else tag
 
     def write(self, operand: Operand, tag: Tag, source: Operand | None = None) -> None:
         """`source` gives the bits, where the instruction only copies them."""
         if isinstance(operand, Reg):
             self.tags[operand.number] = tag
         elif isinstance(operand, Mem):
-            oop = self.value(source) - tag.displacement if source and tag.kind is Kind.POINTER else 0
+            bits = self.value(source) if source else 0
             self.use(pointer := self.address_tag(operand), "is used as an address")
             address = self.address(operand)
             if STACK_BASE <= address < STACK_TOP:
-                self.spill(address, tag, oop)
+                self._spill(address, tag, bits)
                 return
-            self.use(tag, "is stored")
+            self.use(self.whole(tag, operand.size), "is stored")
             if base := self._object(pointer, address):
-                self.take_effect()
-                self.rules.write(base, address - base, self._slot_type(base, address), oop)
+                self.retain(tag, bits)
+                self._write_object(base, address, bits)
 
-    def spill(self, address: Place, tag: Tag, oop: int) -> None:
-        if oop:
-            self.rules.spill(oop)
+    def copy_elements(self, source: Place, target: Place, count: int, has_barriers: bool) -> None:
+        """A copy stub is called. It resolves no base, and unless it has barriers, it counts bytes."""
+        start, destination = self.registers[source], self.registers[target]
+        original, copy = self._object(self.tag(source), start), self._object(self.tag(target), destination)
+        klass = self._klass(original) if original and copy else None
+        size = klass.element_size if klass else 0
+        for step in range(0, min(count * size if has_barriers else count, _CHECKED_BYTES), size) if size else ():
+            self.rules.read(original, start + step - original, klass.element if klass else None)
+            if has_barriers:
+                self.rules.write(copy, destination + step - copy, None, 0)
+            else:
+                self._write_object(copy, destination + step, self._heap_word(start + step) & (1 << 8 * size) - 1)
+
+    def _spill(self, address: Place, tag: Tag, bits: int) -> None:
+        if tag.kind is Kind.UNHEALED:
+            self.use(tag, "is written to the stack", Rule.BAD_OOP_ON_STACK)
+        elif bits and tag.kind in (Kind.POINTER, Kind.ENCODED):
+            self.rules.spill(tag.kind, bits - tag.displacement)
         self.tags[address] = tag
+
+    def _write_object(self, base: int, address: int, bits: int) -> None:
+        self.take_effect()
+        klass = self._klass(base)
+        if klass and klass.type_at(address - base) not in (None, *PRIMITIVES):
+            self.rules.write(base, address - base, (address & OFFSET_MASK) >> self.collector.heap.slot_shift, bits)
+        else:
+            self.rules.write(base, address - base, None, 0)
 
     def _load(self, memory: Mem) -> Tag:
         self.use(pointer := self.address_tag(memory), "is used as an address")
@@ -130,54 +161,72 @@ class Shadow:
         if STACK_BASE <= address < STACK_TOP:
             return self.tag(address)
         if THREAD_BASE <= address < THREAD_BASE + THREAD_SIZE:
-            return self.pointer(-prefix) if address - THREAD_BASE == self.nmethod.thread.tlab_top else DATA
+            return self._load_from_thread(address - THREAD_BASE)
         if not (base := self._object(pointer, address)):
             return DATA
-        type_ = self._slot_type(base, address)
+        klass = self._klass(base)
+        type_ = klass.type_at(address - base) if klass else None
         self.rules.read(base, address - base, type_)
-        return self.pointer() if base - prefix <= address < base else self.typed(type_ or "long")
+        if base - prefix <= address < base:
+            return self.pointer()
+        if klass is None or type_ is None or type_ in PRIMITIVES:
+            return DATA
+        if klass.has_referent:
+            self.referent_loads.add(self.pc)
+        return Tag(self.rules.loaded_kind, self.pc)
+
+    def _load_from_thread(self, offset: int) -> Tag:
+        if offset == self.nmethod.thread.tlab_top:
+            return self.pointer(-self.collector.object_prefix)
+        locals_ = self.nmethod.osr_scope.located() if self.nmethod.osr_scope else ()
+        return next((self.typed(local.type) for local, at in locals_ if OSR_BUFFER + at == offset), DATA)
 
     def _object(self, pointer: Tag, address: int) -> int:
         return address - pointer.displacement & WORD_MASK if pointer.kind is Kind.POINTER else 0
 
-    def _slot_type(self, base: int, address: int) -> str | None:
-        # By the header and not the shadow table, which knows an object only once it is complete.
-        header = self.collector.words[(base + KLASS_OFFSET & OFFSET_MASK) >> 3]
-        klass = self.collector.heap.klasses.get(header & 0xFFFF_FFFF)
-        return klass.type_at(address - base) if klass else None
+    def _heap_word(self, address: int) -> int:
+        return int.from_bytes(self.collector.heap.bytes[address & OFFSET_MASK : (address & OFFSET_MASK) + 8], "little")
 
-    def compare(self, left: int, right: int) -> None:
-        """Two oops are compared by their bits."""
-        identity = self.collector.identity(left) if left and right else None
+    def _klass(self, base: int) -> Klass | None:
+        # By the header and not the shadow table, which knows an object only once it is complete.
+        return self.collector.heap.klasses.get(self._heap_word(base + KLASS_OFFSET) & 0xFFFF_FFFF)
+
+    def compare(self, left: int, right: int, kind: Kind) -> None:
+        """Two oops of this kind are compared by their bits."""
+        oops = [self.collector.decode(bits) if kind is Kind.ENCODED else bits for bits in (left, right)]
+        identity = self.collector.identity(oops[0]) if all(oops) else None
         if left == right:
             self.split_identities.pop(identity, None)
-        elif identity is not None and identity == self.collector.identity(right):
+        elif identity is not None and identity == self.collector.identity(oops[1]):
             self.split_identities[identity] = self.pc
 
     def safepoint(self, roots: StackRoots) -> None:
         self.take_effect()
-        self.rules.safepoint()
         listed = {*roots.oops, *(derived for derived, _ in roots.derived)}
         for place in sorted(listed):
-            self.use(self.tag(place), "is in an oop map")
-        for place in roots.oops:
-            oop = self.thread.read(place)
+            self.use(self.tag(place), "is in an oop map", Rule.BAD_OOP_AT_SAFEPOINT)
+        # Frames above the stack watermark are legally out of date.
+        for place, oop in zip(roots.oops[: roots.starts[roots.processed]], self.thread.read_roots(roots), strict=False):
             if not self.collector.is_valid(oop):
                 name = location_name(place if place < STACK else STACK + place - self.registers[RSP])
                 raise Broken(Rule.BAD_OOP_AT_SAFEPOINT, f"{name} is in the oop map, and holds {oop:#x}", oop)
+            self.retain(self.tag(place)._replace(kind=Kind.POINTER), oop)
+        self.rules.safepoint()
+        self.rules.is_racing = False
         misplaced = {
             derived
             for derived, base in roots.derived
             if self.thread.read(derived) - self.tag(derived).displacement & WORD_MASK != self.thread.read(base)
         }
         for place, tag in self.tags.items():
-            unlisted = tag.kind is Kind.POINTER and (place not in listed or place in misplaced)
+            unlisted = tag.kind in _POINTERS and (place not in listed or place in misplaced)
             if unlisted and self.thread.read(place) != tag.displacement & WORD_MASK:
                 self.tags[place] = Tag(Kind.STALE, self.pc)
         for frame in roots.frames:
             scope = frame.nmethod.scopes.get(frame.pc)
             for local, location in scope.located() if scope else ():
-                self.use(self.tag(frame.place(location)), f"is '{local.name}' in the deoptimization state")
+                tag = self.whole(self.tag(frame.place(location)), VECTOR_SIZES.get(local.type, 0))
+                self.use(tag, f"is '{local.name}' in the deoptimization state")
 
     def origin_of(self, oop: int | None) -> str:
         for place, tag in self.tags.items():

@@ -13,25 +13,20 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...model.collectors.collector import Collector
-from ...model.machine.schedule import Event
+from ...model.ir.arithmetic import wrap
+from ...model.machine.allow_list import runs_in_unicorn
+from ...model.machine.schedule import STORE, Event
 from ...model.machine.thread import JavaThread, Place, StackRoots
 from ...model.memory import PAGE_SIZE
-from ...model.nmethod import PRIMITIVES, NMethod, Routine
+from ...model.nmethod import COPIES, PRIMITIVES, NMethod, Routine
 from ...model.nmethod import locations as loc
 from ...model.nmethod.decode import Instruction, Mem
 from ...model.nmethod.flow import Flow
 from ..rules import Rule
 from .barrier_rules import BarrierRules, Broken
 from .dataflow import propagate
-from .shadow import DATA, Shadow
-
-_ARGUMENTS = {
-    Routine.LOAD_BARRIER: (loc.RDI, loc.RSI),
-    Routine.WRITE_BARRIER: (loc.RDI,),
-    Routine.SATB_ENQUEUE: (loc.RDI,),
-    Routine.NEW_INSTANCE: (loc.RSI,),
-    Routine.NEW_ARRAY: (loc.RSI, loc.RDX),
-}
+from .shadow import Shadow
+from .tags import DATA
 
 
 class Tracer:
@@ -53,15 +48,23 @@ class Tracer:
 
     def happened(self, event: Event) -> None:
         self.history.append((self.shadow.pc, event, self.shadow.collector.phase))
+        self.shadow.rules.is_racing |= event.action == STORE and event.instruction is not None
 
     def stopped(self, roots: StackRoots) -> None:
-        for frame in roots.frames:
+        for frame in roots.frames[: roots.processed]:
             self._require_disarmed(frame.nmethod, "is on the stack at a safepoint")
         self.shadow.safepoint(roots)
 
-    def returned(self, type_: str, rbp: Place) -> None:
+    def popped(self, rbp: Place) -> None:
+        self.shadow.tags[loc.RBP] = self.shadow.tag(rbp)
+        self._trips.clear()
+
+    def entered_by_osr(self) -> None:
+        self.shadow.clobber(loc.JAVA_CLOBBERS)
+        self.shadow.tags[loc.RSI] = DATA
+
+    def returned(self, type_: str) -> None:
         shadow = self.shadow
-        shadow.tags[loc.RBP] = shadow.tag(rbp)
         shadow.clobber(loc.JAVA_CLOBBERS)
         shadow.tags[loc.result_register(type_)] = shadow.typed(type_)
 
@@ -72,20 +75,30 @@ class Tracer:
         self.instructions += 1
         if self.instructions > self._max_instructions:
             raise Broken(Rule.CRASH, f"the code runs away: it has executed {self._max_instructions:,} instructions")
-        if pc not in flow.instructions or flow.instructions[pc].operands is None:
+        instruction = flow.instructions.get(pc)
+        if instruction is None or not (runs_in_unicorn(instruction) or pc in shadow.thread.code.emulated):
             raise Broken(Rule.CRASH, "control reaches bytes that are no instruction of the compiler's")
-        instruction = flow.instructions[pc]
         if pc in flow.loop_headers:
             self._count_trip(flow, previous, pc)
         if pc in nmethod.oop_immediates:
             self._require_disarmed(nmethod, "executes an immediate oop")
+        shadow.patched = None
+        for address in filter(nmethod.barrier_relocations.__contains__, range(pc, instruction.end)):
+            self._require_disarmed(nmethod, "executes a barrier's immediate")
+            format_ = nmethod.barrier_relocations[address].format
+            shadow.patched = shadow.collector.barrier_immediate(format_, shadow.collector.epoch)
+        shadow.rules.is_racing &= pc not in nmethod.watches
         if pc in nmethod.polls:
             self._trips.clear()
             shadow.clobber(())
+            shadow.cut_vectors(nmethod.vector_size)
         elif instruction.mnemonic == "call":
             self._call(nmethod, instruction)
         elif instruction.mnemonic == "ret" or flow.routine(instruction) is Routine.SAFEPOINT_BLOB:
             self._trips.clear()
+            caller = shadow.thread.caller() if instruction.mnemonic == "ret" else None
+            if caller and caller.sp >= shadow.thread.watermark:
+                raise Broken(Rule.STALE_OOP, "it returns into a frame that is above the stack watermark")
             result = nmethod.signature.result if nmethod.signature else "void"
             self._hand_over({} if result == "void" else {loc.result_register(result): result}, "is returned")
         elif not (pc in nmethod.null_checks and self._faults(instruction)):
@@ -116,18 +129,26 @@ class Tracer:
         shadow, target = self.shadow, nmethod.call_targets.get(instruction.target or 0)
         if target is None:
             raise Broken(Rule.CRASH, "a call goes to no method or routine")
-        if target.signature:
-            types = target.signature.parameters
-            self._hand_over(dict(zip(loc.argument_locations(types), types, strict=True)), "is passed to a method")
-            return
-        for register in _ARGUMENTS.get(target.routine, ()):
-            shadow.use(shadow.tag(register), f"is passed to {target.name}")
+        types, result = target.signature or ((), "void")
         if target.routine is Routine.ENTRY_BARRIER:
             shadow.clobber(loc.ENTRY_BARRIER_CLOBBERS)
+        elif instruction.end in nmethod.oop_maps:
+            if target.routine is Routine.JAVA:
+                self._trips.clear()
+            self._hand_over(dict(zip(loc.argument_locations(types), types, strict=True)), f"is passed to {target.name}")
         else:
-            shadow.clobber(loc.JAVA_CLOBBERS if instruction.end in nmethod.oop_maps else loc.LEAF_CLOBBERS)
-        if target.routine in (Routine.LOAD_BARRIER, Routine.WRITE_BARRIER):
-            shadow.tags[loc.RAX] = shadow.pointer()
+            for register in loc.C_ARGUMENTS[: len(types)]:
+                shadow.use(shadow.tag(register), f"is passed to {target.name}")
+            if target.routine in COPIES:
+                shadow.take_effect()
+                count = wrap(shadow.registers[loc.RDX])
+                shadow.copy_elements(loc.RDI, loc.RSI, count, target.routine is not Routine.COPY_BYTES)
+            origin = shadow.tag(loc.RDI).origin
+            shadow.clobber(loc.LEAF_CLOBBERS)
+            if result != "void":  # a referent stays one
+                shadow.tags[loc.RAX] = shadow.pointer()._replace(
+                    origin=origin if origin in shadow.referent_loads else shadow.pc
+                )
 
     def _hand_over(self, values: dict[loc.Location, str], how: str) -> None:
         shadow = self.shadow
@@ -135,5 +156,6 @@ class Tracer:
         for register, type_ in values.items():
             shadow.use(shadow.tag(register), how)
             if type_ not in PRIMITIVES:
+                shadow.retain(shadow.tag(register), shadow.registers[register])
                 shadow.rules.escape(shadow.registers[register])
         shadow.clobber(loc.JAVA_CLOBBERS - values.keys())

@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Container, Iterator, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
-from ...nmethod import ThreadLayout
+from ...collectors.collector import Collector
+from ...ir import program as ir
 from ...nmethod.locations import Location
 from ..compilation import Compilation
-from ..graph import Graph
+from ..graph import Graph, Node, Op
+from ..options import Optimization
+from .elision import BarrierElision
 
 if TYPE_CHECKING:
     from ..emitter import Emitter
 
 
+def is_tagged(node: Node) -> bool:
+    return node.op.accesses_slot and not node.raw and ir.is_reference(node.slot_type)
+
+
 class BarrierSet:
-    collector: ClassVar[str]
-    thread: ClassVar[ThreadLayout]
-    object_prefix: ClassVar[int] = 0  # bytes that the collector keeps before each object
+    collector: ClassVar[type[Collector]]
+    copies_into_dirty_memory: ClassVar[bool] = True  # it has a stub that fills an array without reading it
 
     def __init__(self, compilation: Compilation, graph: Graph) -> None:
         self.compilation, self.options, self.graph = compilation, compilation.options, graph
@@ -27,6 +34,15 @@ class BarrierSet:
 
     def analyze_late(self) -> None:
         """After register allocation, when no safepoint can move any more."""
+
+    def elide(self, justifiers: Mapping[Op, Container[Op]]) -> None:
+        if Optimization.ELIDE_BARRIERS in self.options:
+            self.compilation.counts["elisions"] += self.compilation.choose(BarrierElision)(self.graph).run(justifiers)
+
+    def tagged_accesses(self) -> Iterator[Node]:
+        """Those of reference slots."""
+        for block in self.graph.blocks:
+            yield from filter(is_tagged, block.nodes)
 
     def initialize_prefix(self, e: Emitter, cell: Location) -> None:
         """Turns the address of fresh memory into that of its object."""

@@ -7,9 +7,17 @@ access to the same base and offset needs no barrier if no safepoint can come bet
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Container, Mapping
+from typing import NamedTuple
 
-from ..graph import SAFEPOINTS, Block, Dominators, Graph, Node, Op
+from ..graph import DERIVED, SAFEPOINTS, Block, Dominators, Graph, Node, Op
+from ..runtime_instructions import ALLOCATIONS
+
+
+class _Access(NamedTuple):
+    op: Op
+    block: Block
+    safepoints: int  # up to it in its block
 
 
 class BarrierElision:
@@ -20,37 +28,47 @@ class BarrierElision:
         """Polls count, and so do allocations, whose slow path can stop for the collector."""
         return node.op.effect in SAFEPOINTS
 
-    def run(self, barriered: Container[Op], heals: Container[Op]) -> int:
-        """Marks nodes as elided, and returns how many."""
+    def run(self, justifiers: Mapping[Op, Container[Op]]) -> int:
+        """
+        Marks nodes as elided, and returns how many. Each op that has a barrier maps to the ops that
+        make it needless. An allocation among them stands for every slot of its object.
+        """
         dominators = Dominators(self.graph)
-        unsafe = {block for block in self.graph.blocks if any(map(self.is_safepoint, block.nodes))}
-        # (base, offset) -> accesses so far, each with its block and the safepoints before it there.
-        accesses: defaultdict[tuple[Node, int], list[tuple[Block, int]]] = defaultdict(list)
+        totals = {block: sum(map(self.is_safepoint, block.nodes)) for block in self.graph.blocks}
+        # (base, offset) -> accesses so far. An allocation is under (itself, None).
+        accesses: defaultdict[tuple[Node, int | None], list[_Access]] = defaultdict(list)
         elided = 0
         for block in self.graph.blocks:
             safepoints = 0
             for node in block.nodes:
                 safepoints += self.is_safepoint(node)
-                if node.op not in heals or node.scale:
+                if node.op in ALLOCATIONS:
+                    accesses[node, None].append(_Access(node.op, block, safepoints))
+                if not node.slot_type or node.raw:
                     continue
-                earlier = accesses[node.base, node.offset]
-                nearest = next((a for a in reversed(earlier) if dominators.dominates(a[0], block)), None)
-                if nearest and node.op in barriered:
-                    above, passed = nearest
-                    node.elided = passed == safepoints if above is block else _is_clear(above, block, unsafe)
-                    elided += node.elided
-                earlier.append((block, safepoints))
+                earlier = [] if node.scale else accesses[node.base, node.offset]
+                if allowed := justifiers.get(node.op):
+                    owner = node.base.inputs[0] if node.base.type == DERIVED else node.base
+                    candidates = (a for a in (*reversed(earlier), *accesses[owner, None]) if a.op in allowed)
+                    if nearest := next((a for a in candidates if dominators.dominates(a.block, block)), None):
+                        in_block = nearest.block is block
+                        node.elided = (
+                            nearest.safepoints == safepoints if in_block else _is_clear(nearest, block, totals)
+                        )
+                        elided += node.elided
+                earlier.append(_Access(node.op, block, safepoints))
         return elided
 
 
-def _is_clear(above: Block, below: Block, unsafe: set[Block]) -> bool:
-    """As in HotSpot, both end blocks count whole, and the walk follows back edges."""
-    seen, pending = {below}, [below]
+def _is_clear(above: _Access, below: Block, safepoints: Mapping[Block, int]) -> bool:
+    """As in HotSpot, the walk follows back edges, and both end blocks count whole. An allocation starts a block."""
+    if safepoints[above.block] != (above.safepoints if above.op in ALLOCATIONS else 0):
+        return False
+    seen, pending = {below, above.block}, [below]
     while pending:
         block = pending.pop()
-        if block in unsafe:
+        if safepoints[block]:
             return False
-        if block is not above:
-            pending += [predecessor for predecessor in block.predecessors if predecessor not in seen]
-            seen.update(block.predecessors)
+        pending += [predecessor for predecessor in block.predecessors if predecessor not in seen]
+        seen.update(block.predecessors)
     return True

@@ -2,45 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from ...collectors.shenandoah_brooks import (
-    BROOKS_OFFSET,
-    EVACUATION,
-    GC_STATE,
-    HAS_FORWARDED,
-    MARKING,
-    SATB_BUFFER,
-    SATB_INDEX,
-    TRAVERSAL,
-    ShenandoahBrooks,
-)
+from ...collectors.shenandoah import EVACUATION, GC_STATE
+from ...collectors.shenandoah_brooks import BROOKS_OFFSET, TRAVERSAL, ShenandoahBrooks
 from ...ir import program as ir
-from ...nmethod import Routine
-from ...nmethod.locations import R15, RAX, RDI, RSI, Location
+from ...nmethod.locations import R15, RAX, RDI, Location
 from .. import instructions as ops
+from .. import runtime_instructions as runtime
 from ..assembler import Label, at
 from ..compilation import Compilation
+from ..copies import SOURCE
 from ..graph import CONSTANT, SAFEPOINTS, Block, Dominators, Effect, Graph, Node, Op, instruct
-from ..graph_kit import NEVER_NULL
 from ..options import Optimization
-from .barrier_set import BarrierSet
+from .barrier_set import is_tagged
+from .shenandoah import ShenandoahBarriers
 
 if TYPE_CHECKING:
     from ..emitter import Emitter
 
-_ACCESSES = (ops.load, ops.store, ops.exchange, ops.compare_and_swap)
-
-
-class _Filter(NamedTuple):
-    """A barrier's inline test of gc-state: for these bits, or for any if `bits` is None."""
-
-    bits: int | None
-
-    def emit(self, e: Emitter, mid_path: Callable[[Label], None]) -> None:
-        e.asm.immediate("cmpb" if self.bits is None else "testb", at(R15, GC_STATE), self.bits or 0, False)
-        e.slow_path("ne", mid_path)
+_IN_TO_SPACE = (ops.oop_constant, *runtime.ALLOCATIONS)
 
 
 @instruct(Effect.RESOLVE)
@@ -68,50 +49,9 @@ def write_barrier(e: Emitter, node: Node) -> None:
         e.asm.op("mov", oop, at(oop, BROOKS_OFFSET))
         e.asm.jump(done)
         e.asm.bind(evacuate)
-        e.stub_calls.call(node, Routine.WRITE_BARRIER, lambda: e.move(RDI, oop))
+        e.stub_calls.call(node, "write_barrier_JRT", lambda: e.move(RDI, oop), result=oop)
 
-    node.info.emit(e, mid_path)
-
-
-def _satb(e: Emitter, node: Node, load_previous: Callable[[], Location]) -> None:
-    def mid_path(done: Label) -> None:
-        if node.info.bits is None:
-            e.asm.immediate("testb", at(R15, GC_STATE), MARKING, False)
-            e.asm.jump(done, "e")
-        previous, index, full = load_previous(), node.temps[0], Label()
-        e.asm.op("test", previous, previous)
-        e.asm.jump(done, "e")
-        e.asm.op("mov", index, at(R15, SATB_INDEX))
-        e.asm.op("test", index, index)
-        e.asm.jump(full, "e")
-        e.asm.immediate("sub", index, 8)
-        e.asm.op("store", index, at(R15, SATB_INDEX))
-        e.asm.op("add", index, at(R15, SATB_BUFFER))
-        e.asm.op("store", previous, at(index))
-        e.asm.jump(done)
-        e.asm.bind(full)
-
-        def pass_arguments() -> None:
-            e.move(RDI, previous)
-            e.move(RSI, R15)
-
-        e.stub_calls.call(node, Routine.SATB_ENQUEUE, pass_arguments)
-
-    node.info.emit(e, mid_path)
-
-
-@instruct(Effect.GUARD, temps=2, calls_leaf=True)
-def log_slot(e: Emitter, node: Node) -> None:
-    def load_previous() -> Location:
-        e.asm.op("mov", node.temps[1], e.address(node))
-        return node.temps[1]
-
-    _satb(e, node, load_previous)
-
-
-@instruct(Effect.GUARD, temps=1, calls_leaf=True)
-def log_value(e: Emitter, node: Node) -> None:
-    _satb(e, node, lambda: node.registers[0])
+    node.info.emit(e, node, mid_path)
 
 
 def _compare_resolved(e: Emitter, left: Location, right: Location, temp: Location, unequal: Label) -> None:
@@ -136,6 +76,21 @@ def acmp(e: Emitter, node: Node) -> None:
     e.asm.bind(untaken)
 
 
+@instruct(Effect.PINNED)
+def acmp_equals(e: Emitter, node: Node) -> None:
+    (left, right), decided, unequal, done = node.registers, Label(), Label(), Label()
+    e.asm.op("cmp", left, right)
+    e.asm.jump(decided, "e")
+    _compare_resolved(e, left, right, node.register, unequal)
+    e.asm.jump(decided, "e")
+    e.asm.bind(unequal)
+    e.asm.op("xor", node.register, node.register, False)
+    e.asm.jump(done)
+    e.asm.bind(decided)
+    e.asm.immediate("mov", node.register, 1, False)
+    e.asm.bind(done)
+
+
 @instruct(Effect.STORE, fixed=(RAX,), temps=1)
 def retrying_compare_and_swap(e: Emitter, node: Node) -> None:
     """Retries for as long as it fails on another copy of the expected object."""
@@ -157,14 +112,15 @@ def retrying_compare_and_swap(e: Emitter, node: Node) -> None:
     e.asm.bind(done)
 
 
-class ShenandoahBrooksBarriers(BarrierSet):
-    collector, thread = ShenandoahBrooks.name, ShenandoahBrooks.thread_layout
-    object_prefix = ShenandoahBrooks.object_prefix
+_ACMP = {ops.branch: acmp, ops.equals: acmp_equals}
+
+
+class ShenandoahBrooksBarriers(ShenandoahBarriers):
+    collector = ShenandoahBrooks
 
     def __init__(self, compilation: Compilation, graph: Graph) -> None:
         super().__init__(compilation, graph)
         self._merges = Optimization.ELIDE_BARRIERS in self.options
-        self._filters = Optimization.HAS_FORWARDED_TEST in self.options
         self._dominators = Dominators(graph)
         self._block = graph.blocks[0]
         # Pauses fix the roots, so a write barrier's result stays in to-space for good.
@@ -172,53 +128,41 @@ class ShenandoahBrooksBarriers(BarrierSet):
         # A read barrier's result holds until this thread writes, or stops at a safepoint.
         self._read: dict[Node, Node] = {}
 
-    def unstable_bits(self) -> int:
-        """The gc-state bits without which every object forwards to itself."""
-        return HAS_FORWARDED
-
     def needs_acmp_barrier(self, left: Node, right: Node) -> bool:
         return left.op is not CONSTANT and right.op is not CONSTANT
-
-    def logs_previous_value(self, access: Node) -> bool:
-        """Any way of overwriting an oop can hide it from marking."""
-        return ir.is_reference(access.slot_type)
 
     def compare_and_swap(self) -> Op:
         return retrying_compare_and_swap
 
     def initialize_prefix(self, e: Emitter, cell: Location) -> None:
-        e.asm.immediate("add", cell, self.object_prefix)
+        e.asm.immediate("add", cell, self.collector.object_prefix)
         e.asm.op("store", cell, at(cell, BROOKS_OFFSET))
 
-    def expand(self) -> None:
+    def add_barriers(self) -> None:
         for block in self.graph.blocks:
             self._block, nodes, block.nodes = block, block.nodes, []
             self._read.clear()
             for node in nodes:
-                if node.op is ops.load:
-                    node.inputs[node.base_position] = self._resolve(read_barrier, node.base, node)
-                elif node.op in _ACCESSES:
-                    self._expand_write(node)
-                elif node.op is ops.branch and ir.is_reference(node.inputs[0].type):
-                    node.op = acmp if self.needs_acmp_barrier(*node.inputs) else node.op
-                self._block.nodes.append(node)
+                if node.op in _ACMP and ir.is_reference(node.inputs[0].type):
+                    node.op = _ACMP[node.op] if self.needs_acmp_barrier(*node.inputs) else node.op
+                elif node.slot_type and not node.raw:  # an access, a lock, or one end of a copy
+                    reads = node.op in (ops.load, ops.load_referent) or node.info == SOURCE
+                    barrier = read_barrier if reads else write_barrier
+                    node.inputs[node.base_position] = self._resolve(barrier, node.base, node)
+                    if not reads and is_tagged(node):
+                        self._expand_oop_store(node)
+                block.nodes.append(node)
+                if node.op is ops.load_referent and node.info:
+                    self.keep_alive(node, block)
                 if node.op.effect is Effect.STORE or node.op.effect in SAFEPOINTS:
                     self._read.clear()
 
-    def _expand_write(self, access: Node) -> None:
-        graph, is_cas = self.graph, access.op is ops.compare_and_swap
-        access.inputs[access.base_position] = self._resolve(write_barrier, access.base, access)
-        if self.logs_previous_value(access):
-            if is_cas:
-                log = graph.node(log_value, ir.VOID, access.inputs[:1], access.site)
-            else:
-                log = graph.access(log_slot, ir.VOID, [], like=access)
-            log.info = _Filter(MARKING if self._filters else None)
-            self._block.nodes.append(log)
+    def _expand_oop_store(self, access: Node) -> None:
+        self.log_before(access, self._block)
         stored = access.base_position - 1
-        if ir.is_reference(access.slot_type) and access.inputs[stored].op is not CONSTANT:
+        if access.inputs[stored].op is not CONSTANT:
             access.inputs[stored] = self._resolve(nullable_read_barrier, access.inputs[stored], access)
-        if is_cas:
+        if access.op is ops.compare_and_swap:
             access.op = self.compare_and_swap()
 
     def _resolve(self, op: Op, oop: Node, access: Node) -> Node:
@@ -229,14 +173,14 @@ class ShenandoahBrooksBarriers(BarrierSet):
         barrier.control = access.control
         self._block.nodes.append(barrier)
         if op is write_barrier:
-            barrier.info = _Filter(self.unstable_bits() if self._filters else None)
+            barrier.info = self.test_for(self.unstable_bits())
             self._written[oop] = self._block, barrier
         else:
             self._read[oop] = barrier
         return barrier
 
     def _already_resolved(self, oop: Node, for_write: bool) -> Node | None:
-        if oop.op in NEVER_NULL:  # constants and fresh objects are in to-space
+        if oop.op in _IN_TO_SPACE:
             return oop
         if oop in self._written and self._dominators.dominates(self._written[oop][0], self._block):
             return self._written[oop][1]

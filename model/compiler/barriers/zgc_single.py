@@ -5,42 +5,30 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from ...collectors.zgc_single import BAD_MASK, ZgcSingle
+from ...collectors.zgc_single import BAD_MASK, NO_KEEPALIVE, STRONG, WEAK, ZgcSingle
 from ...ir import program as ir
-from ...nmethod import Routine
-from ...nmethod.locations import R15, RAX, RDI, RSI
+from ...nmethod.locations import R15, RAX
 from .. import instructions as ops
 from ..assembler import Address, Label, at
 from ..graph import Effect, Node, instruct
 from ..options import Optimization
-from .barrier_set import BarrierSet
-from .elision import BarrierElision
+from .barrier_set import BarrierSet, is_tagged
+from .slow_paths import heal
 
 if TYPE_CHECKING:
     from ..emitter import Emitter
 
 
-def _heal(e: Emitter, node: Node, slot: Address | None) -> None:
-    """Calls slow(oop, slot). The oop, base and index may each be in either argument register."""
-
-    def pass_arguments() -> None:
-        address = RDI if node.register == RSI else RSI
-        if slot is None:
-            e.asm.op("xor", address, address, False)
-        else:
-            e.asm.op("lea", address, slot)
-        if address == RDI:
-            e.asm.op("xchg", RDI, RSI)
-        else:
-            e.move(RDI, node.register)
-
-    e.stub_calls.call(node, Routine.LOAD_BARRIER, pass_arguments)
-
-
-def _barrier(e: Emitter, node: Node, slot: Address | None) -> None:
+def _barrier(e: Emitter, node: Node, slot: Address | None, routine: str = STRONG) -> None:
     if not node.elided:
         e.asm.op("test", node.register, at(R15, BAD_MASK))
-        e.slow_path("ne", lambda done: _heal(e, node, slot))
+        e.slow_path("ne", lambda done: heal(e, node, routine, node.register, slot))
+
+
+@instruct(Effect.PINNED, calls_leaf=True, faults_first=True)
+def z_load_referent(e: Emitter, node: Node) -> None:
+    e.asm.op("mov", node.register, e.address(node))
+    _barrier(e, node, e.address(node), WEAK if node.info else NO_KEEPALIVE)
 
 
 @instruct(Effect.LOAD, calls_leaf=True, faults_first=True)
@@ -72,7 +60,7 @@ def z_compare_and_swap(e: Emitter, node: Node) -> None:
         e.asm.op("cmpxchg", new, e.address(node))
 
     def heal_and_retry(done: Label) -> None:
-        _heal(e, node, e.address(node))
+        heal(e, node, STRONG, RAX, e.address(node))
         attempt()
 
     attempt()
@@ -84,11 +72,16 @@ def z_compare_and_swap(e: Emitter, node: Node) -> None:
         ops.set_if_equal(e, RAX)
 
 
-_LATE = {ops.load: z_load, ops.exchange: z_exchange, ops.compare_and_swap: z_compare_and_swap}
+_LATE = {
+    ops.load: z_load,
+    ops.load_referent: z_load_referent,
+    ops.exchange: z_exchange,
+    ops.compare_and_swap: z_compare_and_swap,
+}
 
 
 class ZgcSingleBarriers(BarrierSet):
-    collector, thread = ZgcSingle.name, ZgcSingle.thread_layout
+    collector = ZgcSingle
 
     def expand(self) -> None:
         early = Optimization.LATE_BARRIERS not in self.options
@@ -97,7 +90,7 @@ class ZgcSingleBarriers(BarrierSet):
             nodes = []
             for node in block.nodes:
                 nodes.append(node)
-                if node.op not in _LATE or not ir.is_reference(node.slot_type):
+                if node.op not in _LATE or not is_tagged(node):
                     continue
                 if early and node.op is ops.load:
                     healed[node] = self.graph.access(z_load_barrier, node.type, [node], like=node)
@@ -114,7 +107,5 @@ class ZgcSingleBarriers(BarrierSet):
         self.graph.replace_in_states(healed)
 
     def analyze_late(self) -> None:
-        if Optimization.ELIDE_BARRIERS in self.options:
-            barriered = {*_LATE.values(), z_load_barrier}
-            elision = self.compilation.choose(BarrierElision)(self.graph)
-            self.compilation.counts["elisions"] += elision.run(barriered, heals={*barriered, ops.store})
+        barriered = (z_load, z_load_barrier, z_exchange, z_compare_and_swap)
+        self.elide(dict.fromkeys(barriered, (*barriered, ops.store)))

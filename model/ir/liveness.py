@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..ir import program as ir
-from ..ir.walk import assigned_local, expressions
 from ..nmethod import Resume
+from . import program as ir
+from .walk import assigned_local, expressions
 
 Live = frozenset[str]
 _NONE: Live = frozenset()
@@ -15,6 +15,7 @@ class MethodLiveness:
         self.live: dict[tuple[int, Resume], Live] = {}
         self._reads: dict[int, Live] = {}
         self._read_first: dict[int, Live] = {}  # loop -> what a trip may read before writing it
+        self._locked = _NONE  # a return unlocks these
         self._block(method.body, _NONE, _NONE)
 
     def _block(self, block: ir.Block, live: Live, at_break: Live) -> Live:
@@ -27,10 +28,14 @@ class MethodLiveness:
                 live = self._block(statement.then, live, at_break) | self._block(statement.otherwise, live, at_break)
             elif isinstance(statement, ir.Loop):
                 live = self._loop(statement, live, reads)
+            elif isinstance(statement, ir.Synchronized):
+                outer, self._locked = self._locked, self._locked | reads
+                live = self._block(statement.body, live | reads, at_break | reads)
+                self._locked = outer
             elif isinstance(statement, ir.Break):
                 live = at_break
             elif isinstance(statement, ir.Return):
-                live = _NONE
+                live = self._locked
             else:
                 if local := assigned_local(statement):
                     live -= {local.name}

@@ -1,0 +1,37 @@
+"""Chooses where the interpreter may enter a method in mid-run, and lays out the buffer that its locals come in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+from ..ir import program as ir
+from ..ir.liveness import MethodLiveness
+from ..nmethod import VECTOR_SIZES, Resume, Scope
+
+
+class OsrEntry(NamedTuple):
+    scope: Scope
+    rest: ir.Block  # the loop, and all that runs after it
+
+
+def osr_entry(method: ir.Method, seed: int) -> OsrEntry | None:
+    """At the test of one of the loops that are in no other loop and hold no lock."""
+    candidates = list(_continuations(method.body, ()))
+    if not candidates:
+        return None
+    rest = candidates[seed % len(candidates)]
+    live = MethodLiveness(method).live[rest[0].site, Resume.AT_TEST]
+    variables = [local for local in method.variables if local.name in live]
+    offsets = list(accumulate((VECTOR_SIZES.get(local.type, 8) for local in variables), initial=0))
+    return OsrEntry(Scope(rest[0].site, Resume.AT_TEST, variables, offsets[:-1]), rest)
+
+
+def _continuations(block: ir.Block, after: ir.Block) -> Iterator[ir.Block]:
+    for index, statement in enumerate(block):
+        if isinstance(statement, ir.Loop):
+            yield block[index:] + after
+        elif isinstance(statement, ir.If):
+            for arm in (statement.then, statement.otherwise):
+                yield from _continuations(arm, block[index + 1 :] + after)

@@ -1,0 +1,67 @@
+"""Collectors with a load barrier. An oop must be *good* to be used.
+
+A slot may hold a bad one, unless it was left good in this epoch: other threads store only good
+oops, and healing never makes a slot bad.
+"""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from ..rules import Rule
+from . import terms as t
+from .axioms import Access, Axioms
+from .path import Path
+from .state import Kind, State, Value
+from .terms import Term
+
+GOOD, SLOT_GOOD = "good", "slot good"
+
+
+class LoadBarrierAxioms(Axioms):
+    oop_predicates: ClassVar[tuple[str, ...]] = (GOOD,)
+
+    def received(self, state: State, oop: Value) -> None:
+        super().received(state, oop)
+        state.learn(GOOD, oop.bits)
+
+    def escape(self, path: Path, oop: Value) -> None:
+        super().escape(path, oop)
+        self.require_good(path, oop, "is passed or returned")
+
+    def load(self, path: Path, access: Access, loaded: Value) -> Value:
+        self.require_good(path, access.base, "is dereferenced")
+        if loaded.kind is not Kind.DATA:
+            path.state.learn(GOOD, loaded.bits, path.holds(SLOT_GOOD, access.address))
+        return super().load(path, access, loaded)
+
+    def store(self, path: Path, access: Access, value: Value, expected: Value | None, succeeds: Term) -> None:
+        self.require_good(path, access.base, "is dereferenced")
+        self.require_good(path, value, "is stored in the heap")
+        if access.size >= (4 if path.nmethod.narrow_shift else 8) and (value.kind is not Kind.DATA or value.is_null):
+            path.state.learn(SLOT_GOOD, access.address, t.all_of(succeeds, path.holds(GOOD, value.bits)))
+        super().store(path, access, value, expected, succeeds)
+
+    def compared(self, path: Path, left: Value, right: Value, slot: Term | None) -> None:
+        for oop in (left, right):
+            self.require_good(path, oop, "is compared")
+
+    def healed(self, path: Path, loaded: Value, slot: Value, *, is_strong: bool) -> Value:
+        """The result of a slow path. A weak one may return null and leave the slot bad."""
+        path.use_as_oop(loaded, Rule.BAD_OOP_USED, "is passed to the load barrier")
+        path.use(slot, "is passed to the load barrier")
+        if slot.kind is Kind.DERIVED:
+            self.require_good(path, slot.pointee, "is the base of the slot to heal")
+        result = Value(t.variable(), Kind.OOP, loaded.type, path.pc)
+        path.state.learn(GOOD, result.bits)
+        if is_strong:
+            self.require_strong(path, loaded, "is passed to the barrier for strong references")
+            self.is_strong(path.state, result)
+            path.keep_nullness(loaded, result)
+            if loaded.source is not None:
+                path.state.learn(SLOT_GOOD, loaded.source, t.equal(slot.bits, loaded.source))
+        return result
+
+    def require_good(self, path: Path, value: Value, how: str, rule: Rule = Rule.BAD_OOP_USED) -> None:
+        if value.kind is Kind.OOP:
+            path.require(rule, path.holds(GOOD, value.bits), f"an oop that may be bad {how}", value.origin)

@@ -1,0 +1,33 @@
+"""What both ZGCs ask: the collector takes each root for good, so nothing else may get into a frame."""
+
+from __future__ import annotations
+
+from types import MappingProxyType
+
+from ..rules import Rule
+from . import terms as t
+from .axioms import KEPT
+from .load_barriers import GOOD, LoadBarrierAxioms
+from .path import Path
+from .state import State, Value
+from .terms import Term
+
+
+class ZgcAxioms(LoadBarrierAxioms):
+    has_stack_watermark = True
+    strong_predicates = MappingProxyType({KEPT: (Rule.BAD_OOP_USED, "may be unmarked")})
+
+    def survivor_facts(self, path: Path, oop: Value) -> dict[str, Term]:
+        self.require_good(path, oop, "is in an oop map", Rule.BAD_OOP_AT_SAFEPOINT)
+        return super().survivor_facts(path, oop) | {GOOD: t.TRUE}
+
+    def may_spill(self, state: State, oop: Value) -> Term:
+        return self.holds(state, GOOD, oop.bits)
+
+    def slow_path(self, path: Path, routine: str, first: Value, second: Value) -> Value | None:
+        if "load_barrier_on_" not in routine:
+            return super().slow_path(path, routine, first, second)
+        result = self.healed(path, first, second, is_strong=routine == "load_barrier_on_oop_field_preloaded")
+        if not routine.startswith("weak_"):  # such a barrier keeps nothing alive
+            self.is_strong(path.state, result)
+        return result

@@ -1,0 +1,27 @@
+"""Under today's Shenandoah a from-space oop may be spilled and mapped, but not used."""
+
+from __future__ import annotations
+
+from ...model.collectors.shenandoah_lrb import ShenandoahLrb
+from ..rules import Rule
+from .barrier_rules import Broken
+from .satb import SatbRules
+
+
+class ShenandoahLrbRules(SatbRules[ShenandoahLrb]):
+    def escape(self, oop: int) -> None:
+        self._require_usable(oop, "passed or returned")
+
+    def read(self, base: int, offset: int, type_: str | None) -> None:
+        self._require_usable(base, "dereferenced")
+
+    def write(self, base: int, offset: int, slot: int | None, bits: int) -> None:
+        self._require_usable(base, "dereferenced")
+        self._require_usable(self.collector.decode(bits), "stored in the heap")
+        super().write(base, offset, slot, bits)
+
+    def _require_usable(self, oop: int, how: str) -> None:
+        if self.collector.is_from_space(oop):
+            raise Broken(Rule.BAD_OOP_USED, f"the from-space oop {oop:#x} is {how}", oop)
+        if oop - self.collector.view in self.collector.dead:
+            raise Broken(Rule.BAD_OOP_USED, f"the dead referent {oop:#x} is {how}", oop)
