@@ -66,8 +66,8 @@ def _hand_over(path: Path, value: Value, type_: str, how: str) -> None:
         path.axioms.escape(path, oop)
 
 
-def _place(path: Path, location: Location) -> Place:
-    return location if location < STACK else (path.state.rsp + location - STACK, 8)
+def _place(path: Path, location: Location, size: int = 8) -> Place:
+    return location if location < STACK else (path.state.rsp + location - STACK, size)
 
 
 def _clobber(path: Path, registers: Iterable[Location], taint: Taint = Taint.CLOBBERED) -> None:
@@ -206,7 +206,8 @@ def _safepoint(path: Path, pc: int) -> None:
     state.facts = facts | {(DISARMED, t.ZERO): t.TRUE}
     if scope := nmethod.scopes.get(pc):
         for local, location in scope.located():
-            value = whole(path.get(_place(path, location)), VECTOR_SIZES.get(local.type, 0))
+            size = VECTOR_SIZES.get(local.type, 8)
+            value = whole(path.get(_place(path, location, size)), size)
             path.use(value, f"is '{local.name}' in the deoptimization state")
 
 

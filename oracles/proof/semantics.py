@@ -39,10 +39,16 @@ def _step(amount: int) -> Callable[[Term], Result]:
     return lambda a: (t.plus(a, amount), _flags("stepped", a, t.constant(amount, a.width)))
 
 
+def _is_among(term: Term, values: range) -> bool:
+    return all(_is_among(arm, values) for arm in term.args[1:]) if term.op == "ite" else term.value in values
+
+
 def _shift(op: str, sets_flags: bool) -> Callable[[Term, Term], Result]:
     def compute(a: Term, count: Term) -> Result:
         masked = t.binary("bvand", count, t.constant(63 if a.width == 64 else 31, a.width))
-        flags = _flags("shifted right", a, masked) if op == "bvlshr" else t.variable()
+        # A count of zero leaves the flags alone, and one past the width leaves CF undefined.
+        is_modelled = op == "bvlshr" and _is_among(count, range(1, a.width))
+        flags = _flags("shifted right", a, masked) if is_modelled else t.variable()
         return t.binary(op, a, masked), flags if sets_flags else None
 
     return compute
@@ -88,10 +94,7 @@ def condition(flags: Term, name: str) -> Term:
     if flags.op == "shifted right" and name in ("e", "b"):
         a, count = flags.args
         last_out = t.binary("bvand", t.binary("bvlshr", a, t.plus(count, -1)), t.constant(1, a.width))
-        holds = t.is_zero(t.binary("bvlshr", a, count)) if name == "e" else t.negation(t.is_zero(last_out))
-        # A count of zero leaves the flags alone, and one past the width leaves CF undefined.
-        is_defined = t.less(t.plus(count, -1), t.constant(a.width - 1, a.width), sign=False)
-        return t.choice(is_defined, holds, t.is_zero(t.variable()))
+        return t.is_zero(t.binary("bvlshr", a, count)) if name == "e" else t.negation(t.is_zero(last_out))
     if not flags.args or name == "p" or flags.op == "shifted right" or (flags.op, name) == ("stepped", "b"):
         unknown = t.variable() if flags.args else flags
         return t.negation(t.is_zero(t.binary("bvand", unknown, t.constant(1 << _FLAG_BITS[name]))))

@@ -24,6 +24,7 @@ from .terms import Term
 from .zgc import ZgcAxioms
 
 COVERED, STORE_GOOD = "covered", "store-good"
+RECOLOURED = "recoloured"  # of a pointer: this code has made it from a good oop
 # Stated here afresh, so that a mistake in the model's collector cannot become an axiom.
 _SHIFTS = (13, 14, 15, 16)
 _PAIRS = ((0x400, 0x800), (0x100, 0x200), (0x10, 0x20))
@@ -75,6 +76,9 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
             return state.recall(STORE_GOOD, subject)
         return t.TRUE if predicate == GOOD and subject is t.ZERO else t.FALSE
 
+    def may_spill(self, state: State, oop: Value) -> Term:
+        return t.any_of(state.recall(RECOLOURED, oop.bits), super().may_spill(state, oop))
+
     def barrier_immediate(self, state: State, format_: str) -> Term:
         formats = {"load_shift": _shift, "store_good": _store_good, "store_bad": _store_bad}
         return _and(_store_bad(state), 0xFFC0) if format_ == "mark_bad" else formats[format_](state)
@@ -100,19 +104,15 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
         state, (value, *others) = path.state, inputs
         if [other.kind for other in others] != [Kind.DATA]:
             return None
-        is_good = path.holds(GOOD, value.bits)
         if (name, value.kind) == ("shr", Kind.COLOURED) and value.of:
-            is_good = t.all_of(is_good, t.equal(others[0].bits, _shift(state)))
-            if value.source is None:  # this code has coloured it, perhaps wrongly
-                is_good = t.all_of(is_good, t.equal(result, value.of))
-            computed = value._replace(
-                bits=value.of if is_good is t.TRUE else result, kind=Kind.OOP, of=None, source=None
-            )
+            is_good = t.all_of(path.holds(GOOD, value.bits), t.equal(others[0].bits, _shift(state)))
+            computed = Value(value.of if is_good is t.TRUE else result, Kind.OOP, value.type, value.origin)
+            state.learn(GOOD, computed.bits, is_good)
         elif (name, value.kind) in (("shl", Kind.OOP), ("or", Kind.COLOURED)):
             computed = Value(result, Kind.COLOURED, value.type, value.origin, of=value.of or value.bits)
+            state.learn(RECOLOURED, result, self.may_spill(state, value))
         else:
             return None
-        state.learn(GOOD, computed.bits, is_good)
         self.inherit_strength(state, value, computed)
         return computed
 
