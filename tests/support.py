@@ -29,7 +29,7 @@ def with_nodes(body, gc=ZGC, options="", result="int"):
 
 
 def build(case):
-    return Harness(case.program, case.collector).compile(case.options, case.fault)
+    return Harness(case.program, case.collector, case.fault).compile(case.options)
 
 
 def instructions(nmethod):

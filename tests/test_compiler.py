@@ -108,7 +108,7 @@ def test_shenandoah_filters_on_gc_state(options, first_test):
 def test_deoptimization_at_each_safepoint_in_turn(gc, action):
     case = every_access(gc)
     harness = Harness(case.program, gc)
-    nmethods = harness.compile(case.options, None).nmethods
+    nmethods = harness.compile(case.options).nmethods
     for visit in range(1, 10):
         schedule = (Event(ANY_SITE, EVERY_VISIT, NEXT_PHASE), Event(ANY_SITE, visit, action))
         assert harness.run(nmethods, [schedule], sample=[0]) is None

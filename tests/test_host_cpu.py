@@ -66,7 +66,7 @@ def random(request):
 
 
 def ours(code):
-    return next(iter(decode(code, 0).values()), None)
+    return next(iter(decode(code, 0).values()))
 
 
 def theirs(code):
@@ -146,7 +146,7 @@ def prepare(random, host, instruction):
     """A state in which the instruction does not fault, or None."""
     state = random_state(random, host)
     general, operands = state.general, instruction.operands
-    memory = next((operand for operand in operands if isinstance(operand, Mem)), None)
+    memory = next((operand for operand in operands if isinstance(operand, Mem)))
     if instruction.mnemonic in ("push", "pop"):
         general[RSP] = host.data + 128
     if memory and instruction.mnemonic != "lea":
@@ -245,7 +245,7 @@ def test_all_that_the_compiler_and_the_stubs_emit_can_run(collector):
     codes = [stub_code()]
     for seed in range(10):
         choices = Choices.seeded(str(seed))
-        build = Harness(generate_program(choices), collector).compile(generate_options(choices), None)
+        build = Harness(generate_program(choices), collector).compile(generate_options(choices))
         codes += [nmethod.code for nmethod in build.nmethods]
     emitted = [instruction for code in codes for instruction in decode(code, 0).values()]
     assert {i.text for i in emitted if runs_in_unicorn(i) == can_execute(i)} == set()

@@ -63,7 +63,7 @@ def mutate(nmethod, random):
 def judge_mutants(gc, seed, count):
     random, choices = Random(seed), Choices.seeded(str(seed))
     harness = Harness(generate_program(choices, 10), gc)
-    nmethods = harness.compile(generate_options(choices), None).nmethods
+    nmethods = harness.compile(generate_options(choices)).nmethods
     for _ in range(count):
         mutant = mutate(nmethods[-1], random)
         failed = harness.run((*nmethods[:-1], mutant), standard_schedules(gc)[::3], sample=range(99))

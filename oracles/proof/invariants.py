@@ -116,7 +116,21 @@ class _Merge:
                 self.state.facts[key] = conditions[0]
             elif self._everywhere(key[0], [key[1]] * len(edges)):
                 self.state.facts[key] = t.TRUE
+        if self.phis and not changes:
+            self._restate_for_phis(held)
         return Invariant(self.state, frozenset(self.phis.values()))
+
+    def _restate_for_phis(self, held: frozenset[Term]) -> None:
+        """A fact about a slot outlasts the merging of its object's copies."""
+        brought = [{phi: key[n] or phi for key, phi in self.phis.items()} for n in range(len(self.edges))]
+        for edge, values in zip(self.edges, brought, strict=True):
+            phis = {bits: phi for phi, bits in values.items() if bits.value is None}
+            for predicate, subject in edge.facts:
+                if subject.args and not subject.variables <= held and not subject.variables.isdisjoint(phis):
+                    key = predicate, t.substitute(subject, phis)
+                    is_new = key not in self.state.facts and key[1].variables <= held
+                    if is_new and self._everywhere(predicate, [t.substitute(key[1], each) for each in brought]):
+                        self.state.facts[key] = t.TRUE
 
     def _everywhere(self, predicate: str, subjects: list[Term]) -> bool:
         goals = [
