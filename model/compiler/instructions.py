@@ -135,9 +135,9 @@ def truncate(e: Emitter, node: Node) -> None:
 def select(e: Emitter, node: Node) -> None:
     """(kept, chosen, left, right): `chosen` if the condition holds between left and right."""
     _, chosen, left, right = node.registers
-    result = e.take_input(node)
-    e.asm.op("cmp", left, right, False)
-    e.asm.op(f"cmov{node.info}", result, chosen, False)
+    result, wide = e.take_input(node), node.type != ir.INT
+    e.asm.op("cmp", left, right, wide)
+    e.asm.op(f"cmov{node.info}", result, chosen, wide)
 
 
 @instruct(Effect.PURE)
