@@ -27,6 +27,7 @@ SETTINGS = {
     "registers": ("registers", MIN_REGISTERS, MAX_REGISTERS),
     "LoopStripMiningIter": ("strip_length", 1, 1_000_000),
     "LoopStripMiningIterShortLoop": ("short_loop", 0, 1_000_000),
+    "LoopMaxUnroll": ("max_unroll", 1, 16),
     "StressSeed": ("scheduling_seed", 0, MAX_INT),
 }
 _KEYS = ("format", "gc", "fault", "options", "expect", "schedule", "program")

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from ...model.compiler.options import MAX_REGISTERS, MIN_REGISTERS, Optimization, Options
+from ...model.compiler.options import MAX_REGISTERS, MAX_UNROLL, MIN_REGISTERS, Optimization, Options
 from .choices import Choices
 
-# Percent of builds. OSR compiles a method twice.
+# Percent of builds. OSR compiles a method twice, and the loop passes named here copy a loop's body.
 _USUAL_RATE, _RATES = 70, {Optimization.COMPRESSED_OOPS: 50, Optimization.OSR: 20}
+_RATES |= {Optimization.UNSWITCHING: 50, Optimization.PEELING: 30, Optimization.UNROLLING: 35}
 
 
 def generate_options(choices: Choices) -> Options:
@@ -18,4 +19,5 @@ def generate_options(choices: Choices) -> Options:
         strip_length=strip_length,
         short_loop=choices.pick((strip_length // 10, strip_length // 2, strip_length)),
         scheduling_seed=choices.below(1000),
+        max_unroll=choices.pick((2, 2, 2, 2, 3, 4, 4, MAX_UNROLL)),
     )

@@ -1,13 +1,13 @@
-"""Bounds for counted loops, from the tame to the ends of the int range. Each loop runs few trips."""
+"""Bounds for counted loops, from the tame to the ends of the counter's range. Each loop runs few trips."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from ...model.ir.arithmetic import COMPARISONS, MAX_INT, MIN_INT, wrap
+from ...model.ir.arithmetic import COMPARISONS, MAX_INT, wrap
 from .choices import Choices
 
-_STEPS = (1, 1, 1, 1, 2, 3, 7, 64, 1000, 1 << 20, 1 << 28, 1 << 30, MAX_INT)
+_STEPS = (1, 1, 1, 1, 1, 1, 2, 3, 7, 64, 1000, 1 << 20, 1 << 28, 1 << 30, MAX_INT)
 
 
 class Bounds(NamedTuple):
@@ -15,30 +15,42 @@ class Bounds(NamedTuple):
     op: str
     limit: int
     stride: int
-    exit_at: int | None  # the counter's value at which to break, if the loop would run on
+    exit_at: int | None = None  # the counter's value at which to break, if the loop would run on
 
 
-def choose_bounds(choices: Choices, trips: int, top_tested: bool) -> Bounds:
+def choose_bounds(choices: Choices, trips: int, top_tested: bool, bits: int = 32, tame: bool = False) -> Bounds:
+    """Tame bounds mostly end the loop by themselves, after all of its trips."""
     sign = -1 if choices.chance(35) else 1
-    stride = sign * choices.pick(_STEPS)
-    near, far = (MIN_INT, MAX_INT)[::sign]
+    stride = sign * choices.pick(_STEPS[:9] if tame else _STEPS)
+    near, far = (-(1 << bits - 1), (1 << bits - 1) - 1)[::sign]
     start = choices.pick(
-        (0, 0, choices.between(-9, 9), -sign * choices.between(2, 2000), near, wrap(far - trips * stride))
-    )
-    limit = choices.pick(
-        (
-            *[wrap(start + trips * stride - sign * choices.below(abs(stride)))] * 4,
-            *[wrap(start - sign * choices.between(0, 9))] * (1 if top_tested else 3),  # already passed
-            wrap(far - stride),  # as far as can be without overflow
-            far - sign * choices.pick((0, 1, 1 << 29)),
-            choices.between(MIN_INT, MAX_INT),
-        )
+        (0, 0, choices.between(-9, 9), -sign * choices.between(2, 2000), near, wrap(far - trips * stride, bits))
     )
     op = ("<" if sign > 0 else ">") + choices.pick(("", "", "="))
+    slack = choices.below(abs(stride)) + op.endswith("=")
+    limit = choices.pick(
+        (
+            *[wrap(start + trips * stride - sign * slack, bits)] * (24 if tame else 4),
+            *[wrap(start - sign * choices.between(0, 9), bits)] * (1 if top_tested else 3),  # already passed
+            near + sign * choices.below(min(2 * abs(stride), MAX_INT)),  # no room to back off
+            far - stride,  # as far as can be without overflow
+            far - sign * choices.pick((0, 1, 1 << 29)),
+            choices.between(-MAX_INT, MAX_INT) << bits - 32,
+        )
+    )
     op = "!=" if choices.chance(4) else op
     counter, holds = start, COMPARISONS[op]
     for trip in range(trips + 1):
         if (top_tested or trip) and not holds(counter, limit):
-            return Bounds(start, op, limit, stride, None)
-        counter = wrap(counter + stride)
-    return Bounds(start, op, limit, stride, wrap(start + trips * stride))
+            return Bounds(start, op, limit, stride)
+        counter = wrap(counter + stride, bits)
+    return Bounds(start, op, limit, stride, wrap(start + trips * stride, bits))
+
+
+def array_bounds(choices: Choices, length: int, margin: int) -> Bounds:
+    """Over the indices of an array, and `margin` beyond each end."""
+    step, low, high = choices.pick((1, 1, 1, 2)), -margin, length - 1 + margin
+    inclusive = choices.chance(35)
+    if choices.chance(35):
+        return Bounds(high, ">=", low, -step) if inclusive else Bounds(high, ">", low - 1, -step)
+    return Bounds(low, "<=", high, step) if inclusive else Bounds(low, "<", high + 1, step)

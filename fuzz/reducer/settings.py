@@ -45,5 +45,6 @@ def plainer_options(case: Case) -> Iterator[Case]:
         replace(options, scheduling_seed=usual.scheduling_seed),
         replace(options, strip_length=usual.strip_length, short_loop=usual.short_loop),
         replace(options, short_loop=options.strip_length // 10),
+        replace(options, max_unroll=2 if Optimization.UNROLLING in options else usual.max_unroll),
     ]
     return (replace(case, options=other) for other in plainer)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 MIN_REGISTERS, MAX_REGISTERS = 6, 14
+MAX_UNROLL = 16
 
 
 class Optimization(StrEnum):
@@ -24,6 +25,13 @@ class Optimization(StrEnum):
     INLINE_COPIES = "inline-copies"
     ESCAPE_ANALYSIS = "escape-analysis"
     OSR = "osr"
+    UNSWITCHING = "unswitching"
+    PEELING = "peeling"
+    PRE_POST_LOOPS = "pre-post-loops"
+    SINK_STORES = "sink-stores"
+    UNROLLING = "unrolling"
+    REMOVE_EMPTY_LOOPS = "remove-empty-loops"
+    REMOVE_REDUNDANT_POLLS = "remove-redundant-polls"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,11 +43,16 @@ class Options:
     strip_length: int = 1000  # LoopStripMiningIter
     short_loop: int = 100  # LoopStripMiningIterShortLoop
     scheduling_seed: int = 0
+    max_unroll: int = MAX_UNROLL  # LoopMaxUnroll
 
     def __contains__(self, optimization: Optimization) -> bool:
         return optimization in self.optimizations
 
     @property
+    def unroll_limit(self) -> int:
+        return self.max_unroll if Optimization.UNROLLING in self else 1
+
+    @property
     def poll_budget(self) -> int:
-        # A loop whose strip would span more than an int is left whole. It has under two strips to run.
-        return 2 * self.strip_length if Optimization.STRIP_MINING in self else 1
+        # A loop whose strip would overflow its counter is left whole. It has under two strips to run.
+        return self.unroll_limit * (2 * self.strip_length if Optimization.STRIP_MINING in self else 1)
