@@ -50,7 +50,7 @@ def judge_poll_distance(executor: Executor, proposal: Proposal) -> Result:
     result = Result(Verdict.PROVED, exempt=exempt)
     search, searches = PathSearch(executor, proposal), 0
     for header in suspects:
-        if reducible and bounds.forward[header] and bounds.is_bounded(header, nmethod.poll_budget):
+        if reducible and bounds.is_bounded(header, nmethod.poll_budget):
             continue
         searches += 1
         search.allow(MAX_EFFORT // searches)  # each loop gets a chance, but the sum grows slowly

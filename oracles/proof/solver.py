@@ -13,6 +13,7 @@ from itertools import islice
 
 import z3
 
+from .integers import restate
 from .state import Assumptions
 from .terms import FALSE, TRUE, Term, negation, subterms
 
@@ -64,6 +65,13 @@ def can_add(added: Sequence[Term], satisfiable: Iterable[Term]) -> bool:
     return all(_solve(group) is not None for group in groups if any(term in group for term in added))
 
 
+def contradict_as_integers(conditions: Sequence[Term]) -> bool:
+    """True only if the conditions have no model. Fast for sums and comparisons, and blind to most else."""
+    answer, _, cost = _ask(restate(conditions), integers=True)
+    WORK.done += cost
+    return answer == "unsat"
+
+
 def _independent(conditions: Sequence[Term]) -> list[list[Term]]:
     """Groups that share no variable with each other."""
     groups: list[tuple[frozenset[Term], list[Term]]] = []
@@ -107,8 +115,8 @@ def _solve(conditions: list[Term]) -> Model | None:
 
 
 @lru_cache(maxsize=4096)
-def _ask(query: str) -> tuple[str, dict[str, int], int]:
-    solver = z3.SolverFor("QF_BV", ctx=z3.Context())
+def _ask(query: str, integers: bool = False) -> tuple[str, dict[str, int], int]:
+    solver = z3.SimpleSolver(ctx=z3.Context()) if integers else z3.SolverFor("QF_BV", ctx=z3.Context())
     solver.set("rlimit", RESOURCE_LIMIT)
     solver.set("ctrl_c", False)  # or Z3 takes the signal, and answers "unknown"
     solver.from_string(query)
