@@ -178,6 +178,18 @@ def show(
 
 
 @app.command()
+def lemmas(
+    fault: Annotated[str | None, Option(help="Plant a known bug, or 'strip-limit-wraps'.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Prove the strip limit and Shenandoah's gc-state test for all inputs, on the code that the compiler emits."""
+    from .lemmas import show_lemmas
+
+    with _refusals():
+        raise typer.Exit(show_lemmas(fault, as_json))
+
+
+@app.command()
 def faults() -> None:
     """List the known bugs that --fault can plant in the compiler."""
     from .fuzz import list_faults

@@ -91,7 +91,9 @@ class LoopBounds:
         for edge in self.forward[self.owner[phi]]:
             brought = t.low(self._value(phi, edge), value.width)
             scope = wanted | brought.variables
-            tests = self._tests(edge, scope)
+            # One step further: a post-loop's start was tested against the main loop's limit, and that against its own.
+            compared = t.all_of(*self._tests(edge, brought.variables)).variables
+            tests = self._tests(edge, scope | compared)
             older = [other for other in _by_age(scope) if depth and other in self.owner]
             histories = [self._history(other, value.width, scope, depth - 1) for other in older]
             ways.append(t.all_of(t.equal(value, brought), *tests, *histories))

@@ -11,7 +11,7 @@ from .executor import Executor, Exit
 from .invariants import Proposal
 from .loop_bounds import LoopBounds, stride_of
 from .refutation import MAX_EFFORT, Edges, PathSearch
-from .solver import entails, find_model
+from .solver import entails, evaluate, find_model
 from .state import Kind, State, Value
 from .terms import Term
 from .verdict import Result, Verdict
@@ -159,14 +159,7 @@ def _repeats(search: PathSearch, cycle: Edges, budget: int, entry: State) -> str
         fails = t.all_of(t.less(trip, t.constant(budget, 32), sign=False), t.negation(t.substitute(repeated, values)))
         early_exit = find_model([fails])
         if early_exit is None:
-            hows = (
-                f", with its counter going from {_evaluate(first, model)} in steps of {by}" for first, by in counted
-            )
+            hows = (f", with its counter going from {evaluate(first, model)} in steps of {by}" for first, by in counted)
             return next(hows, ", as nothing in it counts its trips")
         conditions.append(on(early_exit[trip], repeated))
     return None
-
-
-def _evaluate(term: Term, model: dict[Term, int]) -> int:
-    value = t.substitute(term, {v: t.constant(model.get(v, 0), v.width) for v in term.variables}).value
-    return t.signed(value or 0, term.width)

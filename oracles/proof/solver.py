@@ -15,7 +15,7 @@ import z3
 
 from .integers import restate
 from .state import Assumptions
-from .terms import FALSE, TRUE, Term, negation, subterms
+from .terms import FALSE, TRUE, Term, constant, negation, signed, substitute, subterms
 
 RESOURCE_LIMIT = 4_000_000
 _RECENT = 100  # assumptions that a quick query looks at, so that long methods take linear time
@@ -63,6 +63,12 @@ def find_model(conditions: Iterable[Term]) -> Model | None:
 def can_add(added: Sequence[Term], satisfiable: Iterable[Term]) -> bool:
     groups = _independent([*added, *satisfiable]) if added else []
     return all(_solve(group) is not None for group in groups if any(term in group for term in added))
+
+
+def evaluate(term: Term, model: Model) -> int:
+    """As a signed number. Variables that the model leaves free are zero."""
+    value = substitute(term, {v: constant(model.get(v, 0), v.width) for v in term.variables}).value
+    return signed(value or 0, term.width)
 
 
 def contradict_as_integers(conditions: Sequence[Term]) -> bool:
