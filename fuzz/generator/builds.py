@@ -8,6 +8,8 @@ from .choices import Choices
 # Percent of builds. OSR compiles a method twice, and the loop passes named here copy a loop's body.
 _USUAL_RATE, _RATES = 70, {Optimization.COMPRESSED_OOPS: 50, Optimization.OSR: 20}
 _RATES |= {Optimization.UNSWITCHING: 50, Optimization.PEELING: 30, Optimization.UNROLLING: 35}
+# These cost little, and their bugs need several of them at once.
+_RATES |= {Optimization.SINK_STORES: 90, Optimization.REMOVE_EMPTY_LOOPS: 90, Optimization.REMOVE_REDUNDANT_POLLS: 90}
 
 
 def generate_options(choices: Choices) -> Options:

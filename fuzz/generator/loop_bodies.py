@@ -32,7 +32,7 @@ class LoopBodies(Statements):
 
     def _kernel(self, counter: ir.Local) -> Kernel:
         makers = (self._accumulate, self._fixed_store, self._cached_slot, self._cached_slot, self._invariant_test)
-        parts = [self.choices.pick(makers)(counter) for _ in range(self.choices.pick((0, 1, 1, 1, 2)))]
+        parts = [self.choices.pick(makers)(counter) for _ in range(self.choices.pick((1, 1, 1, 2)))]
         return Kernel(tuple(s for part in parts for s in part.body), tuple(s for part in parts for s in part.before))
 
     def _step_of(self, type_: str, counter: ir.Local) -> ir.Expr:

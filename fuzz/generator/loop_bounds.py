@@ -30,9 +30,9 @@ def choose_bounds(choices: Choices, trips: int, top_tested: bool, bits: int = 32
     slack = choices.below(abs(stride)) + op.endswith("=")
     limit = choices.pick(
         (
-            *[wrap(start + trips * stride - sign * slack, bits)] * (24 if tame else 4),
+            *[wrap(start + trips * stride - sign * slack, bits)] * (18 if tame else 4),
             *[wrap(start - sign * choices.between(0, 9), bits)] * (1 if top_tested else 3),  # already passed
-            near + sign * choices.below(min(2 * abs(stride), MAX_INT)),  # no room to back off
+            *[near + sign * choices.below(abs(stride))] * (1 if top_tested else 2),  # no room to back off
             far - stride,  # as far as can be without overflow
             far - sign * choices.pick((0, 1, 1 << 29)),
             choices.between(-MAX_INT, MAX_INT) << bits - 32,

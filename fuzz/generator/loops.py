@@ -37,7 +37,7 @@ class Loops(LoopBodies):
         if self._trips() < 2:
             return self._arithmetic(room)
         makers = (self._plain_loop, self._kernel_loop, self._nest, self._array_loop, self._mid_exit_loop)
-        return makers[self.choices.pick((0, 0, 0, 0, 1, 1, 1, 2, 3, 3, 4))](room)
+        return makers[self.choices.pick((0, 0, 0, 0, 1, 1, 1, 2, 2, 3, 3, 4))](room)
 
     def _plain_loop(self, room: int) -> ir.Block:
         trips, counter, top_tested = self._trips(), self._counter(), not self.choices.chance(40)
@@ -47,21 +47,22 @@ class Loops(LoopBodies):
         bounds = choose_bounds(self.choices, trips, top_tested, BITS[counter.type])
         return self._loop(counter, bounds, top_tested, kernel)
 
-    def _kernel_loop(self, room: int) -> ir.Block:
+    def _kernel_loop(self, room: int, bottom_rate: int = 45, empty_rate: int = 5) -> ir.Block:
         """Its trips are cheap, so it can have enough for several unrolled strips."""
-        trips, counter, top_tested = self._trips((3, 5, 9, 12, 20)), self._counter(), not self.choices.chance(45)
+        trips, counter = self._trips((3, 5, 9, 12, 20)), self._counter()
+        top_tested = not self.choices.chance(bottom_rate)
         with self._inside(trips, counter):
-            kernel = self._kernel(counter)
+            kernel = Kernel(()) if self.choices.chance(empty_rate) else self._kernel(counter)
         bounds = choose_bounds(self.choices, trips, top_tested, BITS[counter.type], tame=self.choices.chance(70))
         return self._loop(counter, bounds, top_tested, kernel)
 
     def _nest(self, room: int) -> ir.Block:
-        trips, counter, top_tested = self._trips((4, 12, 18)) // 2, self._counter(), not self.choices.chance(40)
+        """The outer loop may lean on the inner one's poll: if the inner one always runs, and is not optimized away."""
+        trips, counter, top_tested = self._trips((10, 24, 24)) // 2, self._counter(), not self.choices.chance(40)
         with self._inside(trips, counter):
-            kernel = Kernel(self._kernel_loop(room - 2))
-        return self._loop(
-            counter, choose_bounds(self.choices, trips, top_tested, BITS[counter.type]), top_tested, kernel
-        )
+            kernel = Kernel(self._kernel_loop(room - 2, bottom_rate=75, empty_rate=40))
+        bounds = choose_bounds(self.choices, trips, top_tested, BITS[counter.type], tame=self.choices.chance(70))
+        return self._loop(counter, bounds, top_tested, kernel)
 
     def _array_loop(self, room: int) -> ir.Block:
         choices, length, margin = self.choices, self.world.array_length, self.choices.pick((0, 0, 0, 1))

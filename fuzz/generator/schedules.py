@@ -19,6 +19,7 @@ class ScheduleGenerator:
         ran = [statement for statement in program.statements() if statement.site in visits]
         self.anywhere = [statement.site for statement in ran] or [events.ANY_SITE]
         self.safepoints = [statement.site for statement in ran if _may_stop(statement)] or [events.ANY_SITE]
+        self.loops = [statement.site for statement in ran if isinstance(statement, ir.Loop)]
         # The last return stops too late to disturb any code, but a pause there verifies the heap.
         self.end = self.safepoints.pop() if len(self.safepoints) > 1 else events.ANY_SITE
 
@@ -36,6 +37,9 @@ class ScheduleGenerator:
         if choices.chance(25):
             action = events.DEOPTIMIZE_CALLERS if choices.chance(30) else events.DEOPTIMIZE
             schedule.append(Event(*self._moment(choices, self.safepoints), action))
+        elif self.loops and choices.chance(20):
+            # A loop's poll is the safepoint that optimizations move, and move stores past. Strips are few.
+            schedule.append(Event(choices.pick(self.loops), choices.pick((1, 1, 1, 2, 3)), events.DEOPTIMIZE))
         if self.end != events.ANY_SITE and choices.chance(50):
             schedule.append(Event(self.end, 1, events.NEXT_PHASE))
         return tuple(schedule)
