@@ -11,10 +11,14 @@ from .world import World
 
 
 class Kernel(NamedTuple):
-    """Some statements of a tiny body, and what they need before the loop."""
+    """Some statements of a tiny body, what they need before the loop, and what looks at their work after it."""
 
     body: ir.Block
     before: ir.Block = ()
+    after: ir.Block = ()
+
+    def then(self, other: Kernel) -> Kernel:
+        return Kernel(self.body + other.body, self.before + other.before, self.after + other.after)
 
 
 class LoopBodies(Statements):
@@ -32,8 +36,16 @@ class LoopBodies(Statements):
 
     def _kernel(self, counter: ir.Local) -> Kernel:
         makers = (self._accumulate, self._fixed_store, self._cached_slot, self._cached_slot, self._invariant_test)
-        parts = [self.choices.pick(makers)(counter) for _ in range(self.choices.pick((1, 1, 1, 2)))]
-        return Kernel(tuple(s for part in parts for s in part.body), tuple(s for part in parts for s in part.before))
+        kernel = self.choices.pick(makers)(counter)
+        return kernel.then(self.choices.pick(makers)(counter)) if self.choices.chance(25) else kernel
+
+    def _read_back(self, slot: ir.Slot) -> ir.Block:
+        """Keeps what the loop left in the slot, which later code would often overwrite unseen."""
+        if not self.choices.chance(70):
+            return ()
+        seen = self._declare(slot.type, "seen")
+        self.loop_counters.append(seen)  # like a counter, it joins the outcome and no other statement writes it
+        return (self._assign(seen, ir.Binary(slot.type, "+", seen, slot)),)
 
     def _step_of(self, type_: str, counter: ir.Local) -> ir.Expr:
         """Something to add on each trip."""
@@ -51,7 +63,8 @@ class LoopBodies(Statements):
         if self.choices.chance(35):
             return Kernel(self._store(1))
         type_ = self.choices.pick(self.world.numeric)
-        return Kernel((self._assign(self.slot(type_), self._step_of(type_, counter)),))
+        slot = self.slot(type_)
+        return Kernel((self._assign(slot, self._step_of(type_, counter)),), after=self._read_back(slot))
 
     def _cached_slot(self, counter: ir.Local) -> Kernel:
         """A local is loaded before the loop, and each trip writes something made of it to that slot or another."""
@@ -61,8 +74,8 @@ class LoopBodies(Statements):
         local, target = self._writable(type_), slot if choices.chance(75) else self.slot(type_)
         before, value = (self._assign(local, slot),), ir.Binary(type_, "+", local, self._step_of(type_, counter))
         if choices.chance(50):
-            return Kernel((self._assign(target, value),), before)
-        return Kernel((self._assign(local, value), self._assign(target, local)), before)
+            return Kernel((self._assign(target, value),), before, self._read_back(target))
+        return Kernel((self._assign(local, value), self._assign(target, local)), before, self._read_back(target))
 
     def _invariant_test(self, counter: ir.Local, room: int = 2) -> Kernel:
         if self.nesting >= MAX_NESTING:

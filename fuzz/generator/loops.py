@@ -94,7 +94,7 @@ class Loops(LoopBodies):
         else:
             test = ir.Compare("!=", counter, self._known(counter.type, bounds.exit_at))
         loop = ir.Loop(self.world.new_site(), test, (*body, self._advance(counter, bounds.stride)), top_tested=False)
-        return (*before, *kernel.before, self._assign(counter, start), loop)
+        return (*before, *kernel.before, self._assign(counter, start), loop, *kernel.after)
 
     def _counter(self, type_: str | None = None) -> ir.Local:
         type_ = type_ or (ir.LONG if ir.LONG in self.writable and self.choices.chance(45) else ir.INT)
@@ -132,9 +132,13 @@ class Loops(LoopBodies):
         site, test = self.world.new_site(), ir.Compare(bounds.op, counter, limit or end)
         before = (*before, *kernel.before)
         if top_tested:
-            return (*before, ir.Loop(site, test, body, counter=ir.Counter(counter, start, bounds.stride)))
+            return (
+                *before,
+                ir.Loop(site, test, body, counter=ir.Counter(counter, start, bounds.stride)),
+                *kernel.after,
+            )
         loop = ir.Loop(site, test, (*body, self._advance(counter, bounds.stride)), top_tested=False)
-        return (*before, self._assign(counter, start), loop)
+        return (*before, self._assign(counter, start), loop, *kernel.after)
 
     def _general_loop(self, room: int) -> ir.Block:
         """Its test is anything at all, so it also counts its trips and gives up."""

@@ -9,11 +9,11 @@ from ..graph import Node
 
 
 def may_alias(access: Node, other: Node) -> bool:
-    """Anything but a plain load or store may touch any memory."""
+    """Anything but a plain load or store within an object may touch any memory."""
     if other.op is not ops.load and other.op is not ops.store:
         return True
     owners = access.base.type, other.base.type
-    if ir.NULL in owners:
+    if ir.NULL in owners or not all(map(ir.is_reference, owners)):
         return True
     if any(map(ir.is_array, owners)) or MIRROR in owners:
         return owners[0] == owners[1] and (MIRROR not in owners or access.offset == other.offset)
