@@ -12,6 +12,7 @@ from oopsieve.model.compiler.options import Optimization
 from oopsieve.model.compiler.parallel_move import sequence
 from oopsieve.model.machine.schedule import ANY_SITE, DEOPTIMIZE, DEOPTIMIZE_CALLERS, EVERY_VISIT, NEXT_PHASE, Event
 from support import CORPUS, SHENANDOAH, ZGC, all_proved, build, instructions, with_nodes
+from test_loops import LOOP_SWITCHES
 
 
 def every_access(gc):
@@ -33,8 +34,8 @@ def test_late_expansion_is_immune_to_the_bugs_of_early_expansion(fault):
     assert replay(replace(case, options=late, schedule=None)) == []
 
 
-# Done right, early and late expansion give the same code.
-@pytest.mark.parametrize("optimization", sorted(set(Optimization) - {Optimization.LATE_BARRIERS}))
+# Done right, early and late expansion give the same code. The loop passes have their own test.
+@pytest.mark.parametrize("optimization", sorted(set(Optimization) - {Optimization.LATE_BARRIERS, *LOOP_SWITCHES}))
 def test_each_switch_changes_the_code(optimization):
     def code(gc, optimizations):
         case = every_access(gc)
