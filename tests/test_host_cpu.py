@@ -66,7 +66,7 @@ def random(request):
 
 
 def ours(code):
-    return next(iter(decode(code, 0).values()))
+    return next(iter(decode(code, 0).values()), None)
 
 
 def theirs(code):
@@ -146,7 +146,7 @@ def prepare(random, host, instruction):
     """A state in which the instruction does not fault, or None."""
     state = random_state(random, host)
     general, operands = state.general, instruction.operands
-    memory = next((operand for operand in operands if isinstance(operand, Mem)))
+    memory = next((operand for operand in operands if isinstance(operand, Mem)), None)
     if instruction.mnemonic in ("push", "pop"):
         general[RSP] = host.data + 128
     if memory and instruction.mnemonic != "lea":
