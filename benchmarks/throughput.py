@@ -11,10 +11,10 @@ import time
 from collections import Counter
 
 import unicorn
-from oopsieve.fuzz.campaign import tune_garbage_collection
 from oopsieve.fuzz.plan import Plan, Proofs
 from oopsieve.fuzz.registry import COLLECTORS
 from oopsieve.fuzz.trial import SCHEDULES, run_trial
+from oopsieve.fuzz.workers import tune_garbage_collection
 from oopsieve.model.compiler.assembler import Assembler, Label, at
 from oopsieve.model.nmethod.locations import R15, RAX, RBX, RCX, RDX, RSI, RSP
 from unicorn.x86_const import UC_X86_REG_RAX

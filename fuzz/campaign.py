@@ -2,16 +2,10 @@
 
 from __future__ import annotations
 
-import gc
-import multiprocessing
-import os
-import signal
-import threading
 import time
-from collections import deque
 from collections.abc import Callable, Generator
-from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import closing
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -23,9 +17,9 @@ from .plan import Limits, Plan
 from .reducer.search import reduce
 from .tally import Finding, Tally
 from .trial import Trial, run_trial
+from .workers import in_order
 
 BATCH = 8
-BATCHES_AHEAD = 4  # per worker
 
 
 class Campaign:
@@ -76,46 +70,13 @@ class Campaign:
         draft.replace(path)
 
 
-def tune_garbage_collection() -> None:
-    """A trial makes thousands of short-lived objects, which Python's defaults would scan again and again."""
-    gc.freeze()
-    gc.set_threshold(30_000, 5, 10)
-
-
-def _start_worker() -> None:
-    tune_garbage_collection()
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
 def _run_batch(plan: Plan, indices: range) -> list[Trial]:
     return [run_trial(plan, index) for index in indices]
 
 
 def _trials(plan: Plan, programs: int | None, jobs: int) -> Generator[Trial, None, None]:
-    indices = range(1 << 62 if programs is None else programs)
-    tune_garbage_collection()
-    if jobs == 1:
-        yield from (run_trial(plan, index) for index in indices)
-        return
-    # Spawned, as a fork would share the machine's memory.
-    context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(jobs, context, _start_worker)
-    pending: deque[Future[list[Trial]]] = deque()
-    try:
-        for start in indices[::BATCH]:
-            # A worker may be spawned here. It inherits the mask, so Ctrl-C, which is the parent's, never reaches it.
-            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-            pending.append(pool.submit(_run_batch, plan, indices[start : start + BATCH]))
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
-            if len(pending) >= jobs * BATCHES_AHEAD:
-                yield from pending.popleft().result()
-        while pending:
-            yield from pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    indices, size = range(1 << 62 if programs is None else programs), BATCH if jobs > 1 else 1
+    batches = (indices[start : start + size] for start in indices[::size])
+    with closing(in_order(partial(_run_batch, plan), batches, jobs)) as results:
+        for batch in results:
+            yield from batch

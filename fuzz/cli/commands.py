@@ -190,8 +190,38 @@ def lemmas(
 
 
 @app.command()
+def score(
+    fault: Annotated[list[str] | None, Option(help="A fault to score; repeatable.", show_default="all")] = None,
+    gc: Annotated[list[str] | None, Option(help="A collector or family; repeatable.", show_default="all")] = None,
+    seeds: Annotated[int, Option(min=1, max=1000, help="How many campaigns each fault gets.")] = 5,
+    seed: Annotated[int, Option(min=0, help="The first of their seeds.")] = 1,
+    time: Annotated[
+        float | None,
+        Option(
+            parser=_seconds, metavar="DURATION", help="CPU time for each campaign.", show_default="120s; gentle: 10s"
+        ),
+    ] = None,
+    gentle: Annotated[bool, Option("--gentle", help="Collect only when the heap fills.")] = False,
+    proofs: Annotated[
+        Proofs | None,
+        Option(case_sensitive=False, help="Which programs to prove too.", show_default="auto; gentle: none"),
+    ] = None,
+    reduces: Annotated[bool, Option("--reduce", help="Also reduce each failure, and show the largest result.")] = False,
+    jobs: Annotated[int | None, Option(min=1, max=1024, help="Worker processes.", show_default="all cores")] = None,
+    as_json: Json = False,
+) -> None:
+    """Measure how soon random programs catch each fault, and with which oracle. Exit 1 if one is missed."""
+    from .score import score_faults
+
+    with _refusals():
+        limit, proofs = time or (10 if gentle else 120), proofs or (Proofs.NONE if gentle else Proofs.AUTO)
+        numbers = range(seed, seed + seeds)
+        raise typer.Exit(score_faults(fault or [], gc or [], numbers, limit, proofs, gentle, reduces, jobs, as_json))
+
+
+@app.command()
 def faults() -> None:
-    """List the known bugs that --fault can plant in the compiler."""
+    """List the known bugs that --fault can plant."""
     from .fuzz import list_faults
 
     with _refusals():

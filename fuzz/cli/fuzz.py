@@ -7,6 +7,7 @@ import random
 import signal
 import sys
 import time
+from difflib import get_close_matches
 from inspect import getdoc
 from pathlib import Path
 
@@ -24,24 +25,29 @@ from .summary import print_exercised
 def make_plan(names: list[str], fault: str | None, seed: int | None, proofs: Proofs) -> Plan:
     for name in names:
         if not collectors_named(name):
-            raise Refusal(f"unknown collector '{name}'; expected {' or '.join(COLLECTORS)}, or a family such as zgc")
+            raise Refusal(f"unknown collector '{name}'; expected {', '.join(COLLECTORS)}, or a family such as zgc")
     chosen = [known for known in COLLECTORS if not names or any(known in collectors_named(name) for name in names)]
     if fault is not None:
         fault = fault.lower()
         if fault not in FAULTS:
-            raise Refusal(f"unknown fault '{fault}'; expected one of {', '.join(FAULTS)}")
+            close = "".join(f"did you mean {name}? " for name in get_close_matches(fault[:80], FAULTS, n=1))
+            raise Refusal(f"unknown fault '{fault}'; {close}'oopsieve faults' lists them")
         if not (chosen := list(filter(FAULTS[fault].applies_to, chosen))):
             raise Refusal(f"the fault {fault} applies only to {' and '.join(FAULTS[fault].collectors or ())}")
     return Plan(random.randrange(1 << 32) if seed is None else seed, tuple(chosen), fault, proofs)
+
+
+def all_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def run_campaign(plan: Plan, limits: Limits, jobs: int | None, folder: Path, as_json: bool) -> Tally:
     require_writable(folder)
     campaign, start = Campaign(plan, folder), time.monotonic()
     counts = campaign.tally.counts
-    jobs = jobs or (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1)
+    jobs = jobs or all_cores()
     planted = f", with the fault {plan.fault}" if plan.fault else ""
-    print(f"Fuzzing {' and '.join(plan.collectors)}{planted}: seed {plan.seed}, jobs {jobs}", file=sys.stderr)
+    print(f"Fuzzing {', '.join(plan.collectors)}{planted}: seed {plan.seed}, jobs {jobs}", file=sys.stderr)
 
     def describe(seconds: float) -> str:
         programs, proofs, found = counts["programs"], counts["nmethods_proved"], len(campaign.tally.findings)
@@ -76,5 +82,5 @@ def run_campaign(plan: Plan, limits: Limits, jobs: int | None, folder: Path, as_
 
 def list_faults() -> None:
     for fault in FAULTS.values():
-        print(f"{fault.name}  ({', '.join(fault.collectors or ['any collector'])}; {fault.bug or 'synthetic'})")
+        print(f"{fault.name}  ({', '.join(fault.collectors or ['any collector'])}; {fault.origin})")
         print(f"    {' '.join((getdoc(fault.override) or '').split())}")

@@ -19,5 +19,9 @@ class Fault(NamedTuple):
         return self.collectors is None or collector in self.collectors
 
     @property
+    def origin(self) -> str:
+        return f"{self.bug} analogue" if self.analogue else self.bug or "synthetic"
+
+    @property
     def overrides(self) -> dict[type, type]:
         return {self.override.__bases__[0]: self.override}
