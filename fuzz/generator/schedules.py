@@ -26,15 +26,26 @@ class ScheduleGenerator:
         raced = raced_names(program)
         self.races = [s.site for s in ran if (slot := accessed_slot(s)) and is_raced(slot, raced)] if raced else []
         self.loops = [statement.site for statement in ran if isinstance(statement, ir.Loop)]
+        # The runtime's clone stops before it allocates, and again before it copies.
+        self.clones = {s.site for s in ran if isinstance(s, ir.Assign) and isinstance(s.value, ir.Clone)}
         # The last return stops too late to disturb any code, but a pause there verifies the heap.
         self.end = self.safepoints.pop() if len(self.safepoints) > 1 else events.ANY_SITE
+        # So that a rare kind of safepoint is not drowned by the others.
+        kinds: dict[type, list[int]] = {}
+        for statement in (statement for statement in ran if _may_stop(statement) and statement.site != self.end):
+            kinds.setdefault(type(statement.value if isinstance(statement, ir.Assign) else statement), []).append(
+                statement.site
+            )
+        self.by_kind = list(kinds.values()) or [self.safepoints]
 
     def generate(self, choices: Choices) -> Schedule:
         schedule = self._start(choices)
         for _ in range(choices.between(1, 3)):
-            site, visit = self._moment(choices, self.safepoints)
+            site, visit = self._moment(choices, choices.pick(self.by_kind) if choices.chance(50) else self.safepoints)
             action = choices.pick(self.phases) if choices.chance(50) else events.NEXT_PHASE
             schedule.append(Event(site, visit, action, self._selection(choices)))
+            if choices.chance(12):  # whole cycles may pass in one safepoint
+                schedule += [Event(site, visit, choices.pick(self.phases)) for _ in range(choices.between(1, 2))]
             if choices.chance(50):
                 schedule.append(Event(site, visit, events.WORK, self._selection(choices)))
         for _ in range(choices.below(3)):
@@ -73,7 +84,7 @@ class ScheduleGenerator:
 
     def _moment(self, choices: Choices, sites: list[int]) -> tuple[int, int]:
         site = choices.pick(sites)
-        visits = max(1, self.visits[site])
+        visits = max(1, self.visits[site]) * (2 if site in self.clones else 1)
         if 1 < visits <= _MOST_VISITS_FOR_EVERY and choices.chance(20):
             return site, events.EVERY_VISIT
         # Early visits are likelier, as a strip-mined loop stops on only some of its trips.

@@ -82,7 +82,8 @@ class Statements(Expressions):
         kind, nullable = choices.pick(tuple(ir.AtomicKind)), self.is_nullable(slot)
         values = [self.value(slot.type, nullable=nullable)]
         if kind is not ir.AtomicKind.XCHG:
-            values.insert(0, slot if choices.chance(30) else self.value(slot.type, nullable=nullable))
+            expected = slot if choices.chance(30) else self.value(slot.type, nullable=nullable)
+            values.insert(0, ir.zero(slot.type) if nullable and choices.chance(35) else expected)
         result = choices.pick(self.writable[ir.INT]) if kind is ir.AtomicKind.CAS else self._receiver(slot)
         return (ir.Atomic(self.world.new_site(), result if choices.chance(85) else None, kind, slot, tuple(values)),)
 
@@ -124,7 +125,7 @@ class Statements(Expressions):
             for name, member in next(klass.fields for klass in world.classes if klass.name == type_):
                 if ir.is_reference(member) and name not in world.nullable:
                     block.append(self._assign(world.field_of(fresh, name, member), self.solid(member)))
-                elif name in world.nullable and choices.chance(25):  # the first access to a slot that is still zero
+                elif name in world.nullable and choices.chance(40):  # the first access to a slot that is still zero
                     block += choices.pick((self._load, self._store, self._atomic))(
                         room, world.field_of(fresh, name, member)
                     )

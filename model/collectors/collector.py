@@ -54,6 +54,9 @@ class Collector:
         """What GC threads may do between any two instructions, to the selected objects."""
         raise NotImplementedError
 
+    def verify_remembered(self) -> None:
+        """Takes in what the thread's barriers have queued, and crashes if they have missed a slot."""
+
     def fix_root(self, oop: int) -> int:
         """Brings a root from the previous epoch into this one."""
         raise NotImplementedError
@@ -117,6 +120,7 @@ class Collector:
 
     def step(self, phase: str, selection: int, roots: Roots) -> None:
         self.heap.discover()
+        self.verify_remembered()
         self.pause(phase, selection, roots)
         self.phase = phase
         self.counts["pauses"] += 1

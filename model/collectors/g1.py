@@ -59,11 +59,13 @@ class G1(SatbCollector):
         self.remembered: dict[int, int] = {}  # old slot -> the region that it points to
         self._slots_on_card: dict[int, list[int]] = {}
 
-    def pause(self, phase: str, selection: int, roots: Roots) -> None:
+    def verify_remembered(self) -> None:
         self._refine([*self.completed_cards, *CARD_QUEUE.drain(self.thread)])
         for slots in self._slots_on_card.values():
             if not all(map(self.is_remembered, slots)):
                 raise Crash("a pointer from an old object to another region is in no remembered set")
+
+    def pause(self, phase: str, selection: int, roots: Roots) -> None:
         self._drain_satb()
         if phase == "remarked":
             self._find_dead_referents()

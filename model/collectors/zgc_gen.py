@@ -78,7 +78,6 @@ class ZgcGen(Collector):
 
     def pause(self, phase: str, selection: int, roots: Roots) -> None:
         self.heal_nmethods()
-        self._drain_store_buffer()
         for relocation in (self.young, self.old):
             self._relocate(relocation, sorted(relocation.waiting))
         if phase == "old-marked":
@@ -114,11 +113,16 @@ class ZgcGen(Collector):
         else:
             self._process_references(selection)
 
+    def verify_remembered(self) -> None:
+        """Only a store makes an old slot point to a young object, and it leaves the slot store-good."""
+        self._drain_store_buffer()
+        words, remembered = self.words, self.remembered
+        for offset, cell in self.heap.cells.items():
+            for slot in cell.oop_slots if offset < SURVIVOR_START else ():
+                if words[(offset >> 3) + slot] & 0xFFFF == self.epoch and (offset >> 3) + slot not in remembered:
+                    raise Crash("a store-good slot of an old object is not in the remembered set")
+
     def _start_young_marking(self) -> None:
-        for offset in self.heap.cells:
-            for slot in self.heap.slots_of(offset) if offset < SURVIVOR_START else ():
-                if slot not in self.remembered and uncoloured(self.words[slot]) >= HEAP_BASE + SURVIVOR_START:
-                    raise Crash("a pointer from an old object to a young one is not in the remembered set")
         self.young_marked, self.young_top = set(), self.heap.top
         self.to_scan, self.remembered = self.remembered, set()
         self.counts["collections"] += 1

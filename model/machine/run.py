@@ -74,6 +74,7 @@ class Run:
                 if fault:
                     pc = self._handle_fault(pc, fault)
                 elif pc - 1 == EXIT_STUB:
+                    self.collector.verify_remembered()
                     return self.runtime.result_of(entry), None
                 elif pc - 1 in emulated:
                     self.machine.vectors.execute(emulated[pc - 1])

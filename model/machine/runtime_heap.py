@@ -84,6 +84,8 @@ class RuntimeHeap:
             return
         store = collector.store_oop if routine is Routine.COPY_OOPS else collector.initialize_oop
         for slot, oop in enumerate([collector.load_oop(slot) for slot in range(source, source + count)], target):
+            if not collector.is_valid(oop):
+                raise Crash(f"a copy stub's barrier was handed {oop:#x}, which is no oop")
             store(slot, oop)
 
     def lock(self, reference: int) -> None:
