@@ -74,9 +74,14 @@ class Axioms:
         for predicate in self.strong:
             state.learn(predicate, copy.bits, self.holds(state, predicate, original.bits))
 
-    def require_strong(self, path: Path, oop: Value, how: str) -> None:
+    def require_strong(self, path: Path, oop: Value, how: str, if_bad: Rule = Rule.BAD_OOP_USED) -> None:
         for predicate, (rule, lack) in self.strong.items():
-            path.require(rule, path.holds(predicate, oop.bits), f"a referent that {lack} {how}", oop.origin)
+            path.require(
+                if_bad if rule is Rule.BAD_OOP_USED else rule,
+                path.holds(predicate, oop.bits),
+                f"a referent that {lack} {how}",
+                oop.origin,
+            )
 
     def received(self, state: State, oop: Value) -> None:
         """The oop is an argument or a call's result."""
@@ -88,7 +93,7 @@ class Axioms:
 
     def survivor_facts(self, path: Path, oop: Value) -> dict[str, Term]:
         """The oop is in an oop map. Returns what holds of it after the safepoint."""
-        self.require_strong(path, oop, "is in an oop map")
+        self.require_strong(path, oop, "is in an oop map", Rule.BAD_OOP_AT_SAFEPOINT)
         return dict.fromkeys(self.strong, t.TRUE)
 
     def may_spill(self, state: State, oop: Value) -> Term:

@@ -197,7 +197,9 @@ class Shadow:
         identity = self.collector.identity(oops[0]) if all(oops) else None
         if left == right:
             self.split_identities.pop(identity, None)
-        elif identity is not None and identity == self.collector.identity(oops[1]):
+        elif not any(oops) or (
+            identity is not None and identity == self.collector.identity(oops[1])
+        ):  # null has colours too
             self.split_identities[identity] = self.pc
 
     def safepoint(self, roots: StackRoots) -> None:
