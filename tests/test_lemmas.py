@@ -100,6 +100,8 @@ def test_integers_rule_out_nothing_that_bit_vectors_allow(linear):
             return rng.choice(inputs) if rng.random() < 0.6 else t.constant(rng.randrange(16), 4)
         if rng.random() < 0.25:
             return t.choice(test(depth - 1), number(depth - 1), number(depth - 1))
+        if not linear and rng.random() < 0.25:
+            return t.low(t.binary("bvadd", *(t.extend(number(depth - 1), 6, sign=True) for _ in range(2))), 4)
         return t.binary(rng.choice(operations), number(depth - 1), number(rng.randrange(depth)))
 
     def test(depth):

@@ -2,8 +2,9 @@
 
 Loop limits are sums, comparisons and choices. Z3 takes seconds over a chain of 64-bit adders, and
 milliseconds over the same chain in integers. A bit-vector becomes its signed value, and a sum wraps
-explicitly. Any other operation becomes a variable that has only its range. So each model of the
-conditions is a model of the restatement, and only the answer "unsatisfiable" carries over.
+explicitly. Truncation keeps a value that fits. Any other result becomes a variable that has only its
+range. So each model of the conditions is a model of the restatement, and only the answer
+"unsatisfiable" carries over.
 """
 
 from __future__ import annotations
@@ -32,7 +33,11 @@ def restate(conditions: Sequence[Term]) -> str:
         else:
             name = names[term] = f"t{len(lines)}"
             sort = "Int" if term.width else "Bool"
-            if args:
+            if args and "extract" in term.op:
+                whole, half = names[args[0]], 1 << term.width - 1
+                fits = f"(<= (- {half}) {whole} {half - 1})"
+                lines.append(f"(declare-const {name} Int){_range(term, name)}(assert (=> {fits} (= {name} {whole})))")
+            elif args:
                 lines.append(f"(define-fun {name} () {sort} {_meaning(term, [names[arg] for arg in args])})")
             else:
                 lines.append(f"(declare-const {name} {sort}){_range(term, name)}")
@@ -40,6 +45,8 @@ def restate(conditions: Sequence[Term]) -> str:
 
 
 def _is_linear(term: Term) -> bool:
+    if "extract" in term.op:  # C2 computes some int limits in longs
+        return bool(term.args[0].args)
     return term.op in (*_SAME_IN_BOTH, "bvadd", "bvsub", "bvslt", "bvult") or "_extend" in term.op
 
 
