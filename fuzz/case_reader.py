@@ -67,7 +67,9 @@ def parse_case(text: str) -> ParsedCase:
     if "gc" not in header:
         raise TextError(start, f"no 'gc:' line; it takes {' or '.join(COLLECTORS)}")
     family = collectors_named(header["gc"].text)
-    collector = family[0] if len(family) == 1 else _one_of(header["gc"], "collector", COLLECTORS)
+    if len(family) > 1:
+        raise TextError(header["gc"].number, f"a case needs one collector, not a family: {' or '.join(family)}")
+    collector = _one_of(header["gc"], "collector", COLLECTORS)
     case = Case(parsed.program, collector)
     if "options" in header:
         case = replace(case, options=_options(header["options"]))

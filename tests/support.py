@@ -7,12 +7,15 @@ from oopsieve import corpus
 from oopsieve.fuzz.case_reader import parse_case
 from oopsieve.fuzz.cli.commands import app
 from oopsieve.fuzz.harness import Harness, prove_nmethod
+from oopsieve.fuzz.replay import replay
+from oopsieve.fuzz.tally import Tally
 from oopsieve.model.nmethod.decode import decode
 from typer.testing import CliRunner
 
 CORPUS = Path(corpus.__file__).parent
 DATA = Path(__file__).parent / "data"
 ZGC, SHENANDOAH = "zgc-single", "shenandoah-brooks"
+ZGC_GEN, LRB, G1 = "zgc-gen", "shenandoah-lrb", "g1"
 NODES = """
 class Node { Node next; Node other; int value; }
 object Node a = {next: b, other: a, value: 1};
@@ -20,8 +23,21 @@ object Node b = {next: a, other: b, value: 2};
 """
 
 
-def case_of(program, gc=ZGC, options=""):
-    return parse_case(f"format: 1\ngc: {gc}\noptions: {options}\nprogram:\n{program}").case
+def case_of(program, gc=ZGC, options="", events=None):
+    schedule = "" if events is None else "".join(f"\n{line}" for line in ("schedule:", *events))
+    return parse_case(f"format: 1\ngc: {gc}\noptions: {options}{schedule}\nprogram:\n{program}").case
+
+
+def corpus_case(name):
+    return parse_case((CORPUS / f"{name}.case").read_text()).case
+
+
+def counts_of(case):
+    """Of a replay that no oracle objects to."""
+    tally = Tally()
+    assert replay(case, tally) == []
+    assert tally.unknown_share(require_proved=True) == 0
+    return tally.counts
 
 
 def with_nodes(body, gc=ZGC, options="", result="int"):

@@ -9,7 +9,7 @@ from oopsieve.model.ir.syntax import TextError
 from support import CORPUS, NODES, build
 
 SAMPLE = (CORPUS / "every-access-zgc-single.case").read_text()
-HEADER = "format: 1\ngc: zgc\n"
+HEADER = "format: 1\ngc: zgc-single\n"
 PROGRAM = "program:\nvoid main() { stop: poll; }\nrun main();\n"
 
 
@@ -35,6 +35,8 @@ def test_a_saved_case_is_the_same_case(case):
         ("format: 1\ngc: cms\n" + PROGRAM, 2, "unknown collector"),
         (HEADER, 2, "no 'program:' line"),
         (HEADER + "gc: zgc\n" + PROGRAM, 3, "already given, on line 2"),
+        ("format: 1\ngc: zgc\n" + PROGRAM, 2, "zgc-single or zgc-gen"),
+        (HEADER + "schedule:\n at stop: interpret\n" + PROGRAM, 4, "only at the start"),
         (HEADER + "fualt: x\n" + PROGRAM, 3, "did you mean fault"),
         (HEADER + "fault: stable-test-wrong-bit\n" + PROGRAM, 3, "does not apply"),
         (HEADER + "options: strip-minning\n" + PROGRAM, 3, "did you mean strip-mining"),

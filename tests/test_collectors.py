@@ -1,38 +1,62 @@
 """Each collector against a plain object graph, under any interleaving of mutator and GC steps."""
 
+from functools import partial
+
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
-from oopsieve.model.collectors.collector import CodeRoots, Roots
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from oopsieve.fuzz.registry import COLLECTORS
 from oopsieve.model.collectors.heap import OFFSET_MASK
-from oopsieve.model.collectors.shenandoah_brooks import ShenandoahBrooks
+from oopsieve.model.collectors.roots import CodeRoots, Roots
 from oopsieve.model.collectors.zgc_single import ZgcSingle
-from oopsieve.model.machine.runtime_heap import InitialHeap, RuntimeHeap
+from oopsieve.model.machine.initial_heap import InitialHeap
+from oopsieve.model.machine.runtime_heap import RuntimeHeap
 from oopsieve.model.memory import POISON, Memory
 from oopsieve.model.vm import Layout
-from support import with_nodes
+from support import NODES, case_of
 
-LAYOUT = Layout(with_nodes("p = a;").program)
+LAYOUT = Layout(
+    case_of(
+        f"{NODES} static WeakReference<Node> weak; void main(Node p) {{ p = a; weak = new WeakReference<Node>(p); }}"
+        "run main(b);"
+    ).program
+)
 MEMORY = Memory()
 NEXT, OTHER, VALUE = range(3)
+WEAK, CONSTANT = range(2)  # the statics
 registers, links, selections = st.integers(0, 2), st.sampled_from([NEXT, OTHER]), st.integers(0, 255)
+
+
+def advance(collector, phase, selection, roots):
+    for step in collector.route(phase):
+        collector.step(step, selection, roots)
 
 
 class Mutator(RuleBasedStateMachine):
     """Objects are told apart by their `value`. `graph` maps each to its two links."""
 
-    def __init__(self):
+    def __init__(self, collector_class, layout):
         super().__init__()
-        initial = InitialHeap(MEMORY, LAYOUT, self.collector_class)
-        self.collector = initial.start(MEMORY)
-        self.heap = RuntimeHeap(self.collector, LAYOUT)
-        self.collector.code = [CodeRoots([initial.oops["a"]], self.collector.epoch)]
+        initial = InitialHeap(MEMORY, layout, collector_class)
+        self.collector = initial.start(MEMORY, collector_class)
+        self.heap = RuntimeHeap(self.collector, layout)
+        self.collector.code = [CodeRoots([initial.oops["a"]], self.collector.epoch, self.collector.epoch)]
         self.oops = [initial.oops["a"], initial.oops["b"], 0]
         self.expected = [1, 2, None]
         self.graph = {1: [2, 1], 2: [1, 2]}
+        self.referent = None
 
-    def writable(self, register):
-        return self.collector.fix_root(self.oops[register])
+    def usable(self, register):
+        return self.collector.usable(self.oops[register])
+
+    def reachable(self):
+        names, pending = set(), [1, *self.expected]
+        while pending:
+            if (name := pending.pop()) and name not in names:
+                names.add(name)
+                pending += self.graph[name]
+        return names
 
     @rule(register=registers)
     def allocate(self, register):
@@ -44,18 +68,33 @@ class Mutator(RuleBasedStateMachine):
     @rule(base=registers, link=links, result=registers)
     def load(self, base, link, result):
         if self.expected[base]:
-            self.oops[result] = self.heap.load(self.writable(base), link) or 0
+            self.oops[result] = self.heap.load(self.usable(base), link) or 0
             self.expected[result] = self.graph[self.expected[base]][link]
 
     @rule(base=registers, link=links, source=registers)
     def store(self, base, link, source):
         if self.expected[base]:
-            self.heap.store(self.writable(base), link, self.writable(source))
+            self.heap.store(self.usable(base), link, self.usable(source))
             self.graph[self.expected[base]][link] = self.expected[source]
+
+    @rule(source=registers)
+    def refer_weakly(self, source):
+        reference = self.heap.allocate("WeakReference<Node>", 0)
+        self.heap.store(reference, 0, self.usable(source))
+        self.heap.store(self.heap.mirror, WEAK, reference)
+        self.referent = self.expected[source]
+
+    @rule(result=registers)
+    def get_referent(self, result):
+        if self.referent:
+            oop = self.heap.get_referent(0, self.heap.load(self.heap.mirror, WEAK))
+            assert oop or self.referent not in self.reachable()
+            self.referent = self.referent if oop else None
+            self.oops[result], self.expected[result] = oop or 0, self.referent
 
     @rule(register=registers)
     def enter_nmethod(self, register):
-        self.collector.heal_nmethod(self.collector.code[0])
+        assert self.collector.enter(self.collector.code[0])
         self.oops[register], self.expected[register] = self.collector.code[0].oops[0], 1
 
     @rule(selection=selections)
@@ -65,7 +104,7 @@ class Mutator(RuleBasedStateMachine):
     @rule(data=st.data(), selection=selections)
     def pause(self, data, selection):
         phase = data.draw(st.sampled_from(self.collector.transitions[self.collector.phase]))
-        self.collector.advance(phase, selection, Roots(self.oops))
+        self.collector.step(phase, selection, Roots(self.oops))
 
     @invariant()
     def roots_name_the_same_objects(self):
@@ -74,38 +113,35 @@ class Mutator(RuleBasedStateMachine):
             assert (self.heap.load(oop, VALUE) if oop else None) == name
 
     def teardown(self):
-        """Only now is the whole graph loaded, as loading heals it. Two more cycles must leave nothing else."""
-        for _ in range(2):
-            self.collector.advance(self.moving_phase, 0xFF, Roots(self.oops))
-        self.collector.advance(None, 0xFF, Roots(self.oops))
-        self.collector.advance(None, 0xFF, Roots(self.oops))
-        seen, pending = {}, [self.heap.load(self.heap.mirror, 0), *map(self.writable, range(3))]
+        """Only now is the whole graph loaded, as loading heals it. A few more cycles must leave nothing else."""
+        phases = list(self.collector.transitions)
+        for phase in (*phases, *phases, *phases, *phases, phases[0]):
+            advance(self.collector, phase, 0xFF, Roots(self.oops))
+        self.collector.work(0xFF)
+        seen, pending = {}, [self.heap.load(self.heap.mirror, CONSTANT), *map(self.usable, range(3))]
         while pending:
             if (oop := pending.pop()) and oop not in seen:
                 *links, seen[oop] = self.heap.contents(oop)[1]
                 assert [link and self.heap.load(link, VALUE) for link in links] == self.graph[seen[oop]]
                 pending += links
-        assert len(set(seen.values())) == len(seen) == len(self.collector.heap.cells) - 1
+        assert sorted(seen.values()) == sorted(self.reachable())
+        assert sum(cell.klass.name == "Node" for cell in self.collector.heap.cells.values()) == len(seen)
 
 
-class ZgcMutator(Mutator):
-    collector_class, moving_phase = ZgcSingle, "relocate"
-
-
-class ShenandoahMutator(Mutator):
-    collector_class, moving_phase = ShenandoahBrooks, "evacuation"
-
-
-TestZgc, TestShenandoah = ZgcMutator.TestCase, ShenandoahMutator.TestCase
-TestZgc.settings = TestShenandoah.settings = settings(max_examples=60, stateful_step_count=60)
+@pytest.mark.parametrize("gc", COLLECTORS)
+def test_a_collector_keeps_the_graph_and_nothing_else(gc):
+    runtime = COLLECTORS[gc].runtime
+    for layout in (LAYOUT, LAYOUT.compressed) if runtime.compresses_oops else (LAYOUT,):
+        machine = partial(Mutator, runtime, layout)
+        run_state_machine_as_test(machine, settings=settings(max_examples=40, stateful_step_count=60))
 
 
 def test_zgc_poisons_what_it_moves_and_later_reuses_the_address():
     initial = InitialHeap(MEMORY, LAYOUT, ZgcSingle)
-    collector, roots, homes = initial.start(MEMORY), Roots([initial.oops["a"]]), {}
+    collector, roots, homes = initial.start(MEMORY, ZgcSingle), Roots([initial.oops["a"]]), {}
     for _ in range(30):
         old = roots.oops[0] & OFFSET_MASK
-        collector.advance("relocate", 0xFF, roots)
+        advance(collector, "relocate", 0xFF, roots)
         assert roots.oops[0] & OFFSET_MASK != old
         assert MEMORY.heap_words[old >> 3] == POISON
         collector.work(0xFF)

@@ -3,20 +3,20 @@ from dataclasses import replace
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oopsieve.fuzz.case_reader import parse_case
 from oopsieve.fuzz.harness import Harness
+from oopsieve.fuzz.registry import COLLECTORS
 from oopsieve.fuzz.replay import replay
 from oopsieve.fuzz.strategies import cases
 from oopsieve.fuzz.tally import Tally
 from oopsieve.model.compiler.options import Optimization
 from oopsieve.model.compiler.parallel_move import sequence
 from oopsieve.model.machine.schedule import ANY_SITE, DEOPTIMIZE, DEOPTIMIZE_CALLERS, EVERY_VISIT, NEXT_PHASE, Event
-from support import CORPUS, SHENANDOAH, ZGC, all_proved, build, instructions, with_nodes
+from support import SHENANDOAH, ZGC, all_proved, build, corpus_case, instructions, with_nodes
 from test_loops import LOOP_SWITCHES
 
 
 def every_access(gc):
-    return parse_case((CORPUS / f"every-access-{gc}.case").read_text()).case
+    return corpus_case(f"every-access-{gc}")
 
 
 @settings(max_examples=60)
@@ -29,7 +29,7 @@ def test_no_oracle_objects_to_a_generated_case(case):
 
 @pytest.mark.parametrize("fault", ["safepoint-splits-barrier", "spill-before-heal"])
 def test_late_expansion_is_immune_to_the_bugs_of_early_expansion(fault):
-    case = parse_case((CORPUS / f"{fault}.case").read_text()).case
+    case = corpus_case(fault)
     late = replace(case.options, optimizations=case.options.optimizations | {Optimization.LATE_BARRIERS})
     assert replay(replace(case, options=late, schedule=None)) == []
 
@@ -37,12 +37,12 @@ def test_late_expansion_is_immune_to_the_bugs_of_early_expansion(fault):
 # Done right, early and late expansion give the same code. The loop passes have their own test.
 @pytest.mark.parametrize("optimization", sorted(set(Optimization) - {Optimization.LATE_BARRIERS, *LOOP_SWITCHES}))
 def test_each_switch_changes_the_code(optimization):
-    def code(gc, optimizations):
-        case = every_access(gc)
+    def code(case, optimizations):
         options = replace(case.options, optimizations=frozenset(optimizations), registers=14)
         return [nmethod.code for nmethod in build(replace(case, options=options)).nmethods]
 
-    assert any(code(gc, [optimization]) != code(gc, []) for gc in (ZGC, SHENANDOAH))
+    cases = every_access(ZGC), every_access(SHENANDOAH), corpus_case("every-intrinsic")
+    assert any(code(case, [optimization]) != code(case, []) for case in cases)
 
 
 @pytest.mark.parametrize(
@@ -104,10 +104,11 @@ def test_shenandoah_filters_on_gc_state(options, first_test):
     assert tests == [f"{first_test} ptr [r15 + 0x20], {int(bool(options))}", "test byte ptr [r15 + 0x20], 0x14"]
 
 
-@pytest.mark.parametrize("gc", [ZGC, SHENANDOAH])
+@pytest.mark.parametrize("gc", COLLECTORS)
 @pytest.mark.parametrize("action", [DEOPTIMIZE, DEOPTIMIZE_CALLERS])
-def test_deoptimization_at_each_safepoint_in_turn(gc, action):
-    case = every_access(gc)
+@pytest.mark.parametrize("name", ["every-access-g1", "every-intrinsic"])
+def test_deoptimization_at_each_safepoint_in_turn(gc, action, name):
+    case = corpus_case(name)
     harness = Harness(case.program, gc)
     nmethods = harness.compile(case.options).nmethods
     for visit in range(1, 10):

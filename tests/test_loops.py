@@ -61,9 +61,9 @@ def poll_distance(nmethod):
 
 def deoptimizing_in_turn(case):
     """The first failure, if the method deoptimizes at any one of its first safepoints while the collector runs."""
-    harness, stepping = Harness(case.program, case.collector), Event(ANY_SITE, EVERY_VISIT, NEXT_PHASE)
+    harness, stepping = Harness(case.program, case.collector, case.fault), Event(ANY_SITE, EVERY_VISIT, NEXT_PHASE)
     schedules = [(stepping,), *((stepping, Event(ANY_SITE, visit, DEOPTIMIZE)) for visit in range(1, 7))]
-    return harness.run(harness.compile(case.options, case.fault).nmethods, schedules, sample=[0])
+    return harness.run(harness.compile(case.options).nmethods, schedules, sample=[0])
 
 
 @pytest.mark.parametrize("switch", LOOP_SWITCHES)
@@ -159,7 +159,7 @@ def generated(count):
     for index in range(count):
         choices = Choices.seeded(f"loops {index}")
         program = generate_program(choices)
-        yield Harness(program, (ZGC, SHENANDOAH)[index % 2]).compile(generate_options(choices), None)
+        yield Harness(program, (ZGC, SHENANDOAH)[index % 2]).compile(generate_options(choices))
 
 
 def test_random_programs_reach_every_pass_along_with_strip_mining():

@@ -83,3 +83,33 @@ def test_outcomes_tell_sharing_from_equal_contents():
 def test_a_program_past_a_limit_is_invalid(body, cause):
     with pytest.raises(OverLimit, match=cause):
         Harness(with_nodes(body).program, ZGC)
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("arraycopy(a, 0, a, n, 3); return a[1] * 100 + a[2] * 10 + a[3];", 123),
+        ("arraycopy(a, n, a, 0, 3); return a[0] * 100 + a[1] * 10 + a[2];", 234),
+        ("arraycopy(a, 5, a, 5, 0); return 7;", 7),
+        ("arraycopy(a, 3, a, 0, 3);", "ArrayIndexOutOfBoundsException"),
+        ("arraycopy(a, 0, a, 0, -n);", "ArrayIndexOutOfBoundsException"),
+        ("arraycopy(a, 2147483647, a, 0, n);", "ArrayIndexOutOfBoundsException"),
+        ("int[] none; arraycopy(a, -1, none, 0, 0);", "NullPointerException"),
+        ("int[] b = a.clone(); b[0] = 9; return a[0] * 10 + b[4] + b.length;", 20),
+        ("return (int) (a[n : 4] * (int4) 2147483647);", -14),
+        ("return (int) a[n + 1 : 4];", "ArrayIndexOutOfBoundsException"),
+        ("offheap[-n] = 5; return (int) offheap[15];", 5),
+        ("int[] none; synchronized (none) { }", "NullPointerException"),
+        ("while (n > 0) { synchronized (a) { synchronized (a) { break; } } } synchronized (a) { return 3; }", 3),
+    ],
+)
+@pytest.mark.parametrize("options", ["", "all"])
+def test_copies_vectors_and_locks(body, expected, options):
+    case = case_of(
+        f"object int[] ints = {{1, 2, 3, 4, 5}}; int main(int[] a, int n) {{ {body} }} run main(ints, 1);",
+        SHENANDOAH,
+        options,
+    )
+    outcome = Harness(case.program, case.collector).reference.outcome
+    assert (outcome.thrown or outcome.result) == expected
+    assert replay(case) == []

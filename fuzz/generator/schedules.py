@@ -53,7 +53,7 @@ class ScheduleGenerator:
             schedule.append(Event(site, visit, events.WORK, self._selection(choices), choices.below(24)))
         for _ in range(self.stores):
             if self.races and choices.chance(70):
-                schedule.append(Event(*self._moment(choices, self.races), events.STORE, instruction=choices.below(12)))
+                schedule.append(Event(*self._moment(choices, self.races), events.STORE, instruction=choices.below(20)))
             else:
                 schedule.append(Event(*self._moment(choices, self.safepoints), events.STORE))
         if choices.chance(25):

@@ -138,7 +138,6 @@ class Loop:
     blocks: list[Block]
     entry_state: DeoptState
     entry_test: Node | None  # the branch round the loop, if it may run no trip
-    first_bit: int  # nodes with lower bits were parsed before the loop
 
 
 class Graph:

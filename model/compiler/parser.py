@@ -194,7 +194,7 @@ class Parser(GraphKit):
             skip, enter = self._branch(loop.test, jump_if=False)
             exits, entry_test = [skip], self.block.nodes[-1]
             self._start([enter])
-        preheader, entry_state, first_bit = self.block, self.state(), self.graph.next_bit
+        preheader, entry_state = self.block, self.state()
         first_block = len(self.graph.blocks)
         self._start([self._goto()])
         header = self.block
@@ -218,7 +218,7 @@ class Parser(GraphKit):
                 phi.inputs.append(self.values[local.name])
             exits.append(leave)
             blocks = self.graph.blocks[first_block:]
-            self.graph.loops.append(Loop(preheader, header, self.block, blocks, entry_state, entry_test, first_bit))
+            self.graph.loops.append(Loop(preheader, header, self.block, blocks, entry_state, entry_test))
         exits += self._breaks
         self.known, self._breaks, self._locked_outside_loop = known, outer_breaks, outer_locks
         return self._start(exits)

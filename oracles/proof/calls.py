@@ -46,7 +46,7 @@ def _received(path: Path, type_: str) -> Value:
     return value
 
 
-def leave(path: Path, *, throws: bool) -> None:
+def leave(path: Path, *, throws: bool = False, stops: bool = False) -> None:
     if path.state.rsp != 0:
         raise Unsupported("the frame is not popped at a return")
     path.settle_debts()
@@ -56,7 +56,10 @@ def leave(path: Path, *, throws: bool) -> None:
     if throws:
         _hand_over(path, path.get(loc.RSI), "Throwable", "is thrown")
     elif signature and signature.result != "void":
-        _hand_over(path, path.get(loc.result_register(signature.result)), signature.result, "is returned")
+        result = path.get(loc.result_register(signature.result))
+        _hand_over(path, result, signature.result, "is returned")
+        if stops and signature.result not in PRIMITIVES:
+            path.use_as_oop(result, Rule.BAD_OOP_AT_SAFEPOINT, "is the result at a return poll")
 
 
 def _hand_over(path: Path, value: Value, type_: str, how: str) -> None:

@@ -87,7 +87,7 @@ class Executor:
                 path.require(Rule.POLL_DISTANCE, t.FALSE, doubt, doubt=doubt)
                 if self.axioms.has_stack_watermark and self.nmethod.thread.polling_word is not None:
                     path.require(Rule.STALE_OOP, t.FALSE, "a return has no poll, and its caller's oops may be stale")
-            calls.leave(path, throws=False)
+            calls.leave(path)
         elif name == "call":
             calls.call(path, instruction)
             for number, pc in enumerate(successors):
@@ -132,7 +132,7 @@ class Executor:
         if name == "mp" and successors:
             yield 0, path, successors[0]
         elif name == "mp" and routine in (Routine.SAFEPOINT_BLOB, Routine.RETHROW):
-            calls.leave(path, throws=routine is Routine.RETHROW)
+            calls.leave(path, throws=routine is Routine.RETHROW, stops=routine is Routine.SAFEPOINT_BLOB)
         elif (
             instruction.target
             and path.pc < (self.nmethod.entry_guard or 0)

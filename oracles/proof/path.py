@@ -101,6 +101,8 @@ class Path:
         if value.kind is Kind.OOP:
             return value
         if value.kind is not Kind.JUNK:
+            # Under a collector with no rule on uses, it is the next safepoint that trips over it.
+            rule = rule if rule in self.axioms.rules else Rule.BAD_OOP_AT_SAFEPOINT
             self.require(rule, t.is_zero(value.bits), f"something that is no oop {how}", value.origin)
         return None
 

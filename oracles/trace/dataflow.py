@@ -72,6 +72,8 @@ def _test(shadow: Shadow, left: Operand, right: Operand) -> None:
 
 def _compare_exchange(shadow: Shadow, slot: Mem, new: Operand) -> None:
     expected = Reg(RAX, slot.size)
+    if shadow.rules.is_racing:  # a retry is no longer bound to find the object that the first try found
+        shadow.split_identities.clear()
     _compare(shadow, expected, slot)
     shadow.use(shadow.tags[FLAGS], "is what a CAS expects")
     found = shadow.read(slot)
