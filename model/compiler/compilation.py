@@ -28,6 +28,10 @@ class Compilation:
     raced: RacedNames
     entries: dict[str, int] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
+    routines: dict[str, int] = field(init=False)  # the runtime's, by name
+
+    def __post_init__(self) -> None:
+        self.routines = {target.name: address for address, target in self.call_targets.items()}
 
     def choose(self, wanted: type[T]) -> type[T]:
         """The class that does a pass's job in this compilation."""

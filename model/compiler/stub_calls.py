@@ -16,7 +16,7 @@ from .register_allocator import allocatable
 
 class StubCalls:
     def __init__(self, compilation: Compilation, graph: Graph, asm: Assembler) -> None:
-        self.asm, self.call_targets, self.has_vectors = asm, compilation.call_targets, bool(graph.vector_size)
+        self.asm, self.routines, self.has_vectors = asm, compilation.routines, bool(graph.vector_size)
         self._always: dict[Location, int] = {}
         if Optimization.SAVE_LIVE_REGISTERS not in compilation.options:
             general, floating = allocatable(compilation.options.registers)
@@ -40,7 +40,7 @@ class StubCalls:
         save, restore = _save_and_restore(saved)
         self.asm.raw(save)
         pass_arguments()
-        self.asm.call(next(address for address, target in self.call_targets.items() if target.name == routine))
+        self.asm.call(self.routines[routine])
         if result not in (-1, RAX):
             self.asm.op("mov", result, RAX)
         self.asm.raw(vectors.VZEROUPPER * self.has_vectors + restore)

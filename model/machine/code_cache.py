@@ -33,7 +33,7 @@ class CodeCache:
             start = nmethod.base - CODE_BASE
             self._code[start : start + len(nmethod.code)] = nmethod.code
             if nmethod.vector_size:
-                self.emulated |= {pc: i for pc, i in decode(nmethod.code, nmethod.base).items() if can_execute(i)}
+                self.emulated |= {pc: i for pc, i in decode(nmethod.code, nmethod.base, "v").items() if can_execute(i)}
         for pc in self.emulated:
             self._code[pc - CODE_BASE] = _HLT
         cpu.forget_code(CODE_BASE, self.end)
@@ -83,8 +83,12 @@ class CodeCache:
             relocation: collector.barrier_immediate(relocation.format, epoch).to_bytes(relocation.size, "little")
             for relocation in set(nmethod.barrier_relocations.values())
         }
+        start, end = nmethod.base - CODE_BASE, nmethod.base - CODE_BASE + len(nmethod.code)
+        before = self._code[start:end]
         for address, relocation in nmethod.barrier_relocations.items():
-            self._patch(address, values[relocation])
+            self._code[address - CODE_BASE : address - CODE_BASE + relocation.size] = values[relocation]
+        if self._code[start:end] != before:
+            self._cpu.forget_code(nmethod.base, nmethod.base + len(nmethod.code))
 
     def _patch(self, address: int, value: bytes) -> None:
         start = address - CODE_BASE

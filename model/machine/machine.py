@@ -24,6 +24,7 @@ class Machine:
         self.on_instruction: Callable[[int], None] = lambda pc: None
         self.code: CodeCache
         self.anchors: dict[Event, list[int]] = {}  # concurrent work -> the instructions that it comes before
+        self.hooked: set[int] = set()  # the instructions that a fast run is told of
         if traced:
             self.cpu.watch([(CODE_BASE, CODE_BASE + CODE_SIZE)], self._instruction)
         else:
@@ -38,9 +39,9 @@ class Machine:
             for event in schedule
             if event.instruction is not None
         }
+        self.hooked = set(self.code.watches).union(*self.anchors.values())
         if not self.traced:
-            hooked = set(self.code.watches).union(*self.anchors.values())
-            self.cpu.watch([(pc, pc) for pc in hooked], self._instruction)
+            self.cpu.watch([(pc, pc) for pc in self.hooked], self._instruction)
 
     def _instruction(self, pc: int) -> None:
         self.on_instruction(pc)

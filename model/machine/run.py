@@ -77,8 +77,7 @@ class Run:
                     self.collector.verify_remembered()
                     return self.runtime.result_of(entry), None
                 elif pc - 1 in emulated:
-                    self.machine.vectors.execute(emulated[pc - 1])
-                    pc = emulated[pc - 1].end
+                    pc = self._execute_vectors(pc - 1)
                 else:
                     pc = self.runtime.enter(pc - 1)
                     if emulated:  # the stub destroys the rest
@@ -108,6 +107,15 @@ class Run:
         actions = self.safepoints.stop(START, thread.roots(None, oops), in_call=True)
         self.code.write_patches(self.collector)
         return self.runtime.frames.call(entry) if INTERPRET in actions else entry.entry
+
+    def _execute_vectors(self, pc: int) -> int:
+        """This instruction, and those after it that nothing else needs the CPU for."""
+        machine, emulated = self.machine, self.code.emulated
+        while True:
+            machine.vectors.execute(emulated[pc])
+            pc = emulated[pc].end
+            if pc not in emulated or machine.traced or pc in machine.hooked:
+                return pc
 
     def _before_instruction(self, pc: int) -> None:
         self.safepoints.between_instructions(pc)

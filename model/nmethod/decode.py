@@ -70,10 +70,12 @@ _NUMBER = re.compile(r"-?(0x[0-9a-f]+|\d+)")
 _DECODER = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
 
 
-def decode(code: bytes, base: int) -> dict[int, Instruction]:
-    """A linear sweep, which ends at the first bytes that are no instruction."""
+def decode(code: bytes, base: int, starting: str = "") -> dict[int, Instruction]:
+    """A linear sweep, which ends at the first bytes that are no instruction. `starting` filters by mnemonic."""
     instructions = {}
     for pc, size, mnemonic, text in _DECODER.disasm_lite(code, base):
+        if not mnemonic.startswith(starting):
+            continue
         operands = _operands(text, pc + size if "rip" in text else 0)
         name = mnemonic.removeprefix("lock ")
         instructions[pc] = Instruction(pc, pc + size, name, operands, f"{mnemonic} {text}".rstrip())
