@@ -142,3 +142,24 @@ def test_a_stub_saves_each_vector_register_at_its_live_width(options, saved):
     before_call = [i for i in instructions(nmethod) if stub <= i.pc < find(nmethod, "call", after=stub).pc]
     assert sorted(i.text.split()[1] for i in before_call if "mm" in i.text.partition(",")[2]) == saved
     assert counts_of(case)["slow_paths"] > 0
+
+
+@pytest.mark.parametrize("gc", [ZGC, ZGC_GEN, LRB])
+def test_a_strong_load_that_calls_a_weak_barrier_is_refuted(gc):
+    (nmethod,), _ = build(with_nodes("return p.next.value;", gc))
+    call = next(
+        i for i in instructions(nmethod) if i.mnemonic == "call" and "load_" in nmethod.call_targets[i.target].name
+    )
+    assert all_proved(nmethod)
+    for address in [address for address, target in nmethod.call_targets.items() if "weak" in target.name]:
+        weakened = patched(nmethod, call, b"\xe8" + (address - call.end).to_bytes(4, "little", signed=True))
+        assert "bad-oop-used" in rules_with("refuted", weakened)
+
+
+@pytest.mark.parametrize(("body", "start"), [("return p.next.value;", "mov r"), ("p.next = null;", "mov qword")])
+def test_an_access_to_half_of_a_reference_slot_is_not_proved(body, start):
+    (nmethod,), _ = build(with_nodes(body, LRB))
+    access = next(i for i in instructions(nmethod) if i.text.startswith(start) and "[rsi + 0x10]" in i.text)
+    code = bytes_of(nmethod, access)
+    assert all_proved(nmethod)
+    assert "bad-oop-used" not in rules_with("proved", patched(nmethod, access, bytes([code[0] & ~8]) + code[1:]))

@@ -36,6 +36,7 @@ def test_a_saved_case_is_the_same_case(case):
         (HEADER, 2, "no 'program:' line"),
         (HEADER + "gc: zgc\n" + PROGRAM, 3, "already given, on line 2"),
         ("format: 1\ngc: zgc\n" + PROGRAM, 2, "zgc-single or zgc-gen"),
+        (HEADER + "program:\nvoid main() { int offheap; }", 4, "reserved word"),
         (HEADER + "schedule:\n at stop: interpret\n" + PROGRAM, 4, "only at the start"),
         (HEADER + "fualt: x\n" + PROGRAM, 3, "did you mean fault"),
         (HEADER + "fault: stable-test-wrong-bit\n" + PROGRAM, 3, "does not apply"),

@@ -12,6 +12,7 @@ from inspect import getdoc
 from pathlib import Path
 
 from ...model.faults import FAULTS
+from ...model.faults.loops import LEMMA_FAULTS
 from ..campaign import Campaign
 from ..plan import Limits, Plan, Proofs
 from ..registry import COLLECTORS, collectors_named
@@ -29,6 +30,8 @@ def make_plan(names: list[str], fault: str | None, seed: int | None, proofs: Pro
     chosen = [known for known in COLLECTORS if not names or any(known in collectors_named(name) for name in names)]
     if fault is not None:
         fault = fault.lower()
+        if fault in [only.name for only in LEMMA_FAULTS]:
+            raise Refusal(f"the fault {fault} breaks no rule; only 'oopsieve lemmas --fault {fault}' rejects it")
         if fault not in FAULTS:
             close = "".join(f"did you mean {name}? " for name in get_close_matches(fault[:80], FAULTS, n=1))
             raise Refusal(f"unknown fault '{fault}'; {close}'oopsieve faults' lists them")

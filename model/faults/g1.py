@@ -35,5 +35,5 @@ class BarrierClobbersFlags(G1Barriers):
 FAULTS = (
     Fault("region-test-too-coarse", RegionTestTooCoarse, None, (G1,)),
     Fault("store-elides-store", StoreElidesStore, None, (G1,)),
-    Fault("barrier-clobbers-flags", BarrierClobbersFlags, "JDK-8342014", (G1,), analogue=True),
+    Fault("barrier-clobbers-flags", BarrierClobbersFlags, None, (G1,)),
 )

@@ -50,6 +50,6 @@ class OsrBarrierBeforeSafepoint(InterpretedFrames):
 FAULTS = (
     Fault("entry-barrier-skipped", EntryBarrierSkipped),
     Fault("allocation-before-entry-barrier", AllocationBeforeEntryBarrier, "JDK-8252854", analogue=True),
-    Fault("entry-keeps-nothing-alive", EntryKeepsNothingAlive, "JDK-8292077", (G1,), analogue=True),
+    Fault("entry-keeps-nothing-alive", EntryKeepsNothingAlive, None, (G1,)),
     Fault("osr-barrier-before-safepoint", OsrBarrierBeforeSafepoint),
 )

@@ -47,6 +47,8 @@ def read_syntax(text: str) -> Syntax:
         found = "end of file" if bad.token.type == "$END" else repr(str(bad.token))
         wanted = sorted(map(_describe, bad.accepts or bad.expected))
         hint = f"; expected {' or '.join(wanted)}" if len(wanted) <= 4 else ""
+        if "a name" in wanted and bad.token.isidentifier() and len(wanted) <= 4:
+            hint = "; it is a reserved word, and cannot be a name"
         if "';'" in wanted and not hint and bad.token.type not in ("DOT", "LSQB"):
             hint = "; is a ';' missing before it?"
         raise TextError(bad.line, f"unexpected {found}{hint}") from None

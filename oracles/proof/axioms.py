@@ -15,6 +15,7 @@ from .terms import Term
 DISARMED = "disarmed"  # of ZERO: the nmethod's immediates are up to date
 FRESH = "fresh"  # of an oop: allocated in this epoch
 KEPT = "kept"  # of an oop: it came by a strong reference, or has been kept alive since
+REFERENT = "referent"  # of an oop: it was loaded from a Reference
 EPOCH = "epoch"  # the ghost from which a collector's per-epoch state is drawn
 
 
@@ -27,6 +28,7 @@ class Access(NamedTuple):
     type: str | None  # of the slot, if it is known
     size: int
     is_referent: bool = False
+    splits_oop: bool = False  # it overlaps a reference slot, and is not exactly that slot
 
 
 class Axioms:
@@ -34,6 +36,7 @@ class Axioms:
     own_rules: ClassVar[tuple[Rule, ...]]
     object_prefix: ClassVar[int] = 0
     has_stack_watermark: ClassVar[bool] = False
+    tests_colours: ClassVar[bool] = False  # its barriers read the low end of a slot
     # The facts about an oop's own value. An invariant may state them of a merged value.
     oop_predicates: ClassVar[tuple[str, ...]] = ()
     # Those that hold of any oop but a referent, each with the rule that needs it and what its lack means.
@@ -52,7 +55,7 @@ class Axioms:
 
     def holds(self, state: State, predicate: str, subject: Term) -> Term:
         known = state.recall(predicate, subject)
-        if known is t.TRUE or predicate == FRESH:
+        if known is t.TRUE or predicate in (FRESH, REFERENT):
             return known
         if predicate == DISARMED:
             return t.any_of(known, t.equal(self.guard_word, self.guard_immediate))
@@ -70,8 +73,8 @@ class Axioms:
         for predicate in self.strong:
             state.learn(predicate, oop.bits)
 
-    def inherit_strength(self, state: State, original: Value, copy: Value) -> None:
-        for predicate in self.strong:
+    def same_object(self, state: State, original: Value, copy: Value) -> None:
+        for predicate in (*self.strong, FRESH):
             state.learn(predicate, copy.bits, self.holds(state, predicate, original.bits))
 
     def require_strong(self, path: Path, oop: Value, how: str, if_bad: Rule = Rule.BAD_OOP_USED) -> None:
@@ -106,7 +109,9 @@ class Axioms:
     # Accesses.
 
     def load(self, path: Path, access: Access, loaded: Value) -> Value:
-        if loaded.kind is not Kind.DATA and not access.is_referent:
+        if loaded.kind is not Kind.DATA and access.is_referent:
+            path.state.learn(REFERENT, loaded.bits)
+        elif loaded.kind is not Kind.DATA:
             self.is_strong(path.state, loaded)
         return loaded
 
@@ -123,6 +128,9 @@ class Axioms:
 
     def compared(self, path: Path, left: Value, right: Value, slot: Term | None) -> None:
         """The code acts on whether two oops have equal bits. In a CAS, `right` is from `slot`."""
+
+    def null_tested(self, path: Path, oop: Value) -> None:
+        """That needs no barrier, except one that may turn a referent into null."""
 
     # The barriers' own work.
 

@@ -88,8 +88,11 @@ def _move_absolute(path: Path, target: Reg, source: Operand) -> None:
 def _move_scalar(size: int, path: Path, target: Sized, *sources: Sized) -> None:
     if len(sources) != 1 or not any(isinstance(operand, Reg) for operand in (target, *sources)):
         raise Unsupported("a string move or a merging move")
-    value = read(path, sources[0]._replace(size=size))
-    write(path, target._replace(size=size), cut(path, value, size) if size == 8 else value)
+    value, is_restored = (
+        read(path, sources[0]._replace(size=size)),
+        isinstance(sources[0], Mem) and sources[0].base == RSP,
+    )
+    write(path, target._replace(size=size), cut(path, value, size) if size == 8 or is_restored else value)
 
 
 def _extend(sign: bool, path: Path, target: Reg, source: Sized) -> None:
@@ -154,6 +157,10 @@ def _compare(name: str, path: Path, left: Sized, right: Operand) -> None:
     if path.pc == path.nmethod.entry_guard and isinstance(right, Imm):
         values[1] = Value(t.extend(path.axioms.guard_immediate))
     bits = semantics.COMPARING[name](*_comparands(left, *values))[1] or t.ZERO
+    for value, other in (values, values[::-1]):
+        if value.kind in (Kind.OOP, Kind.NARROW) and (other.is_null or (name == "test" and other.bits is value.bits)):
+            path.axioms.null_tested(path, value)
+            break
     path.state.values[FLAGS] = _tested(path, bits, *values) if name == "test" else _compared(path, bits, *values)
 
 

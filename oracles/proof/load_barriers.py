@@ -10,7 +10,7 @@ from typing import ClassVar
 
 from ..rules import Rule
 from . import terms as t
-from .axioms import Access, Axioms
+from .axioms import REFERENT, Access, Axioms
 from .path import Path
 from .state import Kind, State, Value
 from .terms import Term
@@ -60,6 +60,9 @@ class LoadBarrierAxioms(Axioms):
             path.keep_nullness(loaded, result)
             if loaded.source is not None:
                 path.state.learn(SLOT_GOOD, loaded.source, t.equal(slot.bits, loaded.source))
+        elif loaded.type:  # a weak one refuses objects that only finalizers reach, and may mark nothing (JDK-8225770)
+            what = "a strong reference is passed to the barrier for weak ones"
+            path.require(Rule.BAD_OOP_USED, path.holds(REFERENT, loaded.bits), what, loaded.origin)
         return result
 
     def require_good(self, path: Path, value: Value, how: str, rule: Rule = Rule.BAD_OOP_USED) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...model.nmethod import KLASS_OFFSET, LENGTH_OFFSET, PRIMITIVES
+from ...model.nmethod import ELEMENTS_OFFSET, KLASS_OFFSET, LENGTH_OFFSET, PRIMITIVES, Klass
 from ...model.nmethod.decode import Imm, Mem, Operand, Reg
 from ...model.nmethod.locations import R15, RSP, XMM0, XMM_REGISTERS
 from . import terms as t
@@ -65,7 +65,7 @@ def _narrowed(value: Value, size: int) -> Value:
         return value
     if value.kind in MOVABLE and value.kind is not Kind.COLOURED:  # whose low bits barriers test
         return value if (value.kind, size) == (Kind.NARROW, 4) else junk(Taint.UNSURE)
-    return Value(t.extend(t.low(value.bits, 8 * size)))
+    return Value(t.extend(t.low(value.bits, 8 * size)), intact=value.intact if value.intact <= size else 64)
 
 
 def cut(path: Path, value: Value, size: int) -> Value:
@@ -249,7 +249,20 @@ def heap_access(path: Path, memory: Mem) -> Access | None:
     type_ = None if klass is None else klass.element if offset is None else klass.type_at(offset)
     if offset is None or offset >= 0:
         path.axioms.require_strong(path, base, "is dereferenced")
-    return Access(base, address.bits, offset, type_, memory.size, bool(klass and klass.has_referent))
+    if klass is None:
+        return Access(base, address.bits, offset, type_, memory.size)
+    splits = _splits_oop(klass, offset, memory.size, 4 if path.nmethod.narrow_shift else 8)
+    return Access(base, address.bits, offset, type_, memory.size, klass.has_referent, splits)
+
+
+def _splits_oop(klass: Klass, offset: int | None, size: int, oop_size: int) -> bool:
+    if klass.element:
+        in_elements = klass.element not in PRIMITIVES and (offset is None or offset + size > ELEMENTS_OFFSET)
+        return in_elements and (size != oop_size or (offset or 0) % oop_size != 0)
+    slots = (at for at, type_ in klass.fields.items() if type_ not in PRIMITIVES)
+    return any(
+        offset is None or (offset - oop_size < at < offset + size and (at, oop_size) != (offset, size)) for at in slots
+    )
 
 
 def _is_native(path: Path, address: Value) -> bool:
@@ -272,6 +285,11 @@ def load(path: Path, memory: Mem, access: Access | None) -> Value:
         path.state.assume(t.less(plain.bits, t.constant(_LONGEST_ARRAY), sign=False))
     if access is None:
         return untyped(path) if size == 8 and not _is_native(path, address_of(path, memory)) else plain
+    if access.splits_oop and not (
+        path.axioms.tests_colours and access.type and size < 8 and (access.offset or 0) % 8 == 0
+    ):
+        path.axioms.load(path, access, plain)
+        return junk(Taint.UNSURE)
     is_oop = access.type is not None and size == (4 if path.nmethod.narrow_shift else 8)
     if access.type in PRIMITIVES or (size < 8 and not is_oop):
         return path.axioms.load(path, access, plain)
@@ -293,6 +311,8 @@ def store(
             path.axioms.escape(path, value)
         return
     base = access.base
+    if access.splits_oop and not (value.is_null and path.holds(FRESH, base.bits) is t.TRUE):
+        raise Unsupported("a write covers part of a reference slot, or more than the slot")
     if access.type is None and path.holds(FRESH, base.bits) is not t.TRUE:
         path.findings.unchecked.update(OOP_RULES)
     elif access.type and access.type not in PRIMITIVES:

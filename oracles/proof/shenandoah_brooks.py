@@ -50,7 +50,7 @@ class ShenandoahBrooksAxioms(ShenandoahAxioms):
             )
             state.learn(READABLE, resolved.bits)
             state.learn(STORABLE, resolved.bits)
-            self.inherit_strength(state, base, resolved)
+            self.same_object(state, base, resolved)
             return resolved
         fixed_until = ELEMENTS_OFFSET if (base.type or "").endswith("[]") else LENGTH_OFFSET
         if access.offset is None or access.offset >= fixed_until:
@@ -96,7 +96,7 @@ class ShenandoahBrooksAxioms(ShenandoahAxioms):
         evacuated = Value(t.variable(), Kind.OOP, first.type, path.pc)
         path.keep_nullness(first, evacuated)
         path.state.learn(TO_SPACE, evacuated.bits)
-        self.inherit_strength(path.state, first, evacuated)
+        self.same_object(path.state, first, evacuated)
         return evacuated
 
 

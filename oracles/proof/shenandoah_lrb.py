@@ -39,9 +39,12 @@ class ShenandoahLrbAxioms(LoadBarrierAxioms, ShenandoahAxioms):
     def compared(self, path: Path, left: Value, right: Value, slot: Term | None) -> None:
         super().compared(path, left, right, slot)
         for oop in (left, right):
-            path.require(
-                Rule.BAD_OOP_USED, path.holds(LIVE, oop.bits), "a referent that may be dead is compared", oop.origin
-            )
+            self.null_tested(path, oop)
+
+    def null_tested(self, path: Path, oop: Value) -> None:
+        path.require(
+            Rule.BAD_OOP_USED, path.holds(LIVE, oop.bits), "a referent that may be dead is compared", oop.origin
+        )
 
     def compute(self, path: Path, name: str, inputs: Sequence[Value], result: Term) -> Value | None:
         oop = inputs[0]

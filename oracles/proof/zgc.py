@@ -24,6 +24,11 @@ class ZgcAxioms(LoadBarrierAxioms):
     def may_spill(self, state: State, oop: Value) -> Term:
         return self.holds(state, GOOD, oop.bits)
 
+    def null_tested(self, path: Path, oop: Value) -> None:
+        if (is_kept := path.holds(KEPT, oop.bits)) is not t.TRUE:
+            is_live = t.any_of(is_kept, path.holds(GOOD, oop.bits))
+            path.require(Rule.BAD_OOP_USED, is_live, "a referent that may be dead is tested for null", oop.origin)
+
     def slow_path(self, path: Path, routine: str, first: Value, second: Value) -> Value | None:
         if "load_barrier_on_" not in routine:
             return super().slow_path(path, routine, first, second)

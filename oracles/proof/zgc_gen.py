@@ -69,6 +69,7 @@ def _any_pointer(seed: Term) -> tuple[Term, Term]:
 class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
     collector = "zgc-gen"
     own_rules = (Rule.BAD_OOP_ON_STACK, Rule.BAD_OOP_USED, Rule.MISSED_STORE_BARRIER)
+    tests_colours = True
     queues = MappingProxyType({"store": 2})
 
     def implied(self, state: State, predicate: str, subject: Term) -> Term:
@@ -113,7 +114,7 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
             state.learn(RECOLOURED, result, self.may_spill(state, value))
         else:
             return None
-        self.inherit_strength(state, value, computed)
+        self.same_object(state, value, computed)
         return computed
 
     def stored_oop(self, path: Path, access: Access, value: Value) -> Value:

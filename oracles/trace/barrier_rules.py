@@ -40,6 +40,8 @@ class BarrierRules(Generic[C]):
     def retain(self, referent: int) -> None:
         """What was loaded from a Reference is stored, passed on, or held at a safepoint."""
 
+    def null_test(self, oop: int) -> None: ...
+
     def read(self, base: int, offset: int, type_: str | None) -> None: ...
 
     def write(self, base: int, offset: int, slot: int | None, bits: int) -> None:

@@ -67,7 +67,9 @@ def _compare(shadow: Shadow, left: Operand, right: Operand) -> None:
 
 
 def _test(shadow: Shadow, left: Operand, right: Operand) -> None:
-    shadow.tags[FLAGS] = _mixed(shadow.read(left), shadow.read(right))
+    shadow.tags[FLAGS] = _mixed(tag := shadow.read(left), shadow.read(right))
+    if left == right and tag.kind is Kind.POINTER:
+        shadow.rules.null_test(shadow.value(left))
 
 
 def _compare_exchange(shadow: Shadow, slot: Mem, new: Operand) -> None:

@@ -12,6 +12,10 @@ class ShenandoahLrbRules(SatbRules[ShenandoahLrb]):
     def escape(self, oop: int) -> None:
         self._require_usable(oop, "passed or returned")
 
+    def null_test(self, oop: int) -> None:
+        if not self.collector.is_from_space(oop):
+            self._require_usable(oop, "tested for null")
+
     def read(self, base: int, offset: int, type_: str | None) -> None:
         self._require_usable(base, "dereferenced")
 
