@@ -11,10 +11,12 @@ from ...model.nmethod.locations import STACK, Location
 from ..rules import Rule
 from . import terms as t
 from .axioms import DISARMED, EPOCH, FRESH
-from .operands import cut_vectors, displaced, heap_access, load, lose_red_zone, new_object, read, store, untyped, whole
+from .heap import heap_access, load, store
+from .operands import lose_red_zone, read
 from .path import OOP_RULES, Path, Unsupported
 from .state import FLAGS, MOVABLE, Kind, Place, Taint, Value, junk
 from .terms import Term
+from .values import cut_vectors, displaced, new_object, untyped, whole
 
 SAVED_RBP = (-8, 8)
 _SMALL_INTEGERS = {"boolean": 1, "byte": 7, "short": 15, "char": 16}  # bits that are surely in range

@@ -12,25 +12,12 @@ from ..rules import Rule
 from . import semantics
 from . import terms as t
 from .axioms import DISARMED, FRESH
-from .operands import (
-    address_of,
-    cut,
-    cut_vectors,
-    data,
-    displaced,
-    heap_access,
-    load,
-    move_stack_pointer,
-    read,
-    spread_junk,
-    store,
-    untyped,
-    whole,
-    write,
-)
+from .heap import heap_access, load, store
+from .operands import move_stack_pointer, read, write
 from .path import OOP_RULES, Path, Unsupported
 from .state import FLAGS, MOVABLE, Kind, Taint, Value, junk
 from .terms import Term
+from .values import address_of, cut, cut_vectors, data, displaced, spread_junk, untyped, whole
 
 Sized = Reg | Mem
 _TOP_OF_STACK = Mem(8, RSP, None, 1, 0)
