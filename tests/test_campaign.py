@@ -71,7 +71,7 @@ def test_random_programs_catch_the_fault_and_it_shrinks(fault):
     case, failure = next(filter(None, (run_trial(plan, index).failed for index in range(1000))))
     reduced, _ = reduce(case, failure)
     saved = parse_case(format_case(reduced)).case
-    assert saved.program.size() <= 15
+    assert saved.program.size() <= 10
     assert failure.rule in [again.rule for again in replay(saved)]
 
 

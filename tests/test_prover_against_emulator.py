@@ -87,4 +87,4 @@ def judge_mutants(gc, seed, count):
 def test_no_mutant_is_proved_for_a_rule_that_it_breaks(gc):
     verdicts = Counter(result.verdict for seed in range(8) for _, _, result in judge_mutants(gc, seed, 20))
     assert verdicts["proved"] == verdicts["checked"] == 0
-    assert verdicts["refuted"] >= 10
+    assert verdicts["refuted"] >= (10 if gc == "g1" else 15)  # G1 has the fewest rules to break
