@@ -110,9 +110,7 @@ class World:
 
     def opaque(self, value: int) -> ir.Static:
         """A static that nothing writes: the generator knows its value, and the compiler does not."""
-        static = ir.Static(ir.INT, f"k{len(self.initial_statics)}")
-        self.initial_statics.append((static, ir.Literal(ir.INT, value)))
-        return static
+        return self.add_static(ir.INT, "k", ir.Literal(ir.INT, value))
 
 
 def make_world(choices: Choices) -> World:

@@ -1,7 +1,7 @@
 """G1: objects move only in pauses, while marking and the refinement of cards are concurrent.
 
-A region is tiny, so that most pointers cross one. Each pause takes the remembered set on trust,
-and then checks it against the whole old space, so a missing entry shows before it does harm.
+A region is tiny, so that most pointers cross one. Each pause checks the remembered set
+against the whole old space, so a missing entry shows before it does harm.
 Remark does not look at the stack again.
 """
 

@@ -6,7 +6,7 @@ seen; M and m, which old and young marking; r, whether the slot is in the curren
 
 from __future__ import annotations
 
-REMAPPED, MARKED_OLD, MARKED_YOUNG, FINALIZABLE, REMEMBERED = 0xF000, 0xC00, 0x300, 0xC0, 0x30
+REMAPPED, MARKED_OLD, MARKED_YOUNG, REMEMBERED = 0xF000, 0xC00, 0x300, 0x30
 MARKED = MARKED_OLD | MARKED_YOUNG
 # The good R bit is the one that the old generation's mask shares with the young one's.
 FIRST_OLD_MASK, FIRST_YOUNG_MASK, FIRST_STORE_GOOD = 0x3000, 0x5000, 0x1510
@@ -17,11 +17,11 @@ def shift_of(colour: int) -> int:
 
 
 def coloured(address: int, colour: int) -> int:
-    return address << (colour & REMAPPED).bit_length() | colour
+    return address << shift_of(colour) | colour
 
 
 def uncoloured(pointer: int) -> int:
-    return pointer >> (pointer & REMAPPED).bit_length()
+    return pointer >> shift_of(pointer)
 
 
 def immediate(format_: str, store_good: int) -> int:
