@@ -12,7 +12,7 @@ from pathlib import Path
 from ..oracles.rules import Rule
 from .case import Case
 from .case_writer import format_case
-from .harness import Failure
+from .failure import Failure
 from .plan import Limits, Plan
 from .reducer.search import reduce
 from .tally import Finding, Tally

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container
 from dataclasses import replace
-from difflib import get_close_matches
 from typing import NamedTuple
 
 from ..model.collectors.collector import EVERY_OBJECT
@@ -26,9 +25,11 @@ from ..model.machine.schedule import (
 )
 from ..oracles.rules import Rule
 from .case import CLEAN, Case
+from .case_header import JVM_KEYS, MODEL_KEYS, Line, one_of, split_header
+from .jdk.case import JvmCase
+from .jdk.case_text import read_jvm_case
 from .registry import COLLECTORS, collectors_named
 
-FORMAT = 1
 MAX_CASE_BYTES = 256 << 10
 MAX_EVENTS = 200
 # setting -> (field of Options, least, greatest)
@@ -39,7 +40,6 @@ SETTINGS = {
     "LoopMaxUnroll": ("max_unroll", 1, 16),
     "StressSeed": ("scheduling_seed", 0, MAX_INT),
 }
-_KEYS = ("format", "gc", "fault", "options", "expect", "schedule", "program")
 _EVENT = re.compile(
     r"at (?:(?P<start>start)|(?P<any>any safepoint)|(?P<refill>any refill)|(?P<label>\w+))"
     r"(?: instruction (?P<instruction>\d{1,9}))?(?: visit (?P<visit>\d{1,9}))? ?: ?"
@@ -49,18 +49,14 @@ _EVENT = re.compile(
 
 
 class ParsedCase(NamedTuple):
-    case: Case
+    case: Case | JvmCase
     lines: dict[int, int]  # site -> line
 
 
-class _Line(NamedTuple):
-    number: int
-    text: str
-
-
-def parse_case(text: str) -> ParsedCase:
+def parse_case(text: str, allowed_flags: Container[str] = ()) -> ParsedCase:
+    """A `jvm:` line makes it a case for real JDKs."""
     lines = text.split("\n")
-    header, events = _split_header(lines)
+    header, events = split_header(lines)
     start = header["program"].number
     # Blank lines stand in for the header, so that errors name the file's own lines.
     parsed = parse_program("\n" * (start - 1) + "\n".join([header["program"].text, *lines[start:]]))
@@ -69,16 +65,23 @@ def parse_case(text: str) -> ParsedCase:
     family = collectors_named(header["gc"].text)
     if len(family) > 1:
         raise TextError(header["gc"].number, f"a case needs one collector, not a family: {' or '.join(family)}")
-    collector = _one_of(header["gc"], "collector", COLLECTORS)
+    for key in filter(header.__contains__, MODEL_KEYS if "jvm" in header else JVM_KEYS):
+        cause = "is for the model, and 'jvm:' is for real JDKs" if "jvm" in header else "needs a 'jvm:' line"
+        raise TextError(header[key].number, f"'{key}:' {cause}")
+    if "jvm" in header:
+        return ParsedCase(read_jvm_case(header, parsed.program, allowed_flags), parsed.lines)
+    for input_ in parsed.program.inputs:
+        raise TextError(parsed.lines[input_.stores[0].site], "only a case with a 'jvm:' line can have further inputs")
+    collector = one_of(header["gc"], "collector", COLLECTORS)
     case = Case(parsed.program, collector)
     if "options" in header:
         case = replace(case, options=_options(header["options"]))
     if "fault" in header:
-        case = replace(case, fault=_one_of(header["fault"], "fault", FAULTS))
+        case = replace(case, fault=one_of(header["fault"], "fault", FAULTS))
         if case.fault and not FAULTS[case.fault].applies_to(collector):
             raise TextError(header["fault"].number, f"the fault {case.fault} does not apply to {collector}")
     if "expect" in header:
-        expected = _one_of(header["expect"], "expectation", (CLEAN, *Rule))
+        expected = one_of(header["expect"], "expectation", (CLEAN, *Rule))
         case = replace(case, expect=CLEAN if expected == CLEAN else Rule(expected))
     if "schedule" in header:
         if len(events) > MAX_EVENTS:
@@ -87,56 +90,16 @@ def parse_case(text: str) -> ParsedCase:
     return ParsedCase(case, parsed.lines)
 
 
-def _split_header(lines: list[str]) -> tuple[dict[str, _Line], list[_Line]]:
-    header: dict[str, _Line] = {}
-    events: list[_Line] = []
-    key = ""
-    for number, raw in enumerate(lines, 1):
-        line = _Line(number, " ".join(re.split("#|//", raw)[0].split()))
-        if not line.text:
-            continue
-        if key == "schedule" and line.text.lower().startswith("at "):
-            events.append(line)
-            continue
-        name, colon, value = (part.strip() for part in line.text.partition(":"))
-        if not header and (name.lower(), colon) != ("format", ":"):
-            raise TextError(number, f"a case starts with 'format: {FORMAT}'")
-        if not colon:
-            raise TextError(number, "expected 'KEY: VALUE'; the program follows a line that says 'program:'")
-        key = _one_of(_Line(number, name), "key", _KEYS)
-        if key in header:
-            raise TextError(number, f"'{key}' was already given, on line {header[key].number}")
-        if key == "format" and value != str(FORMAT):
-            raise TextError(number, f"this oopsieve reads format {FORMAT}, not '{value[:20]}'")
-        header[key] = _Line(number, value)
-        events += [header[key]] if key == "schedule" and value else []
-        if key == "program":
-            return header, events
-    last = len("\n".join(lines).rstrip().split("\n"))
-    raise TextError(
-        last, "no 'program:' line" if header else f"the file is empty; a case starts with 'format: {FORMAT}'"
-    )
-
-
-def _one_of(line: _Line, what: str, names: Iterable[str]) -> str:
-    known = {name.lower(): name for name in names}
-    if line.text.lower() in known:
-        return known[line.text.lower()]
-    close = get_close_matches(line.text.lower()[:80], known, n=1)
-    hint = f"did you mean {known[close[0]]}?" if close else f"expected one of {', '.join(known.values())}"
-    raise TextError(line.number, f"unknown {what} {line.text[:40]!r}; {hint}")
-
-
-def _options(line: _Line) -> Options:
+def _options(line: Line) -> Options:
     optimizations: set[Optimization] = set()
     values: dict[str, int] = {}
     for word in re.sub(" ?= ?", "=", line.text).replace(",", " ").split():
         name, equals, value = word.partition("=")
         if not equals:
-            chosen = _one_of(_Line(line.number, name), "optimization", ("all", *Optimization))
+            chosen = one_of(Line(line.number, name), "optimization", ("all", *Optimization))
             optimizations |= set(Optimization) if chosen == "all" else {Optimization(chosen)}
             continue
-        name = _one_of(_Line(line.number, name), "setting", SETTINGS)
+        name = one_of(Line(line.number, name), "setting", SETTINGS)
         field, least, greatest = SETTINGS[name]
         if not re.fullmatch("[0-9]{1,10}", value) or not least <= int(value) <= greatest or field in values:
             raise TextError(line.number, f"{name} takes one number from {least} to {greatest}")
@@ -147,15 +110,15 @@ def _options(line: _Line) -> Options:
     return Options(frozenset(optimizations), **values)
 
 
-def _event(line: _Line, labels: dict[str, int], collector: str) -> Event:
+def _event(line: Line, labels: dict[str, int], collector: str) -> Event:
     match = _EVENT.fullmatch(line.text)
     if not match:
         raise TextError(line.number, "expected 'at LABEL [instruction N] [visit N]: ACTION [only 0xMASK]'")
     label, instruction, visit = match["label"], match["instruction"], match["visit"]
     if label and label not in labels:
         raise TextError(line.number, f"no statement or method is labelled '{label}'")
-    action = _one_of(
-        _Line(line.number, match["action"]), "action", (*COLLECTORS[collector].runtime.transitions, *ACTIONS)
+    action = one_of(
+        Line(line.number, match["action"]), "action", (*COLLECTORS[collector].runtime.transitions, *ACTIONS)
     )
     if instruction and (action not in CONCURRENT_ACTIONS or not label):
         raise TextError(

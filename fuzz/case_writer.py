@@ -9,13 +9,13 @@ from ..model.compiler.options import Optimization, Options
 from ..model.ir.printer import format_program
 from ..model.machine.schedule import ANY_REFILL, ANY_SITE, EVERY_VISIT, START, Event
 from .case import Case
-from .case_reader import FORMAT, SETTINGS
+from .case_header import opening
+from .case_reader import SETTINGS
 
 
 def format_case(case: Case, comment: str = "") -> str:
     labels = site_labels(case)
-    lines = [f"# {line}".rstrip() for line in comment.splitlines()]
-    lines += [f"format: {FORMAT}", f"gc: {case.collector}"]
+    lines = opening(comment, case.collector)
     entries = {"fault": case.fault, "options": format_options(case.options), "expect": case.expect}
     lines += [f"{key}: {value}" for key, value in entries.items() if value]
     if case.schedule is not None:

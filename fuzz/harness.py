@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Container, Sequence
-from enum import StrEnum, auto
-from typing import NamedTuple
 
 from ..model.compiler.options import Options
 from ..model.compiler.pipeline import Build, compile_program
@@ -29,21 +27,10 @@ from ..oracles.rules import Rule
 from ..oracles.timeline import IllegalTiming
 from ..oracles.trace.barrier_rules import Broken
 from ..oracles.trace.tracer import Tracer
+from .failure import Failure, Oracle
 from .registry import COLLECTORS
 
 _STOPS_PER_STEP = 10  # past this, a fast run hands over to a traced one
-
-
-class Oracle(StrEnum):
-    EMULATOR = auto()
-    PROVER = auto()
-
-
-class Failure(NamedTuple):
-    rule: Rule
-    method: str
-    detail: str
-    oracle: Oracle
 
 
 class Harness:

@@ -7,7 +7,8 @@ from collections.abc import Container
 from ..oracles.interpreter import MAX_STEPS
 from ..oracles.rules import Rule
 from .case import CLEAN, Case
-from .harness import Failure, Harness, Oracle, prove_nmethod, refutations
+from .failure import Failure, Oracle
+from .harness import Harness, prove_nmethod, refutations
 from .tally import Tally
 
 

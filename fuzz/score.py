@@ -11,7 +11,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from ..model.faults import FAULTS
-from .harness import Oracle
+from .failure import Oracle
 from .plan import Plan, Proofs
 from .reducer.search import reduce
 from .replay import replay

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..oracles.proof.verdict import Result, Verdict
 from ..oracles.rules import Rule
-from .harness import Failure
+from .failure import Failure
 
 _ALWAYS_SHOWN = (
     *("programs", "runs", "collections", "slow_paths", "nmethods"),

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 
 from ..model.compiler.options import Optimization
 from .case import Case
+from .failure import Failure
 from .generator.builds import generate_options
 from .generator.choices import Choices
 from .generator.programs import generate_program
 from .generator.schedules import ScheduleGenerator
-from .harness import Failure, Harness, prove_nmethod, refutations
+from .harness import Harness, prove_nmethod, refutations
 from .plan import Plan, Proofs
 from .tally import Tally
 

@@ -32,6 +32,7 @@ def in_order(work: Callable[[T], R], tasks: Iterable[T], jobs: int) -> Generator
     # Spawned, as a fork would share the machine's memory.
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_worker)
     pending: deque[Future[R]] = deque()
+    others = set(multiprocessing.active_children())
     try:
         for task in tasks:
             # A worker may be spawned here. It inherits the mask, so Ctrl-C never reaches it.
@@ -43,6 +44,9 @@ def in_order(work: Callable[[T], R], tasks: Iterable[T], jobs: int) -> Generator
         while pending:
             yield pending.popleft().result()
     finally:
+        # A task on a real JDK takes many seconds, and nobody waits for its result any more.
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.kill()
         pool.shutdown(cancel_futures=True)
 
 

@@ -1,1 +1,1 @@
-"""Real HotSpot: its printed machine code, read into NMethod."""
+"""Real HotSpot: programs as Java, the JVMs that run them, and the machine code that those print."""

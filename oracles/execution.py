@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from ..model.heap_access import Activation, BackEdge, HeapAccess, JavaThrow
 from ..model.ir import program as ir
@@ -16,14 +16,14 @@ if TYPE_CHECKING:
     from .interpreter import Interpreter
 
 
-class _Leave:
+class Leave:
     """Why a block was left early."""
 
     def __init__(self, value: Any = None) -> None:
         self.value = value
 
 
-_BREAK = _Leave()
+BREAK = Leave()
 
 
 class Execution(Evaluation):
@@ -35,6 +35,10 @@ class Execution(Evaluation):
         self.trail: list[int] = []
         self.loop_runs: list[tuple[ir.Loop, int]] = []
         self._waiting: list[tuple[int, Resume, Variables]] = []  # each frame that is in a call or a referent load
+
+    @property
+    def steps(self) -> int:
+        return len(self.trail)
 
     def invoke(self, method: ir.Method, arguments: list[Any]) -> Any:
         self._step(method.site)
@@ -64,7 +68,7 @@ class Execution(Evaluation):
                 if isinstance(held, ir.Synchronized) and held.local == local and _contains(held.body, frame.site):
                     self.heap.lock(reference)
 
-    def _resume_block(self, block: ir.Block, frame: Activation, variables: Variables) -> _Leave | None:
+    def _resume_block(self, block: ir.Block, frame: Activation, variables: Variables) -> Leave | None:
         index, statement = next((i, s) for i, s in enumerate(block) if _contains((s,), frame.site))
         leave = None
         if statement.site == frame.site:
@@ -85,7 +89,7 @@ class Execution(Evaluation):
             if leave is None:
                 self._advance(statement, variables)
                 leave = self._iterate(statement, variables, test_first=True)
-            elif leave is _BREAK:
+            elif leave is BREAK:
                 leave = None
         return leave or self.block(block[index + 1 :], variables)
 
@@ -93,9 +97,12 @@ class Execution(Evaluation):
         self.site = site
         self.trail.append(site)
         if len(self.trail) > self.interpreter.max_steps:
-            raise OverLimit(site, f"the program does not end within {self.interpreter.max_steps:,} steps")
+            self.give_up(site)
 
-    def block(self, block: ir.Block, variables: Variables) -> _Leave | None:
+    def give_up(self, site: int) -> NoReturn:
+        raise OverLimit(site, f"the program does not end within {self.interpreter.max_steps:,} steps")
+
+    def block(self, block: ir.Block, variables: Variables) -> Leave | None:
         for statement in block:
             self._step(statement.site)
             if leave := _STATEMENTS[type(statement)](self, statement, variables):
@@ -163,23 +170,23 @@ class Execution(Evaluation):
             self._step(statement.site)
             self.heap.store(target, index, value)
 
-    def _synchronized(self, statement: ir.Synchronized, variables: Variables) -> _Leave | None:
+    def _synchronized(self, statement: ir.Synchronized, variables: Variables) -> Leave | None:
         reference = not_null(variables[statement.local.name])
         self.heap.lock(reference)
         leave = self.block(statement.body, variables)
         self.heap.unlock(reference)
         return leave
 
-    def _if(self, statement: ir.If, variables: Variables) -> _Leave | None:
+    def _if(self, statement: ir.If, variables: Variables) -> Leave | None:
         arm = statement.then if self.holds(statement.test, variables) else statement.otherwise
         return self.block(arm, variables)
 
-    def _loop(self, loop: ir.Loop, variables: Variables) -> _Leave | None:
+    def _loop(self, loop: ir.Loop, variables: Variables) -> Leave | None:
         if loop.counter:
             variables[loop.counter.local.name] = self.value(loop.counter.start, variables)
         return self._iterate(loop, variables, loop.top_tested)
 
-    def _iterate(self, loop: ir.Loop, variables: Variables, test_first: bool) -> _Leave | None:
+    def _iterate(self, loop: ir.Loop, variables: Variables, test_first: bool) -> Leave | None:
         trips, leave = 0, None
         again = not test_first or self.holds(loop.test, variables)
         while again:
@@ -190,7 +197,7 @@ class Execution(Evaluation):
             self._advance(loop, variables)
             again = self.holds(loop.test, variables)
         self.loop_runs.append((loop, trips))
-        return None if leave is _BREAK else leave
+        return None if leave is BREAK else leave
 
     def _advance(self, loop: ir.Loop, variables: Variables) -> None:
         if counter := loop.counter:
@@ -199,15 +206,15 @@ class Execution(Evaluation):
         if loop.site == self.osr_site:
             raise BackEdge(variables)
 
-    def _return(self, statement: ir.Return, variables: Variables) -> _Leave:
-        return _Leave(statement.value and self.value(statement.value, variables))
+    def _return(self, statement: ir.Return, variables: Variables) -> Leave:
+        return Leave(statement.value and self.value(statement.value, variables))
 
 
 def _zeroed(method: ir.Method) -> Variables:
     return {local.name: ir.zero(local.type).value for local in method.variables}
 
 
-def _result(method: ir.Method, leave: _Leave | None) -> Any:
+def _result(method: ir.Method, leave: Leave | None) -> Any:
     return leave.value if leave else ir.zero(method.result).value
 
 
@@ -215,7 +222,7 @@ def _contains(block: ir.Block, site: int) -> bool:
     return any(statement.site == site for statement in ir.statements_in(block))
 
 
-_STATEMENTS: dict[type, Callable[[Execution, Any, Variables], _Leave | None]] = {
+_STATEMENTS: dict[type, Callable[[Execution, Any, Variables], Leave | None]] = {
     ir.Assign: Execution._assign,
     ir.Atomic: Execution._atomic,
     ir.Call: Execution._call,
@@ -225,6 +232,6 @@ _STATEMENTS: dict[type, Callable[[Execution, Any, Variables], _Leave | None]] = 
     ir.If: Execution._if,
     ir.Loop: Execution._loop,
     ir.Return: Execution._return,
-    ir.Break: lambda *_: _BREAK,
+    ir.Break: lambda *_: BREAK,
     ir.Poll: lambda *_: None,
 }

@@ -48,15 +48,18 @@ class Interpreter:
             for number, (name, _) in enumerate(klass.fields)
         }
 
-    def run(self, timeline: Timeline | None = None) -> Reference:
+    def run(
+        self, timeline: Timeline | None = None, input_stores: ir.Block = (), locals_are_roots: bool = True
+    ) -> Reference:
         """With no timeline to follow, no referent is cleared and the second mutator never runs."""
         heap = OwnHeap(self.layout, timeline or Timeline([], is_complete=False))
-        run = Execution(self, heap)
-        heap.live_locals, heap.mutate = run.live_locals, partial(self.mutate, heap)
+        run = self._execution(heap)
+        heap.live_locals, heap.mutate = run.live_locals if locals_are_roots else tuple, partial(self.mutate, heap)
         entry = self.methods[self.program.entry]
         run.site = entry.site
         for obj in self.layout.objects:
             run.reserve(obj.type, len(obj.values))
+        run.block(input_stores, {})
         result = thrown = None
         try:
             result = run.invoke(entry, [heap.initial(value) for value in self.program.arguments])
@@ -64,7 +67,10 @@ class Interpreter:
             thrown = str(throw)
         heap.finish()
         outcome = observe(heap, self.layout, entry.result, result, thrown)
-        return Reference(outcome, len(run.trail), Counter(run.trail), run.loop_runs, heap.log)
+        return Reference(outcome, run.steps, Counter(run.trail), run.loop_runs, heap.log)
+
+    def _execution(self, heap: OwnHeap) -> Execution:
+        return Execution(self, heap)
 
     def follow(self, log: TimingLog, *, is_complete: bool = True) -> Iterator[Reference | IllegalTiming]:
         """A run for each order of the two threads that the log leaves open."""

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from ..model.heap_access import Sighting, TimingLog
 
+ANY_SITE = -1  # in a log that says only what each access saw
+
 
 class IllegalTiming(Exception):
     """No timing of the collector or the second mutator explains what the run saw."""
@@ -26,7 +28,7 @@ class Timeline:
             sighting = self._log[self._position]
             self._position += 1
             if sighting is not None:
-                if sighting.site != site:
+                if sighting.site not in (site, ANY_SITE):
                     raise IllegalTiming("the compiled code made a volatile or weak access out of turn")
                 return self._position - 1 - start, sighting
         if self._is_complete:

@@ -50,6 +50,13 @@ MaxUnknown = Annotated[
 Require = Annotated[Requirement, Option(case_sensitive=False, help="'proved' counts 'checked' as unknown.")]
 
 
+Jdk = Annotated[Path | None, Option(metavar="HOME", help="The real JDK to use.")]
+Jdks = Annotated[list[Path] | None, Option(metavar="HOME", help="Run on this real JDK; repeatable.")]
+AllowFlag = Annotated[
+    list[str] | None, Option(metavar="NAME", help="Let cases hold this JVM flag, which you trust; repeatable.")
+]
+
+
 @contextmanager
 def _refusals() -> Iterator[None]:
     """Status 1 means a finding, so no failure of ours may end with it."""
@@ -98,19 +105,34 @@ def fuzz(
     out: Annotated[Path, Option(file_okay=False, help="Where findings are saved.")] = Path("findings"),
     fault: Annotated[str | None, Option(help="Plant a known bug; 'oopsieve faults' lists them.")] = None,
     proofs: Annotated[Proofs, Option(case_sensitive=False, help="Which programs to prove too.")] = Proofs.AUTO,
+    jdk: Jdks = None,
+    jvm_flag: Annotated[list[str] | None, Option(metavar="FLAG", help="A flag for every JVM; repeatable.")] = None,
+    vary_flag: Annotated[list[str] | None, Option(metavar="FLAG", help="A flag to try on and off; repeatable.")] = None,
+    probes: Annotated[bool, Option(help="On a JDK, also probe long loops for missing polls.")] = True,
     max_unknown: MaxUnknown = "5%",  # type: ignore[assignment]
     require: Require = Requirement.CHECKED,
     as_json: Json = False,
 ) -> None:
-    """Compile random programs with and without optimizations, and judge both builds."""
+    """Compile random programs with and without optimizations, in the model or on real JDKs, and judge them."""
     from ..plan import Limits
     from .fuzz import make_plan, run_campaign
+    from .fuzz_jdk import JdkRequest, fuzz_jdks
     from .summary import conclude
 
     with _refusals():
         if proofs is Proofs.NONE and require is Requirement.PROVED:
             raise Refusal("--require proved cannot be met with --proofs none")
         limits = Limits(programs, time or (None if programs else 30), max_findings)
+        if jdk:
+            if fault:
+                raise Refusal("--fault plants a bug in oopsieve's own compiler, so it cannot go with --jdk")
+            if proofs is Proofs.ALL or require is Requirement.PROVED:
+                raise Refusal("a campaign on a JDK makes no proofs; print a dump for 'oopsieve prove'")
+            request = JdkRequest(jdk, gc or [], jvm_flag or [], vary_flag or [], probes, seed)
+            tally, more, doubts = fuzz_jdks(request, limits, jobs, out, as_json)
+            raise typer.Exit(conclude(tally, as_json, max_unknown, False, more, doubts=doubts))
+        if jvm_flag or vary_flag:
+            raise Refusal("--jvm-flag and --vary-flag need --jdk")
         plan = make_plan(gc or [], fault, seed, proofs)
         tally = run_campaign(plan, limits, jobs, out, as_json)
         extra = {"seed": plan.seed, "gc": plan.collectors, "fault": plan.fault}
@@ -120,14 +142,19 @@ def fuzz(
 @app.command()
 def run(
     paths: Annotated[list[Path] | None, Argument(metavar="[CASE|DIR]...", show_default="the shipped corpus")] = None,
+    jdk: Jdks = None,
+    allow_flag: AllowFlag = None,
+    ignore_expectations: Annotated[
+        bool, Option("--ignore-expectations", help="Run each case on each JDK, and count any failure.")
+    ] = False,
     max_unknown: MaxUnknown = "0%",  # type: ignore[assignment]
     as_json: Json = False,
 ) -> None:
-    """Replay cases, in the emulator and the prover, and check their expectations."""
+    """Replay cases, in the emulator and the prover or on real JDKs, and check their expectations."""
     from .run import run_cases
 
     with _refusals():
-        raise typer.Exit(run_cases(paths or [], as_json, max_unknown))
+        raise typer.Exit(run_cases(paths or [], jdk or [], allow_flag or [], ignore_expectations, as_json, max_unknown))
 
 
 @app.command()
@@ -153,13 +180,15 @@ def prove(
 def reduce(
     path: Annotated[Path, Argument(metavar="CASE")],
     out: Annotated[Path | None, Option(dir_okay=False, help="A new file.", show_default="CASE.reduced.case")] = None,
+    jdk: Jdk = None,
+    allow_flag: AllowFlag = None,
     as_json: Json = False,
 ) -> None:
-    """Shrink a failing case's program, options and schedule, keeping the rule that it breaks."""
+    """Shrink a failing case's program, options, schedule or JVM flags, keeping the rule that it breaks."""
     from .reduce import reduce_file
 
     with _refusals():
-        reduce_file(path, out, as_json)
+        reduce_file(path, out, jdk, allow_flag or [], as_json)
 
 
 @app.command()
@@ -168,13 +197,19 @@ def show(
     ir: Annotated[bool, Option("--ir", help="The program.")] = False,
     code: Annotated[bool, Option("--code", help="The annotated disassembly.")] = False,
     trace: Annotated[bool, Option("--trace", help="What the collector did, and how the run ended.")] = False,
+    java: Annotated[bool, Option("--java", help="Only a standalone jtreg test for the JDK in --jdk.")] = False,
+    jdk: Jdk = None,
+    allow_flag: AllowFlag = None,
 ) -> None:
     """Show a case's program, machine code and GC trace: all three, unless some are named."""
-    from .show import show_file
+    from .show import show_file, show_java
 
     with _refusals():
+        if java:
+            show_java(path, jdk, allow_flag or [])
+            return
         everything = not (ir or code or trace)
-        show_file(path, ir or everything, code or everything, trace or everything)
+        show_file(path, ir or everything, code or everything, trace or everything, allow_flag or [])
 
 
 @app.command()

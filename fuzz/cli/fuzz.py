@@ -7,9 +7,11 @@ import random
 import signal
 import sys
 import time
+from collections.abc import Callable
 from difflib import get_close_matches
 from inspect import getdoc
 from pathlib import Path
+from typing import Protocol
 
 from ...model.faults import FAULTS
 from ...model.faults.loops import LEMMA_FAULTS
@@ -44,13 +46,16 @@ def all_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def run_campaign(plan: Plan, limits: Limits, jobs: int | None, folder: Path, as_json: bool) -> Tally:
-    require_writable(folder)
-    campaign, start = Campaign(plan, folder), time.monotonic()
-    counts = campaign.tally.counts
-    jobs = jobs or all_cores()
-    planted = f", with the fault {plan.fault}" if plan.fault else ""
-    print(f"Fuzzing {', '.join(plan.collectors)}{planted}: seed {plan.seed}, jobs {jobs}", file=sys.stderr)
+class Driven(Protocol):
+    tally: Tally
+    interrupted: bool
+
+    def run(self, limits: Limits, jobs: int, on_progress: Callable[[Finding | None], None]) -> None: ...
+
+
+def drive(campaign: Driven, limits: Limits, jobs: int) -> float:
+    """Runs it with progress, until a limit or Ctrl-C. Returns the seconds that it took."""
+    counts, start = campaign.tally.counts, time.monotonic()
 
     def describe(seconds: float) -> str:
         programs, proofs, found = counts["programs"], counts["nmethods_proved"], len(campaign.tally.findings)
@@ -62,7 +67,7 @@ def run_campaign(plan: Plan, limits: Limits, jobs: int | None, folder: Path, as_
 
     def interrupt(*_: object) -> None:
         campaign.interrupted = True
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C does not wait
+        signal.signal(signal.SIGINT, handler)  # a second Ctrl-C does not wait
 
     handler = signal.signal(signal.SIGINT, interrupt)
     try:
@@ -72,12 +77,19 @@ def run_campaign(plan: Plan, limits: Limits, jobs: int | None, folder: Path, as_
         signal.signal(signal.SIGINT, handler)
     if campaign.interrupted:
         print("Interrupted. This is what was done so far.", file=sys.stderr)
+    return time.monotonic() - start
+
+
+def run_campaign(plan: Plan, limits: Limits, jobs: int | None, folder: Path, as_json: bool) -> Tally:
+    require_writable(folder)
+    campaign, jobs = Campaign(plan, folder), jobs or all_cores()
+    planted = f", with the fault {plan.fault}" if plan.fault else ""
+    print(f"Fuzzing {', '.join(plan.collectors)}{planted}: seed {plan.seed}, jobs {jobs}", file=sys.stderr)
+    seconds, counts = drive(campaign, limits, jobs), campaign.tally.counts
     if not as_json:
         share = counts["programs_proved"] / max(1, counts["programs"])
         print(f"{counts['programs']:,} programs, {counts['nmethods']:,} nmethods and {counts['runs']:,} runs", end=" ")
-        print(
-            f"in {time.monotonic() - start:.0f} s, from seed {plan.seed}. {share:.1%} of the programs were proved too."
-        )
+        print(f"in {seconds:.0f} s, from seed {plan.seed}. {share:.1%} of the programs were proved too.")
         print("This tested oopsieve's model of the compiler and collectors, and no HotSpot code.\n")
         print_exercised(campaign.tally)
     return campaign.tally

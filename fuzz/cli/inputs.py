@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,6 +16,8 @@ from ...oracles.interpreter import OverLimit
 from ..case import Case
 from ..case_reader import MAX_CASE_BYTES, parse_case
 from ..harness import Harness
+from ..jdk.case import JvmCase
+from ..jdk.expected import Expected
 from .status import Refusal, Status
 
 
@@ -53,15 +55,18 @@ def find_cases(paths: list[Path]) -> list[Path]:
     return found
 
 
-def load_case(path: Path) -> Case:
+def load_case(path: Path, allowed_flags: Container[str] = ()) -> Case | JvmCase:
     with _reading(path):
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(MAX_CASE_BYTES + 1) if path.stat().st_size > MAX_CASE_BYTES else file.read()
         if len(text) > MAX_CASE_BYTES:
             raise TextError(text.count("\n") + 1, f"a case may be at most {MAX_CASE_BYTES >> 10} KiB long")
-        case, lines = parse_case(text)
+        case, lines = parse_case(text, allowed_flags)
         try:
-            Harness(case.program, case.collector, case.fault).compile(case.options)
+            if isinstance(case, JvmCase):
+                Expected(case.program)
+            else:
+                Harness(case.program, case.collector, case.fault).compile(case.options)
         except OverLimit as limit:
             raise TextError(lines[limit.site], str(limit)) from None
     return case

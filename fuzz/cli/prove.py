@@ -9,8 +9,10 @@ from ...model.nmethod import NMethod
 from ...oracles.proof.verdict import Result, Verdict
 from ...oracles.rules import Rule
 from ..harness import Harness, prove_nmethod, refutations
+from ..jdk.case import JvmCase
 from ..tally import Finding, Tally
 from .inputs import find_cases, is_case, load_case, load_dump
+from .status import Refusal
 
 
 def prove_files(paths: list[Path], poll_budget: int | None, as_json: bool) -> tuple[Tally, list[dict[str, object]]]:
@@ -18,6 +20,10 @@ def prove_files(paths: list[Path], poll_budget: int | None, as_json: bool) -> tu
     rows: list[dict[str, object]] = []
     files = {path: load_case(path) if is_case(path) else None for path in find_cases(paths)}
     for path, case in files.items():
+        if isinstance(case, JvmCase):
+            if path in paths:
+                raise Refusal(f"{path} is a case for real JDKs, which has no machine code; try 'oopsieve run --jdk'")
+            continue
         nmethods: Iterable[NMethod]
         if case:
             nmethods = Harness(case.program, case.collector, case.fault).compile(case.options).nmethods

@@ -3,31 +3,68 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Container
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
+from ..case import Case
 from ..case_writer import format_case
+from ..jdk.case import JvmCase
+from ..jdk.findings import finish, java_name_for
+from ..jdk.replay import attempts, obstacle
+from ..jdk.triage import failure_when_interpreted
 from ..reducer.search import reduce
 from ..replay import replay
 from ..tally import Finding
 from .inputs import load_case, require_writable
+from .jdks import open_jdks, scratch_folder
+from .run_jdk import as_jvm_case
 from .status import Refusal, Status
 from .summary import describe_finding
 
 
-def reduce_file(path: Path, out: Path | None, as_json: bool) -> None:
-    case = load_case(path)
+def reduce_file(path: Path, out: Path | None, home: Path | None, allowed_flags: Container[str], as_json: bool) -> None:
+    case = load_case(path, allowed_flags)
     target = out or path.with_suffix(".reduced.case")
-    if target.exists():
-        raise Refusal(f"{target} exists already; remove it, or name another file with --out")
+    for file in [target, target.with_name(f"{java_name_for(target)}.java")][: 2 if home else 1]:
+        if file.exists():
+            raise Refusal(f"{file} exists already; remove it, or name another file with --out")
     require_writable(target.parent)
+    if home:
+        finding = _reduce_on_jdk(path, as_jvm_case(case), target, home)
+    elif isinstance(case, Case):
+        finding = _reduce_on_model(path, case, target)
+    else:
+        raise Refusal(f"{path} is a case for real JDKs; name one on which it fails with --jdk")
+    if as_json:
+        print(json.dumps({"statements_before": case.program.size(), "findings": [finding.as_json()]}, indent=2))
+    else:
+        print(f"Reduced from {case.program.size()} statements to {finding.statements}.\n\n{describe_finding(finding)}")
+
+
+def _reduce_on_model(path: Path, case: Case, target: Path) -> Finding:
     failures = replay(case)
     if not failures:
         raise Refusal(f"{path} breaks no rule, so there is nothing to reduce", Status.NO_VERDICT)
     reduced, failure = reduce(case, next((f for f in failures if f.rule == case.expect), failures[0]))
     target.parent.mkdir(parents=True, exist_ok=True)
     target.write_text(format_case(reduced, f"{failure.rule}: {failure.detail}"), encoding="utf-8")
-    finding = Finding(failure, case.collector, str(target), reduced.program.size())
-    if as_json:
-        print(json.dumps({"statements_before": case.program.size(), "findings": [finding.as_json()]}, indent=2))
-    else:
-        print(f"Reduced from {case.program.size()} statements to {finding.statements}.\n\n{describe_finding(finding)}")
+    return Finding(failure, case.collector, str(target), reduced.program.size())
+
+
+def _reduce_on_jdk(path: Path, case: JvmCase, target: Path, home: Path) -> Finding:
+    with scratch_folder() as scratch:
+        (bench,) = open_jdks([home], scratch)
+        if reason := obstacle(bench.jdk, case.setup):
+            raise Refusal(f"--jdk {home} cannot run {path}: {reason}")
+        symptom = next(filter(None, islice(attempts(bench, case, quick=True), case.attempts)), None)
+        if symptom is None:
+            raise Refusal(f"{path} breaks no rule on JDK {bench.jdk}, so there is nothing to reduce", Status.NO_VERDICT)
+        if failure_when_interpreted(bench, case):
+            raise Refusal(f"{path} fails with -Xint too, so C2 is not to blame", Status.NO_VERDICT)
+        # What is known of other versions may not hold for a smaller program.
+        finding = finish(bench, replace(case, expectations=()), symptom, target, f"Reduced on JDK {bench.jdk}.")
+    if finding is None:
+        raise Refusal(f"{path} did not fail again as a standalone file", Status.NO_VERDICT)
+    return finding

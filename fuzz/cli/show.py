@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,18 +10,46 @@ from ...model.ir.printer import headline
 from ...model.nmethod import NMethod
 from ...model.nmethod.decode import Instruction, decode
 from ...model.nmethod.locations import location_name
+from ...oracles.interpreter import OverLimit
 from ..case import Case
 from ..case_writer import format_case, format_event, site_labels
 from ..harness import Harness
+from ..jdk.case import JvmCase
+from ..jdk.case_text import format_jvm_case
+from ..jdk.findings import java_name_for
+from ..jdk.replay import obstacle
+from ..jdk.triage import standalone
 from .inputs import is_case, load_case, load_dump
+from .jdks import open_jdks, scratch_folder
+from .run_jdk import as_jvm_case
+from .status import Refusal
 
 
-def show_file(path: Path, ir: bool, code: bool, trace: bool) -> None:
+def show_java(path: Path, home: Path | None, allowed_flags: Container[str]) -> None:
+    if home is None:
+        raise Refusal("--java needs --jdk, as the flags and the API that the file may use depend on the JDK")
+    case = as_jvm_case(load_case(path, allowed_flags))
+    with scratch_folder() as scratch:
+        (bench,) = open_jdks([home], scratch)
+        if reason := obstacle(bench.jdk, case.setup):
+            raise Refusal(f"--jdk {home} cannot run {path}: {reason}")
+        try:
+            print(standalone(bench, java_name_for(path), case, None), end="")
+        except OverLimit as limit:
+            raise Refusal(f"{path}: this program cannot be run as Java: {limit}") from None
+
+
+def show_file(path: Path, ir: bool, code: bool, trace: bool, allowed_flags: Container[str]) -> None:
     if not is_case(path):
         for nmethod in load_dump(path):
             print(*disassemble(nmethod, {}), "", sep="\n")
         return
-    case = load_case(path)
+    case = load_case(path, allowed_flags)
+    if isinstance(case, JvmCase):
+        if not ir:
+            raise Refusal(f"{path} is a case for real JDKs; it has only --ir and --java to show")
+        print(format_jvm_case(case))
+        return
     harness = Harness(case.program, case.collector, case.fault)
     nmethods = harness.compile(case.options).nmethods
     if ir:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from ...hotspot.flags import name_of, objection
 from ...oracles.proof.verdict import Verdict
+from ..jdk.findings import JvmFinding
 from ..tally import Finding, Tally
 from .status import Status
 
@@ -30,6 +32,9 @@ _EXERCISED = {
 }
 
 
+_FILE_LABELS = {"java": "test", "hs_err": "hs_err", "replay": "ci log"}
+
+
 def command_for(verb: str, path: str | Path) -> str:
     return f"oopsieve {verb} {shlex.quote(str(path))}"
 
@@ -37,19 +42,30 @@ def command_for(verb: str, path: str | Path) -> str:
 def describe_finding(finding: Finding) -> str:
     failure = finding.failure
     seen = f", seen {finding.occurrences} times" if finding.occurrences > 1 else ""
-    lines = [f"FINDING {failure.rule} in {failure.method} ({finding.collector}, by the {failure.oracle}{seen})"]
-    lines.append(f"  {failure.detail}")
+    judge = f"by the {failure.oracle}"
+    if isinstance(finding, JvmFinding):
+        judge = ", ".join(filter(None, (f"JDK {finding.jdk}", finding.label)))
+    lines = [f"FINDING {failure.rule} in {failure.method} ({finding.collector}, {judge}{seen})", f"  {failure.detail}"]
+    rows, replay = {}, command_for("run", finding.case or "")
     if finding.case:
-        lines.append(f"  case:   {finding.case} ({finding.statements} statement{'s' * (finding.statements != 1)})")
-        lines.append(f"  replay: {command_for('run', finding.case)}")
-    return "\n".join(lines)
+        rows["case"] = f"{finding.case} ({finding.statements} statement{'s' * (finding.statements != 1)})"
+    if isinstance(finding, JvmFinding):
+        rows = {"flags": " ".join(finding.flags) or "none", "cures": " ".join(finding.cures), **rows}
+        rows |= {_FILE_LABELS[kind]: path for kind, path in finding.files.items()}
+        allowed = dict.fromkeys(f"--allow-flag={name_of(flag)}" for flag in finding.flags if objection(flag))
+        replay += " " + shlex.join(["--jdk", str(finding.jdk.home), *allowed])
+    rows |= {"replay": replay} if finding.case else {}
+    return "\n".join([*lines, *(f"  {label + ':':<7} {text}" for label, text in rows.items() if text)])
+
+
+def print_counts(tally: Tally, labels: Mapping[str, str]) -> None:
+    for key, label in labels.items():
+        print(f"  {tally.counts[key]:>12,}  {label}")
 
 
 def print_exercised(tally: Tally) -> None:
-    for key, label in _EXERCISED.items():
-        print(f"  {tally.counts[key]:>12,}  {label}")
-    if tally.counts["unconfirmed"]:
-        print(f"  {tally.counts['unconfirmed']:>12,}  fast runs that failed, but passed when traced")
+    unconfirmed = {"unconfirmed": "fast runs that failed, but passed when traced"}
+    print_counts(tally, _EXERCISED | (unconfirmed if tally.counts["unconfirmed"] else {}))
 
 
 def conclude(
@@ -59,6 +75,7 @@ def conclude(
     require_proved: bool,
     extra: Mapping[str, object],
     unmet: bool = False,
+    doubts: Sequence[str] = (),
 ) -> Status:
     if as_json:
         print(json.dumps(tally.as_json() | dict(extra), indent=2))
@@ -66,9 +83,13 @@ def conclude(
         _print_proofs(tally)
         for finding in tally.findings:
             print(f"\n{describe_finding(finding)}")
+    for doubt in doubts:
+        print(f"oopsieve: no verdict: {doubt}", file=sys.stderr)
     if tally.findings or unmet:
         return Status.FOUND
     share = tally.unknown_share(require_proved)
+    if doubts:
+        return Status.NO_VERDICT
     if not tally.counts["nmethods"]:
         print("oopsieve: no verdict: nothing was exercised", file=sys.stderr)
     elif share > max_unknown:

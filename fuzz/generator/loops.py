@@ -9,14 +9,14 @@ from ...model.ir import program as ir
 from ...model.ir.arithmetic import BITS, MAX_INT
 from .loop_bodies import Kernel, LoopBodies
 from .loop_bounds import Bounds, array_bounds, choose_bounds
-from .statements import MAX_NESTING, MAX_REPEATS
+from .statements import MAX_NESTING
 
-_NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "!=": "=="}
+NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "!=": "=="}
 
 
 class Loops(LoopBodies):
     def _trips(self, usual: tuple[int, ...] = (2, 3, 4, 5, 7, 10)) -> int:
-        most = MAX_REPEATS // self.repeats if self.nesting < MAX_NESTING else 0
+        most = self.max_repeats // self.repeats if self.nesting < MAX_NESTING else 0
         return min(most, self.choices.pick(usual))
 
     @contextmanager
@@ -88,7 +88,7 @@ class Loops(LoopBodies):
         before, start, limit = self._ends(counter, bounds)
         with self._inside(trips, counter):
             kernel = self._kernel(counter) if choices.chance(50) else Kernel(self._nested(min(room, 4)))
-        body = self._with_break(kernel.body, ir.Compare(_NEGATED[bounds.op], counter, limit))
+        body = self._with_break(kernel.body, ir.Compare(NEGATED[bounds.op], counter, limit))
         if bounds.exit_at is None:
             test = self.comparison() if choices.chance(40) else ir.Compare("!=", counter, start)
         else:
@@ -106,11 +106,7 @@ class Loops(LoopBodies):
 
     def _known(self, type_: str, value: int, opaque_rate: int = 50) -> ir.Expr:
         """A literal, or a static that nothing writes."""
-        if not self.choices.chance(opaque_rate):
-            return ir.Literal(type_, value)
-        static = ir.Static(type_, f"k{len(self.world.initial_statics)}")
-        self.world.initial_statics.append((static, ir.Literal(type_, value)))
-        return static
+        return self.world.opaque(value, type_) if self.choices.chance(opaque_rate) else ir.Literal(type_, value)
 
     def _ends(self, counter: ir.Local, bounds: Bounds) -> tuple[ir.Block, ir.Expr, ir.Expr]:
         """What must come before the loop, then its start and its limit."""

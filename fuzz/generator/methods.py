@@ -32,8 +32,11 @@ class MethodGenerator(Loops, Intrinsics, TimedAccesses):
         block: list[ir.Statement] = []
         end = self.world.sites + size
         while self.world.sites < end:
-            block += _MAKERS[self.choices.pick(self.world.features)](self, end - self.world.sites)
+            block += self._make(self.choices.pick(self.world.features), end - self.world.sites)
         return tuple(block)
+
+    def _make(self, feature: str, room: int) -> ir.Block:
+        return _MAKERS[feature](self, room)
 
     def _publish(self) -> ir.Block:
         """Makes numeric locals part of the outcome, and with the counters, how many trips each loop took."""

@@ -11,7 +11,6 @@ from .expressions import Expressions
 from .world import World
 
 MAX_NESTING = 4
-MAX_REPEATS = 24  # how often any one statement runs, per call of its method
 _RECENT = 3
 
 
@@ -21,6 +20,8 @@ class Callee(NamedTuple):
 
 
 class Statements(Expressions):
+    max_repeats = 24  # how often any one statement runs, per call of its method
+
     def __init__(self, world: World, name: str, callees: Sequence[Callee]) -> None:
         super().__init__(world)
         self.name, self.callees = name, callees
@@ -164,7 +165,7 @@ class Statements(Expressions):
         return (ir.If(site, test, (leave,)),)
 
     def _call(self, room: int) -> ir.Block:
-        callees = [callee for callee in self.callees if callee.repeats * self.repeats <= MAX_REPEATS]
+        callees = [callee for callee in self.callees if callee.repeats * self.repeats <= self.max_repeats]
         if not callees:
             return self._poll(room)
         method, repeats = self.choices.pick(callees)

@@ -39,7 +39,7 @@ class TimedAccesses(Statements):
         choices, slot = self.choices, self.choices.pick(self.world.raced)
         if slot.type in self.writable and choices.chance(55):
             return (self._assign(choices.pick(self.writable[slot.type]), slot),)
-        if slot.type != "Node" or choices.chance(50):
+        if slot.type != "Node" or slot.type not in self.writable or choices.chance(50):
             return (self._assign(slot, self.value(slot.type)),)
         kind = choices.pick(tuple(ir.AtomicKind))
         expected = () if kind is ir.AtomicKind.XCHG else (choices.pick(self.world.constants["Node"]),)

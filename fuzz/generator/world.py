@@ -108,9 +108,9 @@ class World:
             return ir.zero(type_)
         return self.choices.pick(self.constants[type_])
 
-    def opaque(self, value: int) -> ir.Static:
+    def opaque(self, value: int, type_: str = ir.INT) -> ir.Static:
         """A static that nothing writes: the generator knows its value, and the compiler does not."""
-        return self.add_static(ir.INT, "k", ir.Literal(ir.INT, value))
+        return self.add_static(type_, "k", ir.Literal(type_, value))
 
 
 def make_world(choices: Choices) -> World:

@@ -1,1 +1,1 @@
-"""Shrinks a failing case. `search` states the principles."""
+"""Shrinks a failing case. `greedy` states the principles."""

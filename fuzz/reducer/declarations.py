@@ -7,51 +7,49 @@ from dataclasses import replace
 
 from ...model.ir import program as ir
 from ...model.ir.walk import assigned_local, expressions
-from ..case import Case
-from .editing import with_method, with_program, with_statements
+from .editing import with_method, with_statements
 
 
 def _mentioned(block: ir.Block) -> set[ir.Expr | None]:
     return {e for s in ir.statements_in(block) for e in (assigned_local(s), *expressions(s))}
 
 
-def drop_unused(case: Case) -> Iterator[Case]:
+def drop_unused(program: ir.Program) -> Iterator[ir.Program]:
     """One kind at a time, since even what is unused shifts registers, offsets and identities."""
-    program = case.program
     called = {program.entry, *(s.method for s in program.statements() if isinstance(s, ir.Call))}
-    yield with_program(case, methods=tuple(method for method in program.methods if method.name in called))
+    yield replace(program, methods=tuple(method for method in program.methods if method.name in called))
     for method in program.methods:
         used = _mentioned(method.body)
-        yield with_method(case, method, locals=tuple(local for local in method.locals if local in used))
-    used = _mentioned(program.mutator).union(*(_mentioned(method.body) for method in program.methods))
-    yield with_program(case, statics=tuple(pair for pair in program.statics if pair[0] in used))
+        yield with_method(program, method, locals=tuple(local for local in method.locals if local in used))
+    blocks = program.mutator, *(input_.stores for input_ in program.inputs), *(m.body for m in program.methods)
+    used = set[ir.Expr | None]().union(*map(_mentioned, blocks))
+    yield replace(program, statics=tuple(pair for pair in program.statics if pair[0] in used))
     accessed = {(expr.base.type, expr.name) for expr in used if isinstance(expr, ir.Field)}
     for klass in program.classes:
         for index, (name, _) in enumerate(klass.fields):
             if (klass.name, name) not in accessed:
-                yield _without_field(case, klass, index)
-    yield _without_garbage(case, used)
+                yield _without_field(program, klass, index)
+    yield _without_garbage(program, used)
     types = {node.type for method in program.methods for node in method.variables} | {m.result for m in program.methods}
     types |= {node.type for node in (*used, *program.objects, *dict(program.statics)) if node}
     types |= {type_ for klass in program.classes for _, type_ in klass.fields if type_ != klass.name}
     types |= {ir.referent_type(type_) for type_ in types if ir.strength_of(type_)}
-    yield with_program(case, classes=tuple(k for k in program.classes if not types.isdisjoint((k.name, k.name + "[]"))))
+    yield replace(program, classes=tuple(k for k in program.classes if not types.isdisjoint((k.name, k.name + "[]"))))
 
 
-def _without_field(case: Case, klass: ir.Class, index: int) -> Case:
+def _without_field(program: ir.Program, klass: ir.Class, index: int) -> ir.Program:
     volatile = tuple(name for name in klass.volatile if name != klass.fields[index][0])
     smaller = replace(klass, fields=klass.fields[:index] + klass.fields[index + 1 :], volatile=volatile)
     objects = (
         replace(obj, values=obj.values[:index] + obj.values[index + 1 :]) if obj.type == klass.name else obj
-        for obj in case.program.objects
+        for obj in program.objects
     )
-    return with_program(
-        case, classes=tuple(smaller if k is klass else k for k in case.program.classes), objects=tuple(objects)
+    return replace(
+        program, classes=tuple(smaller if k is klass else k for k in program.classes), objects=tuple(objects)
     )
 
 
-def _without_garbage(case: Case, used: set[ir.Expr | None]) -> Case:
-    program = case.program
+def _without_garbage(program: ir.Program, used: set[ir.Expr | None]) -> ir.Program:
     objects, reached = {obj.name: obj for obj in program.objects}, set()
     pending = [*used, *program.arguments, *dict(program.statics).values()]
     while pending:
@@ -59,36 +57,35 @@ def _without_garbage(case: Case, used: set[ir.Expr | None]) -> Case:
         if isinstance(value, ir.Constant) and value.name not in reached:
             reached.add(value.name)
             pending += objects[value.name].values
-    return with_program(case, objects=tuple(obj for obj in program.objects if obj.name in reached))
+    return replace(program, objects=tuple(obj for obj in program.objects if obj.name in reached))
 
 
-def drop_parameters(case: Case) -> Iterator[Case]:
-    for method in case.program.methods:
+def drop_parameters(program: ir.Program) -> Iterator[ir.Program]:
+    for method in program.methods:
         used = _mentioned(method.body)
         for index, parameter in enumerate(method.parameters):
-            yield _without_parameter(case, method, index, becomes_local=parameter in used)
+            yield _without_parameter(program, method, index, becomes_local=parameter in used)
 
 
-def _without_parameter(case: Case, method: ir.Method, index: int, becomes_local: bool) -> Case:
+def _without_parameter(program: ir.Program, method: ir.Method, index: int, becomes_local: bool) -> ir.Program:
     def edit(s: ir.Statement) -> ir.Block | None:
         if isinstance(s, ir.Call) and s.method == method.name:
             return (replace(s, arguments=s.arguments[:index] + s.arguments[index + 1 :]),)
         return None
 
-    parameters, arguments = method.parameters, case.program.arguments
+    parameters, arguments = method.parameters, program.arguments
     locals_ = (parameters[index],) * becomes_local + method.locals
-    case = with_method(
-        with_statements(case, edit), method, parameters=parameters[:index] + parameters[index + 1 :], locals=locals_
+    program = with_method(
+        with_statements(program, edit), method, parameters=parameters[:index] + parameters[index + 1 :], locals=locals_
     )
     return (
-        with_program(case, arguments=arguments[:index] + arguments[index + 1 :])
-        if method.name == case.program.entry
-        else case
+        replace(program, arguments=arguments[:index] + arguments[index + 1 :])
+        if method.name == program.entry
+        else program
     )
 
 
-def zero_initial_values(case: Case) -> Iterator[Case]:
-    program = case.program
+def zero_initial_values(program: ir.Program) -> Iterator[ir.Program]:
 
     def zeroed(values: tuple[ir.Initial, ...]) -> Iterator[tuple[ir.Initial, ...]]:
         yield tuple(ir.zero(value.type) for value in values)
@@ -96,13 +93,11 @@ def zero_initial_values(case: Case) -> Iterator[Case]:
             yield (*values[:at], ir.zero(value.type), *values[at + 1 :])
 
     for arguments in zeroed(program.arguments):
-        yield with_program(case, arguments=arguments)
+        yield replace(program, arguments=arguments)
     statics = dict(program.statics)
     for values in zeroed(tuple(statics.values())):
-        yield with_program(case, statics=tuple(zip(statics, values, strict=True)))
+        yield replace(program, statics=tuple(zip(statics, values, strict=True)))
     for obj in program.objects:
         shorter = [obj.values[: len(obj.values) // 2], obj.values[:-1]] if ir.is_array(obj.type) else []
         for values in (*zeroed(obj.values), *shorter):
-            yield with_program(
-                case, objects=tuple(replace(o, values=values) if o is obj else o for o in program.objects)
-            )
+            yield replace(program, objects=tuple(replace(o, values=values) if o is obj else o for o in program.objects))

@@ -7,12 +7,11 @@ from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar
 
 from ...model.ir import program as ir
-from ..case import Case
 
 T = TypeVar("T")
 
 
-def with_statements(case: Case, edit: Callable[[ir.Statement], ir.Block | None]) -> Case:
+def with_statements(program: ir.Program, edit: Callable[[ir.Statement], ir.Block | None]) -> ir.Program:
     """`edit` gives what takes a statement's place, or None to keep it."""
 
     def edited(block: ir.Block) -> ir.Block:
@@ -28,21 +27,18 @@ def with_statements(case: Case, edit: Callable[[ir.Statement], ir.Block | None])
                 result.append(statement)
         return tuple(result)
 
-    methods = tuple(replace(method, body=edited(method.body)) for method in case.program.methods)
-    return with_program(case, methods=methods, mutator=edited(case.program.mutator))
+    methods = tuple(replace(method, body=edited(method.body)) for method in program.methods)
+    inputs = tuple(replace(input_, stores=stores) for input_ in program.inputs if (stores := edited(input_.stores)))
+    return replace(program, methods=methods, mutator=edited(program.mutator), inputs=inputs)
 
 
-def with_replacement(case: Case, site: int, replacement: ir.Block) -> Case:
-    return with_statements(case, lambda statement: replacement if statement.site == site else None)
+def with_replacement(program: ir.Program, site: int, replacement: ir.Block) -> ir.Program:
+    return with_statements(program, lambda statement: replacement if statement.site == site else None)
 
 
-def with_program(case: Case, **changes: Any) -> Case:
-    return replace(case, program=replace(case.program, **changes))
-
-
-def with_method(case: Case, method: ir.Method, **changes: Any) -> Case:
-    methods = (replace(other, **changes) if other.name == method.name else other for other in case.program.methods)
-    return with_program(case, methods=tuple(methods))
+def with_method(program: ir.Program, method: ir.Method, **changes: Any) -> ir.Program:
+    methods = (replace(other, **changes) if other.name == method.name else other for other in program.methods)
+    return replace(program, methods=tuple(methods))
 
 
 def substituted(node: T, old: ir.Expr, new: ir.Expr) -> T:

@@ -8,7 +8,6 @@ from typing import Any
 
 from ...model.ir import program as ir
 from ...model.ir.walk import operands
-from ..case import Case
 from .editing import with_replacement
 
 # node -> its fields that hold a value, which anything of that type can replace
@@ -34,11 +33,11 @@ _PARTS: dict[type, tuple[str, ...]] = {
 }
 
 
-def simplify(case: Case) -> Iterator[Case]:
-    for method in case.program.methods:
+def simplify(program: ir.Program) -> Iterator[ir.Program]:
+    for method in program.methods:
         for statement in ir.statements_in(method.body):
             for simpler in _with_simpler_part(statement, method.variables):
-                yield with_replacement(case, statement.site, (simpler,))
+                yield with_replacement(program, statement.site, (simpler,))
 
 
 def _with_simpler_part(node: Any, variables: Sequence[ir.Local]) -> Iterator[Any]:

@@ -1,101 +1,76 @@
-"""Greedy search for a smaller case with the same failure.
-
-A pass offers candidates, each well-typed by construction. One is taken if it is smaller, still
-a valid program, and the same oracle still names the same rule. The passes repeat until none
-helps. Effort is counted in tests, not time, so a reduction is reproducible.
-"""
+"""Shrinks a case of the model, while the same oracle names the same rule."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
 
-from ...model.ir import program as ir
-from ...model.ir import walk
 from ...model.machine.schedule import ANY_REFILL, ANY_SITE, START
 from ...oracles.interpreter import MAX_STEPS, OverLimit
 from ..case import Case, standard_schedules
 from ..case_writer import format_case
-from ..harness import Failure, Harness, Oracle
+from ..failure import Failure, Oracle
+from ..harness import Harness
 from ..replay import replay
 from . import declarations, expressions, settings, statements
+from .greedy import Pass, Search, on_program, program_size, spread_of_variables
 
 MAX_TESTS = {Oracle.EMULATOR: 2500, Oracle.PROVER: 500}
 
-PASSES: tuple[Callable[[Case], Iterator[Case]], ...] = (
+PASSES: tuple[Pass[Case], ...] = (
     settings.standard_schedule,
-    statements.delete,
-    declarations.drop_unused,
+    on_program(statements.delete),
+    on_program(declarations.drop_unused),
     settings.fewer_events,
-    statements.unwrap,
-    statements.start_in_callee,
-    statements.local_to_parameter,
-    statements.inline_local,
-    expressions.simplify,
+    on_program(statements.unwrap),
+    on_program(statements.start_in_callee),
+    on_program(statements.local_to_parameter),
+    on_program(statements.inline_local),
+    on_program(expressions.simplify),
     settings.plainer_events,
     settings.plainer_options,
-    declarations.drop_parameters,
-    declarations.zero_initial_values,
+    on_program(declarations.drop_parameters),
+    on_program(declarations.zero_initial_values),
 )
 
 
-def size(case: Case) -> tuple[int, ...]:
-    """Fewer statements matter most, as a reader must think about each. Length of text settles the rest."""
-    program, events = case.program, case.schedule or ()
+def size(case: Case, text: str) -> tuple[int, ...]:
+    events = case.schedule or ()
     return (
-        program.size(),
-        sum(1 for statement in program.statements() for _ in walk.expressions(statement)),
+        *program_size(case.program),
         # An event that is tied to no statement leaves every statement free to go.
         sum(event.site not in (START, ANY_SITE) for event in events),
         len(events),
-        # Uses that gather on the first variables let the others, and their assignments, go.
-        sum(
-            method.variables.index(expr)
-            for method in program.methods
-            for statement in ir.statements_in(method.body)
-            for expr in walk.expressions(statement)
-            if isinstance(expr, ir.Local)
-        ),
-        len(format_case(case).replace("any safepoint", "")),
+        spread_of_variables(case.program),
+        len(text.replace("any safepoint", "")),
     )
 
 
 def reduce(case: Case, failure: Failure) -> tuple[Case, Failure]:
-    tests_left = MAX_TESTS[failure.oracle]
     max_steps = min(MAX_STEPS, 200 + 2 * Harness(case.program, case.collector).reference.steps)
-    tried: set[str] = set()
+    latest = failure
 
-    def same_failure(candidate: Case) -> Failure | None:
+    def first_failing(candidates: Sequence[Case]) -> int | None:
+        nonlocal latest
         try:
-            failures = replay(candidate, oracles={failure.oracle}, proved_rules={failure.rule}, max_steps=max_steps)
+            found = replay(candidates[0], oracles={failure.oracle}, proved_rules={failure.rule}, max_steps=max_steps)
         except OverLimit:
             return None
-        return next((other for other in failures if other.rule is failure.rule), None)
+        same = [other for other in found if other.rule is failure.rule]
+        latest = same[0] if same else latest
+        return 0 if same else None
 
     if case.schedule is None:
         spelled_out = (
             replace(case, schedule=schedule) for schedule in (*standard_schedules(case.collector), *case.schedules())
         )
-        case = next(filter(same_failure, spelled_out), case)
-    best, improved = size(case), True
-    while improved:
-        improved = False
-        for offer in PASSES:
-            refused, candidates = 0, offer(case)
-            while tests_left and (candidate := next(candidates, None)):
-                candidate = _without_lost_events(candidate)
-                text, smaller = format_case(candidate), size(candidate)
-                is_new = smaller < best and text not in tried
-                tried.add(text)
-                tests_left -= is_new
-                if is_new and (still := same_failure(candidate)):
-                    case, failure, best, improved = candidate, still, smaller, True
-                    # The pass goes on with the smaller case, from the same place in its list.
-                    candidates = islice(offer(case), refused, None)
-                else:
-                    refused += 1
-    return case, failure
+        case = next((other for other in spelled_out if first_failing([other]) is not None), case)
+    search = Search(format_case, size, first_failing, MAX_TESTS[failure.oracle])
+    return search.shrink(case, [_keeping_events_whole(offer) for offer in PASSES]), latest
+
+
+def _keeping_events_whole(offer: Pass[Case]) -> Pass[Case]:
+    return lambda case: map(_without_lost_events, offer(case))
 
 
 def _without_lost_events(case: Case) -> Case:

@@ -14,6 +14,7 @@ from .syntax import Syntax, TextError, error, read_syntax
 MAX_STATEMENTS = 2000
 MAX_METHODS = 32
 MAX_MUTATOR_STORES = 8  # the oracle may have to try each on both sides of an access
+MAX_INPUTS = 16
 # HotSpot passes this many arguments in registers; the model has no stack arguments.
 MAX_GENERAL_PARAMETERS, MAX_DOUBLE_PARAMETERS = 6, 8
 
@@ -55,7 +56,8 @@ class ProgramReader:
             raise TextError(line, "a program needs exactly one 'run METHOD(ARGUMENTS);' line")
         entry, given = runs[0].children
         arguments = tuple(self._initial(*pair) for pair in self.match_arguments(entry, given))
-        program = ir.Program(classes, objects, statics, methods, str(entry), arguments, self._mutator(every("mutator")))
+        mutator, inputs = self._mutator(every("mutator")), self._inputs(every("input"))
+        program = ir.Program(classes, objects, statics, methods, str(entry), arguments, mutator, inputs)
         return ParsedProgram(program, self.labels, self.lines)
 
     def new_site(self, syntax: Syntax) -> int:
@@ -99,18 +101,33 @@ class ProgramReader:
     def _mutator(self, syntaxes: list[Any]) -> ir.Block:
         if syntaxes[1:]:
             raise error(syntaxes[1], "a program has at most one 'mutator'")
-        stores: list[ir.Statement] = []
-        for syntax in syntaxes[0].children[0].children if syntaxes else ():
-            target = self.globals.expression(syntax.children[0]) if syntax.data == "assign" else None
-            is_direct = isinstance(target, ir.Field) and isinstance(target.base, ir.Constant)
-            if not isinstance(target, ir.Field if is_direct else ir.Static) or not target.volatile:
-                raise error(
-                    syntax, "the mutator only assigns to volatile statics, and volatile fields of named objects"
-                )
-            if len(stores) == MAX_MUTATOR_STORES:
-                raise error(syntax, f"the mutator makes at most {MAX_MUTATOR_STORES} stores")
-            stores.append(ir.Assign(self.new_site(syntax), target, self._initial(syntax.children[1], target.type)))
-        return tuple(stores)
+        written = syntaxes[0].children[0].children if syntaxes else []
+        if written[MAX_MUTATOR_STORES:]:
+            raise error(written[MAX_MUTATOR_STORES], f"the mutator makes at most {MAX_MUTATOR_STORES} stores")
+        return tuple(self._direct_store(syntax, "the mutator", "volatile ") for syntax in written)
+
+    def _inputs(self, syntaxes: list[Any]) -> tuple[ir.Input, ...]:
+        inputs: list[ir.Input] = []
+        for name, block in (syntax.children for syntax in syntaxes):
+            if name not in list(ir.InputKind):
+                raise error(name, f"unknown kind of input '{name}'; expected {', '.join(ir.InputKind)}")
+            if len(inputs) == MAX_INPUTS:
+                raise error(name, f"more than {MAX_INPUTS} inputs")
+            if name == ir.InputKind.PROBE and any(other.kind == name for other in inputs):
+                raise error(name, "a program has at most one 'probe'")
+            if not block.children:
+                raise error(name, "an input needs at least one assignment")
+            inputs.append(
+                ir.Input(ir.InputKind(name), tuple(self._direct_store(s, "an input") for s in block.children))
+            )
+        return tuple(inputs)
+
+    def _direct_store(self, syntax: Any, owner: str, volatile: str = "") -> ir.Assign:
+        target = self.globals.expression(syntax.children[0]) if syntax.data == "assign" else None
+        is_direct = isinstance(target, ir.Field) and isinstance(target.base, ir.Constant)
+        if not isinstance(target, ir.Field if is_direct else ir.Static) or (volatile and not target.volatile):
+            raise error(syntax, f"{owner} only assigns to {volatile}statics, and {volatile}fields of named objects")
+        return ir.Assign(self.new_site(syntax), target, self._initial(syntax.children[1], target.type))
 
     def _initial(self, syntax: Syntax, type_: str) -> ir.Initial:
         value = self.globals.typed(syntax, type_)

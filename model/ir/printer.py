@@ -20,6 +20,8 @@ def format_program(program: ir.Program, labels: Mapping[int, str] | None = None)
     sections += ["\n".join(_method(method, labels or {})) for method in program.methods]
     if program.mutator:
         sections.append("\n".join(["mutator {", *_block(program.mutator, {}, "    "), "}"]))
+    for input_ in program.inputs:
+        sections.append("\n".join([f"{input_.kind} {{", *_block(input_.stores, {}, "    "), "}"]))
     sections.append(f"run {program.entry}({_listed(program.arguments)});")
     return "\n\n".join(sections) + "\n"
 

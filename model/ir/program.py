@@ -295,6 +295,20 @@ class Object:
     values: tuple[Initial, ...]
 
 
+class InputKind(StrEnum):
+    WARM = "warm"  # takes turns with the plain run, so that the compiler's profile sees both
+    LATE = "late"  # arrives only after compilation
+    PROBE = "probe"  # may run for billions of trips, so it has no expected outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """One more run on a real JDK. Its stores change the initial heap before the entry is called."""
+
+    kind: InputKind
+    stores: Block
+
+
 @dataclass(frozen=True, slots=True)
 class Program:
     """Callees come before their callers in `methods`, so there is no recursion."""
@@ -306,6 +320,7 @@ class Program:
     entry: str
     arguments: tuple[Initial, ...]
     mutator: Block = ()  # a second thread's volatile stores, which the schedule places
+    inputs: tuple[Input, ...] = ()
 
     def method(self, name: str) -> Method:
         return next(method for method in self.methods if method.name == name)
@@ -314,6 +329,8 @@ class Program:
         for method in self.methods:
             yield from statements_in(method.body)
         yield from self.mutator
+        for input_ in self.inputs:
+            yield from input_.stores
 
     def size(self) -> int:
         return sum(1 for _ in self.statements())

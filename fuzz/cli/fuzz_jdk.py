@@ -1,0 +1,116 @@
+"""`oopsieve fuzz --jdk`."""
+
+from __future__ import annotations
+
+import random
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...hotspot.flags import COLLECTOR_SWITCHES, name_of, objection, with_harness
+from ...hotspot.jdk import Jdk
+from ..generator.jdk.setups import KNOBS, flags_of
+from ..jdk.campaign import JdkCampaign
+from ..jdk.trial import JdkPlan, Target
+from ..plan import Limits
+from ..tally import Tally
+from .fuzz import all_cores, drive
+from .inputs import require_writable
+from .jdks import open_jdks, scratch_folder
+from .status import Refusal
+from .summary import print_counts
+
+_EXERCISED = {
+    "programs_run_as_c2": "programs ran as C2 code",
+    "wasted_programs": "were wasted: not C2 code, or no collection moved their objects",
+    "collections": "collections",
+    "objects_moved": "objects moved",
+    "osr_nmethods": "OSR nmethods",
+    "deoptimizations": "deoptimizations",
+    "probes": "poll probes",
+    "probes_answered": "of those answered a safepoint request from within C2 code",
+}
+_UNUSUAL = {
+    "setups_refused": "sets of flags that the JVM refused, and that were replaced by plain ones",
+    "timeouts_not_repeated": "timeouts that did not recur",
+}
+
+
+class JdkRequest(NamedTuple):
+    homes: Sequence[Path]
+    collectors: Sequence[str]
+    flags: Sequence[str]
+    varied: Sequence[str]
+    probes: bool
+    seed: int | None
+
+
+def fuzz_jdks(
+    request: JdkRequest, limits: Limits, jobs: int | None, folder: Path, as_json: bool
+) -> tuple[Tally, dict[str, Any], list[str]]:
+    """Also gives more keys for the JSON, and the reasons why finding nothing would be no verdict."""
+    require_writable(folder)
+    varied = tuple(map(_states, request.varied))
+    given = [*request.flags, *(flag for states in varied for state in states for flag in state)]
+    for cause in filter(None, (objection(flag, {name_of(flag)}) for flag in given)):
+        raise Refusal(cause.replace("'gc'", "--gc"))
+    with scratch_folder() as scratch:
+        jdks = [bench.jdk for bench in open_jdks(request.homes, scratch)]
+        targets = tuple(
+            _target(jdk, request, [state for states in varied for state in states], scratch) for jdk in jdks
+        )
+        seed = random.randrange(1 << 32) if request.seed is None else request.seed
+        plan = JdkPlan(seed, targets, scratch, tuple(request.flags), varied, request.probes)
+        campaign, jobs = JdkCampaign(plan, folder), jobs or all_cores()
+        for jdk, collectors, _ in targets:
+            print(f"Fuzzing JDK {jdk} under {', '.join(collectors)}: seed {seed}, jobs {jobs}", file=sys.stderr)
+        seconds = drive(campaign, limits, jobs)
+    counts, doubts = campaign.tally.counts, list(campaign.findings.doubts)
+    if not as_json:
+        print(f"{counts['programs']:,} programs, {counts['nmethods']:,} nmethods and {counts['runs']:,} runs", end=" ")
+        print(f"in {seconds:.0f} s, from seed {seed}. This tested HotSpot itself: JDK {', '.join(map(str, jdks))}.\n")
+        print_counts(campaign.tally, _EXERCISED | {key: label for key, label in _UNUSUAL.items() if counts[key]})
+    if counts["wasted_programs"] == counts["programs"]:
+        doubts.append("no program ran as C2 code while collections moved its objects")
+    described = [
+        {"home": str(t.jdk.home), "version": str(t.jdk), "build": t.jdk.build, "gc": t.collectors} for t in targets
+    ]
+    return campaign.tally, {"seed": seed, "jdks": described, "doubts": doubts}, doubts
+
+
+def _states(flag: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Off and on. A flag with a value is left out or given."""
+    switch = re.fullmatch(r"(?:-XX:)?[+-]?(\w+)", flag) if not re.match("-[XD](?!X:)", flag) else None
+    if switch:
+        return (f"-XX:-{switch[1]}",), (f"-XX:+{switch[1]}",)
+    return (), (flag if flag.startswith("-") else f"-XX:{flag}",)
+
+
+def _target(jdk: Jdk, request: JdkRequest, states: Sequence[Sequence[str]], scratch: Path) -> Target:
+    chosen = set() if request.collectors else set(jdk.collectors)
+    for name in request.collectors:
+        family = {known for known in COLLECTOR_SWITCHES if name.lower() in (known, known.partition("-")[0])}
+        if not family:
+            raise Refusal(
+                f"unknown collector '{name}'; expected {', '.join(COLLECTOR_SWITCHES)}, or a family such as zgc"
+            )
+        if family.isdisjoint(jdk.collectors):
+            raise Refusal(f"--jdk {jdk.home}: JDK {jdk} has no {name}; it has {', '.join(jdk.collectors)}")
+        chosen |= family
+    collectors = tuple(name for name in jdk.collectors if name in chosen)
+    for collector in collectors:
+        for state in dict.fromkeys(map(tuple, states or [()])) if request.flags or states else ():
+            flags = [*request.flags, *state]
+            if complaint := jdk.complaint([*jdk.collectors[collector], *with_harness(flags)], scratch):
+                raise Refusal(f"--jdk {jdk.home}: under {collector} it refuses {' '.join(flags)}: {complaint}")
+    # That a JDK has a flag does not say which words it takes for a value.
+    refused = {
+        flag
+        for knob in KNOBS
+        for flag in {flag for setting in knob.settings for flag in flags_of(setting) if re.search("=[a-z]", flag)}
+        for collector in collectors
+        if collector.startswith(knob.collectors or "") and jdk.complaint([*jdk.collectors[collector], flag], scratch)
+    }
+    return Target(jdk, collectors, frozenset(refused))

@@ -1,0 +1,52 @@
+"""Opens the user's JDKs. Whatever is wrong with one becomes a refusal that names it."""
+
+from __future__ import annotations
+
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ...hotspot.jdk import Jdk, probe_jdk
+from ...hotspot.process import JdkError
+from ..jdk.trial import bench_for, close_benches
+from ..jdk.workbench import Workbench
+from .status import Refusal, Status
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """For all that the JVMs write. It goes even if we are told to end."""
+
+    def leave(number: int, _: object) -> None:
+        raise SystemExit(128 + number)
+
+    handlers = {number: signal.signal(number, leave) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        with TemporaryDirectory(prefix="oopsieve-", ignore_cleanup_errors=True) as folder:
+            try:
+                yield Path(folder)
+            finally:
+                close_benches()
+    except JdkError as failure:
+        raise Refusal(str(failure), Status.NO_VERDICT) from None
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def open_jdks(homes: Sequence[Path], scratch: Path) -> list[Workbench]:
+    benches = []
+    for home in dict.fromkeys(homes):
+        try:
+            benches.append(bench_for(probe_jdk(home, scratch), scratch))
+        except JdkError as failure:
+            raise Refusal(f"--jdk {home}: {failure}") from None
+    return benches
+
+
+def titles_of(jdks: Sequence[Jdk]) -> list[str]:
+    """Two builds of one version are told apart by their places on the command line."""
+    versions = list(map(str, jdks))
+    return [f"{text} #{place}" if versions.count(text) > 1 else text for place, text in enumerate(versions, 1)]

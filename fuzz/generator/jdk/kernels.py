@@ -1,0 +1,36 @@
+"""A method that is little but its loops. Many optimizations give up on anything larger."""
+
+from __future__ import annotations
+
+from ....model.ir import program as ir
+from ..statements import Callee
+from .hot_loops import HotLoops
+
+
+class Kernels(HotLoops):
+    def generate(self, size: int) -> Callee:
+        choices, world = self.choices, self.world
+        parameters = tuple(
+            self._writable(choices.pick(world.references + world.numeric)) for _ in range(choices.below(3))
+        )
+        site, body = world.new_site(), list[ir.Statement]()
+        self.nullable = [self._declare("Node", "n")]
+        for type_ in (ir.INT, *(type_ for type_ in (*world.numeric[1:], "Node") if choices.chance(50))):
+            value = self.slot(type_) if type_ == "Node" or choices.chance(50) else world.literal(type_)
+            body.append(self._assign(self._writable(type_), value))
+        body += self._loops(size)
+        block = (*body, *self._publish(), self._return())
+        method = ir.Method(site, self.name, parameters, self.result, tuple(self.variables[len(parameters) :]), block)
+        return Callee(method, self.most_repeats)
+
+    def _loops(self, size: int) -> ir.Block:
+        choices, end, block = self.choices, self.world.sites + size, list[ir.Statement]()
+        while self.world.sites < end:
+            block += self._block(1) if choices.chance(20) else ()
+            block += (self._counted_loop if choices.chance(15) else self._hot_loop)(end - self.world.sites)
+        return tuple(block)
+
+    def _publish(self) -> ir.Block:
+        """A counter that is read after its loop changes how the loop is optimized, so most are not."""
+        self.loop_counters = [c for c in self.loop_counters if c.name.startswith("seen") or self.choices.chance(30)]
+        return super()._publish()

@@ -1,0 +1,130 @@
+"""JVM flags: C2's optimizations on and off, its stress modes, and the collectors' verifiers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ..choices import Choices
+
+# A method with loops is compiled after 12 or 48 calls. Only the second gives the code around them a profile.
+_WARM_UPS = ("-Xcomp", "-Xcomp", *["-XX:CompileThresholdScaling=0.02"] * 4, *["-XX:CompileThresholdScaling=0.08"] * 3)
+_C2_ONLY = "-XX:-TieredCompilation"
+VERIFYING_PERCENT = 20
+
+
+class Knob(NamedTuple):
+    """In `percent` of the JVMs, one of the settings. Each setting is one or more flags, without their `-XX:`."""
+
+    percent: int
+    settings: tuple[str, ...]
+    collectors: tuple[str, ...] = ()  # prefixes of their names; none for all
+
+
+def _off(percent: int, *names: str) -> list[Knob]:
+    return [Knob(percent, (f"-{name}",)) for name in names]
+
+
+def _on(percent: int, *names: str, collectors: tuple[str, ...] = ()) -> list[Knob]:
+    return [Knob(percent, (f"+{name}",), collectors) for name in names]
+
+
+_STRIPS = tuple(f"+UseCountedLoopSafepoints LoopStripMiningIter={length}" for length in (2, 3, 4, 7, 10, 10, 30, 100))
+_COMPILER = (
+    Knob(65, ("-UseOnStackReplacement",)),
+    Knob(
+        65,
+        (
+            *_STRIPS,
+            "+UseCountedLoopSafepoints LoopStripMiningIter=1",
+            "-UseCountedLoopSafepoints LoopStripMiningIter=0",
+        ),
+    ),
+    Knob(10, ("LoopStripMiningIterShortLoop=0",)),
+    Knob(
+        50,
+        (
+            "LoopMaxUnroll=0",
+            "LoopMaxUnroll=0",
+            "LoopUnrollLimit=0",
+            "LoopMaxUnroll=2",
+            "LoopMaxUnroll=4",
+            "LoopUnrollLimit=200",
+        ),
+    ),
+    *_off(10, "LoopUnswitching", "UseLoopPredicate", "UseSuperWord"),
+    *_off(
+        5, "PartialPeelLoop", "RangeCheckElimination", "SplitIfBlocks", "UseProfiledLoopPredicate", "DoEscapeAnalysis"
+    ),
+    *_off(4, "ReduceInitialCardMarks", "ReduceBulkZeroing", "ReduceFieldZeroing", "EliminateLocks", "UseTLAB"),
+    *_on(5, "AlignVector", "OptimizeFill", "UseCondCardMark", "UseCMoveUnconditionally"),
+    Knob(10, ("PerMethodTrapLimit=0",)),
+    Knob(35, ("MaxInlineSize=0 FreqInlineSize=0",)),
+    Knob(10, ("UseAVX=0", "UseAVX=1", "UseAVX=2", "MaxVectorSize=16")),
+    Knob(
+        35,
+        (
+            "-UseCompressedOops",
+            "-UseCompressedOops",
+            "HeapBaseMinAddress=8g",
+            "HeapBaseMinAddress=40g",
+            "ObjectAlignmentInBytes=16",
+        ),
+        ("g1", "shenandoah", "parallel", "serial"),
+    ),
+    *_on(30, "UseCompactObjectHeaders"),
+    *_on(60, "StressGCM"),
+    *_on(45, "StressLCM"),
+    *_on(25, "StressIGVN"),
+    *_on(12, "StressCCP", "StressIncrementalInlining", "StressMacroExpansion", "StressMacroElimination"),
+    *_on(8, "StressUnstableIfTraps", "StressLoopPeeling"),
+)
+_COLLECTORS = (
+    *_on(70, "ExplicitGCInvokesConcurrent", collectors=("g1",)),
+    Knob(40, ("MaxTenuringThreshold=0", "MaxTenuringThreshold=1"), ("g1", "parallel", "serial")),
+    Knob(40, ("ZTenuringThreshold=0", "-ZBufferStoreBarriers", "ZCollectionIntervalMinor=0.01"), ("zgc-gen",)),
+    *_on(20, "ZStressRelocateInPlace", collectors=("zgc",)),
+    Knob(
+        40, ("ShenandoahGCMode=generational", "ShenandoahGCMode=generational", "ShenandoahGCMode=iu"), ("shenandoah",)
+    ),
+    # By their own rules they would seldom move anything in so small a heap.
+    Knob(100, ("ZFragmentationLimit=0",), ("zgc",)),
+    Knob(100, ("ShenandoahGarbageThreshold=0 ShenandoahImmediateThreshold=100",), ("shenandoah",)),
+)
+_VERIFIERS = (
+    *_on(60, "ZVerifyRoots", "ZVerifyObjects", collectors=("zgc",)),
+    *_on(60, "ZVerifyRemembered", "ZVerifyOops", collectors=("zgc-gen",)),
+    Knob(90, ("+ShenandoahVerify", "+ShenandoahVerify", "ShenandoahGCHeuristics=aggressive"), ("shenandoah",)),
+    *_on(70, "VerifyBeforeGC", "VerifyAfterGC", collectors=("g1", "parallel", "serial")),
+    Knob(40, ("+SafepointALot GuaranteedSafepointInterval=1",)),
+    *_on(30, "DeoptimizeNMethodBarriersALot"),
+    *_on(50, "VerifyOops", "DeoptimizeALot"),
+)
+KNOBS = (*_COMPILER, *_COLLECTORS, *_VERIFIERS)
+
+
+def sets_pace(flag: str) -> bool:
+    """Without such a flag a run takes many times as long to reach C2."""
+    return flag in (*_WARM_UPS, _C2_ONLY)
+
+
+def flags_of(setting: str) -> list[str]:
+    return [f"-XX:{word}" for word in setting.split()]
+
+
+def generate_flags(
+    choices: Choices, collector: str, accepts: Callable[[str], bool], for_probes: bool
+) -> tuple[str, ...]:
+    """The draws do not depend on what is accepted, so two JDKs get the same flags as far as they can."""
+    flags = [choices.pick(_WARM_UPS)] + [_C2_ONLY] * choices.chance(90)
+    verifiers = _VERIFIERS if choices.chance(VERIFYING_PERCENT) else ()
+    for knob in _COMPILER if for_probes else (*_COMPILER, *_COLLECTORS, *verifiers):
+        is_on, setting = choices.chance(knob.percent), flags_of(choices.pick(knob.settings))
+        fits = collector.startswith(knob.collectors or "") and not (
+            for_probes and "-XX:-UseCountedLoopSafepoints" in setting
+        )
+        flags += setting if is_on and fits and all(map(accepts, setting)) else []
+    if for_probes and collector in ("parallel", "serial") and "-XX:+UseCountedLoopSafepoints" not in flags:
+        flags += flags_of("+UseCountedLoopSafepoints LoopStripMiningIter=1000")
+    seed = f"-XX:StressSeed={choices.below(1 << 16)}"
+    return (*flags, seed) if any(flag.startswith("-XX:+Stress") for flag in flags) and accepts(seed) else tuple(flags)

@@ -1,0 +1,1 @@
+"""Campaigns and cases on real JDKs."""

@@ -1,0 +1,46 @@
+"""A case for a real JDK: a program, how the JVM is set up, and what is expected of which versions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from ...hotspot.jdk import Version
+from ...model.ir import program as ir
+from ...oracles.rules import Rule
+
+COLLECTIONS = 6
+JVM_RULES = (Rule.WRONG_RESULT, Rule.CRASH, Rule.POLL_DISTANCE)
+
+
+class Setup(NamedTuple):
+    collector: str
+    flags: tuple[str, ...] = ()
+    collections: int = COLLECTIONS  # that run alongside the compiled code; with 0, none is asked for at all
+
+
+class Expectation(NamedTuple):
+    """Each end may be cut short: 17 stands for all its updates. So the empty version leaves an end open."""
+
+    outcome: Rule | Literal["clean"]
+    first: Version = ()
+    last: Version = ()
+
+    def covers(self, version: Version) -> bool:
+        return self.first <= version and version[: len(self.last)] <= self.last
+
+
+@dataclass(frozen=True, slots=True)
+class JvmCase:
+    program: ir.Program
+    setup: Setup
+    attempts: int = 1  # JVMs to try, if the failure is flaky
+    expectations: tuple[Expectation, ...] = ()
+
+    @property
+    def collector(self) -> str:
+        return self.setup.collector
+
+    @property
+    def has_probe(self) -> bool:
+        return any(input_.kind is ir.InputKind.PROBE for input_ in self.program.inputs)

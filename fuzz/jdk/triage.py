@@ -1,0 +1,115 @@
+"""From a suspicion to a finding: it must recur in a fresh JVM, go away under -Xint, and fail as a standalone file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+from ...hotspot.flags import overridden
+from ...hotspot.standalone import PROGRAM, standalone_source
+from ...oracles.rules import Rule
+from .case import JvmCase, Setup
+from .expected import Expected
+from .reduction import HANG_PATIENCE
+from .replay import attempts, recurs
+from .workbench import HANG, PATIENCE, FlagsRefused, Symptom, Workbench
+
+TRIES = 3
+FLAKY_ATTEMPTS = 4
+_HARDER = 8  # times the collections, for a failure that needs luck
+_FALLBACKS = 4
+
+# Each turns off one optimization. Those under which a failure goes away tell one bug from another.
+CURES = (
+    *("-XX:-UseCountedLoopSafepoints", "-XX:LoopMaxUnroll=0", "-XX:-PartialPeelLoop", "-XX:-LoopUnswitching"),
+    *("-XX:-UseLoopPredicate", "-XX:-RangeCheckElimination", "-XX:-UseSuperWord", "-XX:-SplitIfBlocks"),
+    *("-XX:-DoEscapeAnalysis", "-XX:-UseOnStackReplacement", "-XX:+UseSerialGC"),
+)
+
+
+class Reproducer(NamedTuple):
+    case: JvmCase
+    symptom: Symptom
+    source: str  # of the standalone Java file
+    failed: int
+    tries: int
+
+
+def interpreted(setup: Setup) -> Setup:
+    return setup._replace(flags=(*(flag for flag in setup.flags if flag != "-Xcomp"), "-Xint"))
+
+
+def confirmed(bench: Workbench, case: JvmCase, symptom: Symptom) -> JvmCase | None:
+    """The case with as many collections and attempts as it needs to fail alone."""
+    harder = replace(case, setup=case.setup._replace(collections=_HARDER * case.setup.collections))
+    # A time limit can be missed on a busy machine, so what rests on one must recur every time.
+    is_timed = symptom.rule is Rule.POLL_DISTANCE or symptom.cause == HANG
+    for variant in (case, harder) if case.setup.collections and not is_timed else (case,):
+        tries = (symptom.is_like(found) for found in attempts(bench, variant, quick=True))
+        first = next(tries)
+        if first and next(tries):
+            return variant
+        if not is_timed and (first or any(islice(tries, TRIES))):
+            return replace(harder, attempts=FLAKY_ATTEMPTS)
+    return None
+
+
+def failure_when_interpreted(bench: Workbench, case: JvmCase) -> Symptom | None:
+    tries = attempts(bench, replace(case, setup=interpreted(case.setup)), patience=4 * PATIENCE)
+    return next(filter(None, islice(tries, case.attempts)), None)
+
+
+def is_cured(bench: Workbench, case: JvmCase, symptom: Symptom, cure: str) -> bool:
+    setup = case.setup
+    if cure == "-XX:+UseSerialGC":
+        # With G1's polls, so that only the barriers differ.
+        polls = ("-XX:+UseCountedLoopSafepoints", "-XX:LoopStripMiningIter=1000")
+        setup = Setup("serial", overridden(polls, setup.flags), setup.collections)
+        is_moot = case.collector in ("serial", "parallel") or "serial" not in bench.jdk.collectors
+    else:
+        also = ["-XX:LoopStripMiningIter=0"] if "CountedLoopSafepoints" in cure else []
+        setup = setup._replace(flags=overridden(setup.flags, [cure, *also]))
+        is_moot = cure in case.setup.flags or not bench.jdk.has(cure) or bool(also and case.has_probe)
+    with suppress(FlagsRefused):
+        patience = HANG_PATIENCE if symptom.cause == HANG else PATIENCE
+        return not is_moot and not recurs(bench, replace(case, setup=setup), symptom, patience)
+    return False
+
+
+def cures_of(bench: Workbench, case: JvmCase, symptom: Symptom, more: Iterable[str] = ()) -> tuple[str, ...]:
+    """A flaky failure may pass by luck, so it gets none."""
+    candidates = dict.fromkeys((*CURES, *more)) if case.attempts == 1 else ()
+    return tuple(cure for cure in candidates if is_cured(bench, case, symptom, cure))
+
+
+def standalone(bench: Workbench, name: str, case: JvmCase, symptom: Symptom | None) -> str:
+    subject = bench.subject(PROGRAM, Expected(case.program), case.setup, symptom.outcomes if symptom else None)
+    summary = (
+        f"{symptom.rule} on JDK {bench.jdk}: {symptom.detail}. It passes with -Xint."
+        if symptom
+        else "A program from oopsieve."
+    )
+    is_probe = case.has_probe and (symptom is None or symptom.rule is not Rule.WRONG_RESULT)
+    return standalone_source(name, subject, bench.flags(case.setup), case.setup.collections, is_probe, summary)
+
+
+def reproducer(bench: Workbench, name: str, steps: Sequence[JvmCase], symptom: Symptom) -> Reproducer | None:
+    """The smallest of a reduction's steps whose standalone file fails with its flags and passes with -Xint."""
+    places = dict.fromkeys(max(0, len(steps) - 2**back) for back in range(_FALLBACKS))
+    for case in (steps[place] for place in dict.fromkeys((*places, 0))):
+        # What a run printed of its sightings holds only for this very program.
+        latest = next(filter(symptom.is_like, islice(attempts(bench, case, quick=True), TRIES * case.attempts)), None)
+        if latest is None:
+            continue
+        tries, source = TRIES * case.attempts, standalone(bench, name, case, latest)
+        *runs, control = bench.run_standalone(name, source, [*[case.setup] * tries, interpreted(case.setup)])
+        failed = [run for run in runs if run and symptom.is_like(run)]
+        needed = tries if symptom.rule is Rule.POLL_DISTANCE else 1
+        if len(failed) >= needed and control is None:
+            shown = replace(failed[0], outcomes=latest.outcomes)
+            case = replace(case, attempts=1 if len(failed) == tries else min(20, 4 * tries // len(failed)))
+            return Reproducer(case, shown, standalone(bench, name, case, shown), len(failed), tries)
+    return None

@@ -1,0 +1,140 @@
+"""One batch of a campaign on real JDKs. All that is run follows from the campaign's seed and the batch's number."""
+
+from __future__ import annotations
+
+import atexit
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from ...hotspot.flags import overridden
+from ...hotspot.jdk import Jdk
+from ...model.ir import program as ir
+from ...oracles.interpreter import OverLimit
+from ..generator.choices import Choices
+from ..generator.jdk.programs import generate_jdk_program, generate_probe
+from ..generator.jdk.setups import generate_flags, sets_pace
+from .batch import Batch
+from .case import COLLECTIONS, JvmCase, Setup
+from .expected import Expected, InputOverLimit
+from .workbench import FlagsRefused, Symptom, Task, Workbench
+
+BATCH = 100  # programs per JVM and per javac run
+PROGRAMS_PER_PROBE = 5
+MAX_STEPS = 80_000
+_DEATHS_PER_SETUP = 8  # after so many, the flags are likelier to blame than the programs
+_WEIGHTS = {"parallel": 1, "serial": 1}
+_USUAL_WEIGHT = 4
+
+
+class Target(NamedTuple):
+    jdk: Jdk
+    collectors: tuple[str, ...]
+    refused: frozenset[str] = frozenset()  # flags that it has, with values that it has not
+
+
+class JdkPlan(NamedTuple):
+    seed: int
+    targets: tuple[Target, ...]
+    scratch: Path
+    flags: tuple[str, ...] = ()
+    varied: tuple[tuple[tuple[str, ...], tuple[str, ...]], ...] = ()  # each the flags for off, and for on
+    probes: bool = True
+
+
+class Suspicion(NamedTuple):
+    target: int
+    origin: str  # such as "program 12"
+    case: JvmCase
+    symptom: Symptom
+
+
+@dataclass
+class BatchTrial:
+    counts: Counter[str] = field(default_factory=Counter)
+    suspicions: list[Suspicion] = field(default_factory=list)
+
+
+_benches: dict[tuple[Path, Path], Workbench] = {}
+
+
+def bench_for(jdk: Jdk, scratch: Path) -> Workbench:
+    """One per process, so that its javac stays warm."""
+    if (jdk.home, scratch) not in _benches:
+        _benches[jdk.home, scratch] = Workbench(jdk, scratch)
+    return _benches[jdk.home, scratch]
+
+
+@atexit.register
+def close_benches() -> None:
+    while _benches:
+        _benches.popitem()[1].close()
+
+
+def valid_program(generate: Callable[[Choices], ir.Program], seed: str) -> Expected:
+    """A program that does not end is drawn again, and an input on which it does not is dropped."""
+    choices = Choices.seeded(seed)
+    program = generate(choices)
+    while True:
+        try:
+            return Expected(program, MAX_STEPS)
+        except InputOverLimit as limit:
+            program = replace(program, inputs=tuple(input_ for input_ in program.inputs if input_ is not limit.input))
+        except OverLimit:
+            program = generate(choices)
+
+
+def setup_for(plan: JdkPlan, target: Target, number: int, for_probes: bool) -> Setup:
+    choices = Choices.seeded(f"{plan.seed} {'probes' if for_probes else 'batch'} {number}")
+    # In turn, so that a short campaign meets them all.
+    turns = [c for turn in range(_USUAL_WEIGHT) for c in target.collectors if turn < _WEIGHTS.get(c, _USUAL_WEIGHT)]
+    collector = turns[number % len(turns)]
+    flags = generate_flags(choices, collector, lambda f: target.jdk.has(f) and f not in target.refused, for_probes)
+    varied = [flag for states in plan.varied for flag in choices.pick(states)]
+    return Setup(collector, overridden(flags, (*plan.flags, *varied)), 0 if for_probes else COLLECTIONS)
+
+
+def run_batch(plan: JdkPlan, indices: range) -> BatchTrial:
+    trial, number = BatchTrial(), indices.start // BATCH
+    programs = {f"program {i}": valid_program(generate_jdk_program, f"{plan.seed} {i}") for i in indices}
+    batches = [_run(plan, target, number, programs, Task.TEST, trial) for target in range(len(plan.targets))]
+    exercised = len(set.intersection(*(batch.exercised for batch in batches)))
+    trial.counts.update(
+        programs=len(programs),
+        statements=sum(expected.program.size() for expected in programs.values()),
+        programs_run_as_c2=len(set.intersection(*(batch.as_c2 for batch in batches))),
+        wasted_programs=len(programs) - exercised,
+    )
+    probed = indices[::PROGRAMS_PER_PROBE] if plan.probes else range(0)
+    probes = {f"probe {i}": valid_program(generate_probe, f"{plan.seed} probe {i}") for i in probed}
+    for target in range(len(plan.targets) if probes else 0):
+        batch = _run(plan, target, number, probes, Task.SCREEN, trial)
+        trial.counts.update(probes=len(probes), probes_answered=len(batch.exercised) * batch.loops_poll)
+    return trial
+
+
+def _run(
+    plan: JdkPlan, target: int, number: int, programs: dict[str, Expected], task: Task, trial: BatchTrial
+) -> Batch:
+    bench = bench_for(plan.targets[target].jdk, plan.scratch)
+    setup = setup_for(plan, plan.targets[target], number, for_probes=task is Task.SCREEN)
+    plain = setup._replace(flags=overridden(filter(sets_pace, setup.flags), plan.flags))
+    with bench.compiled(list(programs.values()), setup) as compiled:
+        origins, batch = dict(zip(compiled.programs, programs, strict=True)), Batch(bench, compiled, setup, task)
+
+        def collect_suspicions() -> None:
+            for failures, (name, symptom) in enumerate(batch.failures(), 1):
+                case = JvmCase(compiled.programs[name].program, batch.setup)
+                trial.suspicions.append(Suspicion(target, origins[name], case, symptom))
+                batch.setup = plain if failures >= _DEATHS_PER_SETUP and symptom.logs else batch.setup
+
+        try:
+            collect_suspicions()
+        except FlagsRefused:
+            batch.setup = plain
+            batch.counts["setups_refused"] += 1
+            collect_suspicions()
+    trial.counts.update(batch.counts)
+    return batch

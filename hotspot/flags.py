@@ -1,0 +1,82 @@
+"""JVM flags: those that choose a collector, those that the harness needs, and those that a case may hold."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container, Iterable
+
+UNLOCK = ("-XX:+UnlockDiagnosticVMOptions", "-XX:+UnlockExperimentalVMOptions")
+COLLECTOR_SWITCHES = {
+    "zgc-single": "UseZGC",
+    "zgc-gen": "UseZGC",
+    "shenandoah-brooks": "UseShenandoahGC",
+    "shenandoah-lrb": "UseShenandoahGC",
+    "g1": "UseG1GC",
+    "parallel": "UseParallelGC",
+    "serial": "UseSerialGC",
+}
+# Every run has these. Only a program's own code, and the loops that compare its outcome, are compiled.
+_HARNESS = (
+    "-Xbatch",
+    "-Xmx128m",
+    "-XX:ActiveProcessorCount=2",
+    "-XX:CompileCommand=quiet",
+    "-XX:CompileCommand=compileonly,*UnderTest::*",
+    "-XX:CompileCommand=compileonly,*Outcome::*",
+    "-XX:CompileCommand=dontinline,*Subject::poll",
+)
+
+# None of these names a file or a command. Cases rely on the list, so it may only grow.
+_ALLOWED = """
+Xcomp TieredCompilation CompileThresholdScaling UseOnStackReplacement PerMethodTrapLimit PerBytecodeTrapLimit
+MaxInlineSize FreqInlineSize OmitStackTraceInFastThrow ImplicitNullChecks ConditionalMoveLimit UseCMoveUnconditionally
+UseCountedLoopSafepoints LoopStripMiningIter LoopStripMiningIterShortLoop LoopMaxUnroll LoopUnrollLimit LoopUnswitching
+PartialPeelLoop UseLoopPredicate UseProfiledLoopPredicate RangeCheckElimination SplitIfBlocks UseSuperWord MaxVectorSize
+LoopMultiversioning AlignVector UseAVX OptimizeFill MergeStores OptoRegScheduling OptoScheduling DoEscapeAnalysis
+EliminateAllocations EliminateLocks ReduceAllocationMerges ReduceInitialCardMarks ReduceBulkZeroing ReduceFieldZeroing
+UseCompressedOops UseCompactObjectHeaders ObjectAlignmentInBytes HeapBaseMinAddress UseTLAB UseCondCardMark
+StressSeed StressGCM StressLCM StressIGVN StressCCP StressIncrementalInlining StressMacroExpansion
+StressMacroElimination StressUnstableIfTraps StressLoopPeeling StressLongCountedLoop StressReflectiveCode
+SafepointALot HandshakeALot GuaranteedSafepointInterval DeoptimizeALot DeoptimizeNMethodBarriersALot VerifyOops
+VerifyBeforeGC VerifyAfterGC VerifyDuringGC ExplicitGCInvokesConcurrent MaxTenuringThreshold
+ZVerifyRoots ZVerifyObjects ZVerifyRemembered ZVerifyOops ZVerifyMarking ZVerifyForwarding ZStressRelocateInPlace
+ZFragmentationLimit ZTenuringThreshold ZBufferStoreBarriers ZCollectionIntervalMinor
+ShenandoahVerify ShenandoahGCMode ShenandoahGCHeuristics ShenandoahGarbageThreshold ShenandoahImmediateThreshold
+ShenandoahOOMDuringEvacALot ShenandoahVerifyOptoBarriers
+"""
+ALLOWED = frozenset(_ALLOWED.split())
+_PLAIN = re.compile(r"-Xcomp|-XX:[+-]\w+|-XX:\w+=[\w.]{1,20}", re.ASCII)
+# One word to a case, to jtreg and to javac, which ends a comment at `*/` and reads `\u` anywhere.
+_WORD = re.compile(r"-(?!.*(\*/|//))[\w:+=,.*/<>()\[\];|%-]+", re.ASCII)
+
+
+def name_of(flag: str) -> str:
+    """`-XX:+Name`, `-XX:Name=1` and `-Name` are all `Name`."""
+    return re.split("[=:]", re.sub("^-XX:[+-]?|^-", "", flag))[0]
+
+
+def objection(flag: str, also_allowed: Container[str] = ()) -> str | None:
+    """Why the flag may not be used, if it may not. The user vouches for the names in `also_allowed`."""
+    name, shown = name_of(flag), f"{flag[:60]!r}"
+    if not _WORD.fullmatch(flag):
+        return f"{shown} is no JVM flag, or holds a character that a case or a jtreg header cannot"
+    if name in COLLECTOR_SWITCHES.values() or name == "ZGenerational":
+        return f"{shown} chooses a collector, which is done with 'gc'"
+    if name in also_allowed or (name in ALLOWED and _PLAIN.fullmatch(flag)):
+        return None
+    for known in ALLOWED:
+        if known.lower() == name.lower() != "" and known != name:
+            return f"HotSpot minds the case of letters; {shown} should have '{known}'"
+    return f"{shown} is not on the list of harmless flags; if you trust it, pass --allow-flag {name[:60]}"
+
+
+def with_harness(flags: Iterable[str]) -> tuple[str, ...]:
+    """Low thresholds would have the interpreter ask again and again for the harness to be compiled."""
+    scaling = "-XX:CompileCommand=option,*UnderTest::*,double,CompileThresholdScaling,"
+    return overridden(_HARNESS, (flag.replace("-XX:CompileThresholdScaling=", scaling) for flag in flags))
+
+
+def overridden(flags: Iterable[str], overrides: Iterable[str]) -> tuple[str, ...]:
+    overrides = tuple(overrides)
+    names = set(map(name_of, overrides)) - {"CompileCommand", "Xlog"}  # those add up
+    return (*(flag for flag in flags if name_of(flag) not in names), *overrides)

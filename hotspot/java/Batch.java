@@ -1,0 +1,174 @@
+import java.lang.ref.WeakReference;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Runs many programs in one JVM, and reports in the lines that hotspot/transcript.py reads. */
+final class Batch extends Collector {
+    final String collector;
+    final int collections;
+    final boolean stopsAtFailure;
+    volatile int collected;
+
+    Batch(String collector, int collections, boolean stopsAtFailure) {
+        this.collector = collector;
+        this.collections = collections;
+        this.stopsAtFailure = stopsAtFailure;
+    }
+
+    /** Arguments: the task, the collector, collections per group, programs per group, and the programs' classes. */
+    public static void main(String[] arguments) {
+        say("started");
+        try {
+            String task = arguments[0];
+            Batch batch = new Batch(arguments[1], Integer.parseInt(arguments[2]), task.equals("first-failure"));
+            List<String> names = List.of(arguments).subList(4, arguments.length);
+            int size = Integer.parseInt(arguments[3]);
+            for (int start = 0; start < names.size(); start += size) {
+                List<String> group = names.subList(start, Math.min(names.size(), start + size));
+                if (task.equals("screen")) batch.screen(group);
+                else if (task.equals("probe")) batch.probe(group.get(0));
+                else batch.test(group);
+            }
+            end();
+        } catch (Throwable thrown) {
+            thrown.printStackTrace(System.out);
+            say("error " + thrown);
+            Runtime.getRuntime().halt(1);
+        }
+    }
+
+    static void say(String words) {
+        // In one write, and on a line of its own, whatever the JVM was printing.
+        byte[] line = ("\n@@ " + words + "\n").getBytes();
+        System.out.write(line, 0, line.length);
+    }
+
+    static void end() {
+        say("ended");
+        Runtime.getRuntime().halt(0);
+    }
+
+    static String nameOf(Subject subject) {
+        return subject.getClass().getName();
+    }
+
+    void test(List<String> names) throws Exception {
+        List<Subject> subjects = warmUp(names);
+        int before = collected;
+        say("compiled");
+        while (collections > 0 && !subjects.isEmpty()) {
+            try {
+                disturb(subjects, collections);
+                break;
+            } catch (Subject.WrongResult wrong) {
+                report(wrong);
+                subjects.remove(wrong.subject);
+            }
+        }
+        say("collected " + (collected - before));
+        for (Subject subject : subjects) {
+            say("running " + nameOf(subject));
+            try {
+                subject.tryLateInputs();
+                say("passed " + nameOf(subject) + " " + subject.runs);
+            } catch (Subject.WrongResult wrong) {
+                report(wrong);
+            }
+        }
+    }
+
+    List<Subject> warmUp(List<String> names) throws ReflectiveOperationException {
+        List<Subject> subjects = new ArrayList<>();
+        for (String name : names) {
+            say("running " + name);
+            Subject subject = (Subject) Class.forName(name).getDeclaredConstructor().newInstance();
+            try {
+                subject.warmUp();
+                subjects.add(subject);
+            } catch (Subject.WrongResult wrong) {
+                report(wrong);
+            }
+        }
+        return subjects;
+    }
+
+    void report(Subject.WrongResult wrong) {
+        say("wrong " + nameOf(wrong.subject) + " " + wrong.getMessage());
+        if (stopsAtFailure) end();
+    }
+
+    /** All at once, since no loop can be stopped short of ending the JVM. The JVM names those that keep it waiting. */
+    void screen(List<String> names) throws Exception {
+        List<Probe> probes = new ArrayList<>();
+        for (Subject subject : warmUp(names)) probes.add(new Probe(subject));
+        say("compiled");
+        for (Probe probe : probes) probe.start();
+        for (Probe probe : probes) {
+            while (!probe.hasEnded() && probe.spent() < Probe.WELL_INSIDE) Thread.sleep(1);
+        }
+        Probe.askForSafepoint();
+        for (Probe probe : probes) {
+            if (!probe.hasEnded()) say("answered " + probe.getName());
+            say("passed " + probe.getName() + " " + probe.subject.runs);
+        }
+    }
+
+    void probe(String name) throws Exception {
+        for (Subject subject : warmUp(List.of(name))) {
+            say("compiled");
+            String complaint = new Probe(subject).complaint();
+            say(complaint == null ? "passed " + name + " " + subject.runs : "deaf " + name + " " + complaint);
+        }
+    }
+
+    @Override
+    void collect() {
+        WeakReference<Object> witness = new WeakReference<>(new Object());
+        super.collect();
+        if (witness.get() == null) collected++;
+    }
+
+    /** Also counts the objects that move. A second try is made for a collector that found nothing worth moving. */
+    @Override
+    void collectPrepared(List<Subject> subjects) {
+        Object[][] heaps = new Object[subjects.size()][];
+        long[][] before = new long[heaps.length][];
+        for (int i = 0; i < heaps.length; i++) {
+            Outcome outcome = Subject.OUTCOME;
+            subjects.get(i).describe(outcome);
+            heaps[i] = java.util.Arrays.copyOf(outcome.objects, outcome.objectCount + 1);
+            heaps[i][outcome.objectCount] = new Object();  // stands in for a program that has none
+            outcome.clear();
+            before[i] = addresses(heaps[i]);
+        }
+        int[] moved = new int[heaps.length];
+        for (int tries = 0, unmoved = 1; tries < 3 && unmoved > 0; tries++) {
+            collect();
+            unmoved = 0;
+            for (int i = 0; i < heaps.length; i++) {
+                long[] after = addresses(heaps[i]);
+                moved[i] = 0;
+                for (int k = 0; k < after.length; k++) if (after[k] != before[i][k]) moved[i]++;
+                if (moved[i] == 0) unmoved++;
+            }
+        }
+        for (int i = 0; i < heaps.length; i++) say("moved " + nameOf(subjects.get(i)) + " " + moved[i]);
+    }
+
+    /** For each object, a number that changes with its address and not with its colour. */
+    long[] addresses(Object[] objects) {
+        long[] addresses = new long[objects.length];
+        Object[] cell = new Object[1];
+        long offset = OffHeap.UNSAFE.arrayBaseOffset(Object[].class);
+        boolean isNarrow = OffHeap.UNSAFE.arrayIndexScale(Object[].class) == 4;
+        for (int i = 0; i < objects.length; i++) {
+            cell[0] = objects[i];
+            long bits = isNarrow ? OffHeap.UNSAFE.getInt(cell, offset) : OffHeap.UNSAFE.getLong(cell, offset);
+            if (collector.equals("zgc-single")) bits &= (1L << 42) - 1;
+            // The colour is in the low 16 bits, and also decides how far the address is shifted.
+            if (collector.equals("zgc-gen")) bits = bits >>> 16 >>> Long.numberOfTrailingZeros(bits >>> 16);
+            addresses[i] = bits;
+        }
+        return addresses;
+    }
+}

@@ -1,0 +1,79 @@
+/** What a run left behind, as numbers. An object is numbered when it is first met, from 2; null is 0. */
+final class Outcome {
+    interface Part {
+        void describe(Outcome outcome);
+    }
+
+    static final int MAX_OBJECTS = 1000;
+    /** A longer array counts as its length and a hash. */
+    static final int SHORT_ARRAY = 16;
+
+    String ending;
+    long[] words = new long[256];
+    String[] names = new String[256];
+    int size;
+    final Object[] objects = new Object[MAX_OBJECTS + 1];
+    int objectCount;
+
+    void clear() {
+        while (objectCount > 0) objects[--objectCount] = null;
+        ending = "returns";
+        size = 0;
+    }
+
+    void add(String name, long word) {
+        if (size == words.length) {
+            words = java.util.Arrays.copyOf(words, 2 * size);
+            names = java.util.Arrays.copyOf(names, 2 * size);
+        }
+        names[size] = name;
+        words[size++] = word;
+    }
+
+    void add(String name, double value) { add(name, Double.doubleToLongBits(value)); }
+
+    void add(String name, Object reference) { add(name, numberOf(reference)); }
+
+    long numberOf(Object reference) {
+        if (reference == null) return 0;
+        int index = 0;
+        while (index < objectCount && objects[index] != reference) index++;
+        if (index == objectCount && index <= MAX_OBJECTS) objects[objectCount++] = reference;
+        return index + 2;
+    }
+
+    /** Adds the contents of each object that was met, and so on. */
+    void addObjects() {
+        for (int index = 0; index < objectCount; index++) {
+            Object object = objects[index];
+            if (object instanceof Part) ((Part) object).describe(this);
+            else if (object instanceof int[]) addArray(object, ((int[]) object).length);
+            else if (object instanceof long[]) addArray(object, ((long[]) object).length);
+            else if (object instanceof double[]) addArray(object, ((double[]) object).length);
+            else if (object instanceof Object[]) addArray(object, ((Object[]) object).length);
+        }
+    }
+
+    void addArray(Object array, int length) {
+        add("the length of an array", length);
+        long hash = 0;
+        for (int i = 0; i < length; i++) {
+            long word = array instanceof int[] ? ((int[]) array)[i]
+                    : array instanceof long[] ? ((long[]) array)[i]
+                    : array instanceof double[] ? Double.doubleToLongBits(((double[]) array)[i])
+                    : numberOf(((Object[]) array)[i]);
+            if (length <= SHORT_ARRAY) add("an array element", word);
+            hash = Long.rotateLeft(31 * hash, 7) + word;
+        }
+        if (length > SHORT_ARRAY) add("the hash of an array", hash);
+    }
+
+    /** Null if there is none. */
+    String difference(String expectedEnding, long[] expected) {
+        if (!ending.equals(expectedEnding)) return "expected: " + expectedEnding + "; got: " + ending;
+        for (int i = 0; i < size && i < expected.length; i++) {
+            if (words[i] != expected[i]) return names[i] + " is " + words[i] + ", but should be " + expected[i];
+        }
+        return size == expected.length ? null : "the heap has another shape";
+    }
+}

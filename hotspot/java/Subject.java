@@ -1,0 +1,109 @@
+import java.lang.ref.Reference;
+import java.util.HashMap;
+import java.util.Map;
+
+/** A program, its inputs and its expected outcomes. Input 0 is the plain one; then come warm ones, late ones, a probe. */
+abstract class Subject {
+    static final class WrongResult extends RuntimeException {
+        final transient Subject subject;
+
+        WrongResult(Subject subject, String message) {
+            super(message);
+            this.subject = subject;
+        }
+    }
+
+    static final Outcome OUTCOME = new Outcome();
+    /** For each load of a referent in this run, whether it saw one. The collector decides that. */
+    static final char[] SIGHTINGS = new char[1 << 18];
+    static int sightings, polls, collectingPoll;
+
+    final int warmInputs, lateInputs, warmUpRuns;
+    final String[] keys;
+    final Map<String, String> endings = new HashMap<>();
+    final Map<String, long[]> words = new HashMap<>();
+    int input, runs;
+
+    Subject(int warmInputs, int lateInputs, int warmUpRuns) {
+        this.warmInputs = warmInputs;
+        this.lateInputs = lateInputs;
+        this.warmUpRuns = warmUpRuns;
+        keys = new String[warmInputs + lateInputs];
+        for (int i = 0; i < keys.length; i++) keys[i] = i + ":";
+    }
+
+    abstract void reset();
+
+    abstract void run(Outcome outcome) throws Exception;
+
+    abstract void describe(Outcome outcome);
+
+    /** The key is an input and its sightings. The outcome is an ending, then the words of an Outcome. */
+    void expect(String key, String outcome) {
+        String[] parts = outcome.split(" ");
+        long[] numbers = new long[parts.length - 1];
+        for (int i = 0; i < numbers.length; i++) numbers[i] = Long.parseLong(parts[i + 1]);
+        endings.put(key, parts[0]);
+        words.put(key, numbers);
+    }
+
+    void prepare(int input) {
+        this.input = input;
+        reset();
+    }
+
+    void check() {
+        Outcome outcome = OUTCOME;
+        outcome.clear();
+        sightings = polls = 0;
+        try {
+            run(outcome);
+        } catch (Exception thrown) {
+            outcome.ending = thrown.getClass().getSimpleName();
+        }
+        runs++;
+        describe(outcome);
+        String key = sightings == 0 ? keys[input] : keys[input].concat(new String(SIGHTINGS, 0, sightings));
+        if (!endings.containsKey(key)) unforeseen(key, outcome);
+        String difference = outcome.difference(endings.get(key), words.get(key));
+        outcome.clear();
+        if (difference != null) throw new WrongResult(this, difference + " (input " + input + ", run " + runs + ")");
+    }
+
+    /** Later runs with these sightings must agree with this one, which is printed for oopsieve to judge. */
+    void unforeseen(String key, Outcome outcome) {
+        StringBuilder text = new StringBuilder(outcome.ending);
+        for (int i = 0; i < outcome.size; i++) text.append(' ').append(outcome.words[i]);
+        System.out.println("@@ unforeseen " + getClass().getSimpleName() + " " + key + " " + text);
+        expect(key, text.toString());
+    }
+
+    void warmUp() {
+        for (int run = 0; run < warmUpRuns; run++) {
+            prepare(run % warmInputs);
+            check();
+        }
+    }
+
+    void tryLateInputs() {
+        for (int run = 0; run < 2 * lateInputs; run++) {
+            prepare(warmInputs + run % lateInputs);
+            check();
+        }
+    }
+
+    static int saw(boolean seen) {
+        SIGHTINGS[sightings++ & SIGHTINGS.length - 1] = seen ? '1' : '0';
+        return seen ? 1 : 0;
+    }
+
+    /** For a JDK without Reference.refersTo. */
+    static boolean refersTo(Reference<?> reference, Object other) {
+        return reference.get() == other;
+    }
+
+    /** Never inlined, so a call to it is a safepoint. */
+    static void poll() {
+        if (++polls == collectingPoll) System.gc();
+    }
+}

@@ -1,0 +1,115 @@
+"""What a JDK is and can do, learned by asking it."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .flags import COLLECTOR_SWITCHES, UNLOCK, name_of
+from .process import JdkError, Jvm, Stalled
+
+Version = tuple[int, ...]
+OLDEST = 11
+_FLAG = re.compile(r"\s*\w+ +(\w+) +:?= (\S*)")
+_PROPERTY = re.compile(r" +([\w.]+) = (.*)")
+_NO_CRASH_FILES = ("-XX:-CreateCoredumpOnCrash", "-XX:-UsePerfData")
+_ALLOW_UNSAFE = "--sun-misc-unsafe-memory-access=allow"
+
+
+@dataclass(frozen=True, slots=True)
+class Jdk:
+    home: Path
+    version: Version
+    build: str
+    is_debug: bool
+    flags: frozenset[str]  # the names of its -XX flags
+    collectors: Mapping[str, tuple[str, ...]]  # name -> the flags that choose it
+    launcher_options: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return format_version(self.version) + " (debug)" * self.is_debug
+
+    @property
+    def java(self) -> Path:
+        return self.home / "bin" / "java"
+
+    @property
+    def slowness(self) -> int:
+        return 10 if self.is_debug else 1
+
+    def command(self, flags: Iterable[str]) -> list[str]:
+        return [str(self.java), *self.launcher_options, *UNLOCK, *_NO_CRASH_FILES, *flags]
+
+    def has(self, flag: str) -> bool:
+        return not flag.startswith("-XX:") or name_of(flag) in self.flags
+
+    def complaint(self, flags: Sequence[str], folder: Path) -> str | None:
+        """What it says, if it does not start with these flags."""
+        return _ask(self.command(flags), folder)[1]
+
+
+def format_version(version: Version) -> str:
+    return ".".join(map(str, version))
+
+
+def read_flags(lines: Iterable[str]) -> dict[str, str]:
+    """From the output of -XX:+PrintFlagsFinal."""
+    return {match[1]: match[2] for match in map(_FLAG.match, lines) if match}
+
+
+def probe_jdk(home: Path, folder: Path) -> Jdk:
+    """Its JVMs run in `folder`, and may leave a log there."""
+    home = home.absolute()
+    java = home / "bin" / "java"
+    if not (java.is_file() and os.access(java, os.X_OK)):
+        raise JdkError(
+            "no such folder" if not home.exists() else "expected a JDK's home: the folder that holds bin/java"
+        )
+    basic = [str(java), *UNLOCK, *_NO_CRASH_FILES]
+    lines, complaint = _ask([*basic, "-XX:+PrintFlagsFinal", "-XshowSettings:properties"], folder)
+    if complaint:
+        raise JdkError(f"its java does not start: {complaint}")
+    flags = frozenset(read_flags(lines))
+    properties = {match[1]: match[2] for match in map(_PROPERTY.match, lines) if match}
+    numbers = re.match(r"\d+(\.\d+)*", properties.get("java.version", ""))
+    if not numbers or "LoopUnrollLimit" not in flags:
+        raise JdkError("this is no HotSpot with the C2 compiler")
+    version = tuple(map(int, numbers[0].split(".")))
+    if version[0] < OLDEST:
+        raise JdkError(f"this is Java {numbers[0]}, and oopsieve needs JDK {OLDEST} or later")
+    collectors = {name: chosen for name, chosen in _collectors(flags).items() if not _ask([*basic, *chosen], folder)[1]}
+    return Jdk(
+        home,
+        (*version, 0, 0)[: max(3, len(version))],
+        properties.get("java.vm.version", numbers[0]),
+        properties.get("jdk.debug", "release") != "release",
+        flags,
+        collectors,
+        () if _ask([*basic, _ALLOW_UNSAFE], folder)[1] else (_ALLOW_UNSAFE,),
+    )
+
+
+def _collectors(flags: frozenset[str]) -> dict[str, tuple[str, ...]]:
+    """A family's variant shows in which flags exist."""
+    lacking = {"zgc-single" if "ZYoungGCThreads" in flags else "zgc-gen"} if "ZGenerational" not in flags else set()
+    lacking.add("shenandoah-lrb" if "ShenandoahWriteBarrier" in flags else "shenandoah-brooks")
+    variants = {"zgc-single": "-XX:-ZGenerational", "zgc-gen": "-XX:+ZGenerational"} if "ZGenerational" in flags else {}
+    return {
+        name: (f"-XX:+{switch}", *([variants[name]] if name in variants else []))
+        for name, switch in COLLECTOR_SWITCHES.items()
+        if switch in flags and name not in lacking
+    }
+
+
+def _ask(command: Sequence[str], folder: Path) -> tuple[list[str], str | None]:
+    try:
+        with Jvm([command[0], "-Xmx128m", *command[1:], "-version"], folder, patience=60) as jvm:
+            lines = list(jvm.lines())
+            return lines, jvm.last_words() if jvm.status() else None
+    except Stalled:
+        return [], "it gave no answer within a minute"
+    except OSError as failure:
+        return [], failure.strerror

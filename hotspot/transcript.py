@@ -1,0 +1,103 @@
+"""Reads what java/Batch.java and -XX:+PrintCompilation print as a batch runs."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from .jdk import read_flags
+from .process import MARKER
+
+_COMPILATION = re.compile(
+    r" *\d+ +(?P<id>\d+) +(?P<marks>[%s!bn ]*?) *(?P<tier>\d)? +(?P<program>Program\d*)\$UnderTest::(?P<method>\S+)"
+    r"(?: @ -?\d+)? \(\d+ bytes\)(?P<remark>.*)"
+)
+_LATE_THREAD = re.compile(r'# "(Program\d*)"')
+# Past this a strip is itself as long as the wait that counts as a finding.
+_LONGEST_STRIP = 10_000
+
+
+@dataclass
+class Transcript:
+    entries: Mapping[str, str]  # program -> the Java name of its entry method
+    has_started: bool = False
+    has_ended: bool = False
+    error: str | None = None  # what the harness threw
+    running: str | None = None  # None while the programs of a group take turns
+    begun: dict[str, None] = field(default_factory=dict)
+    runs: dict[str, int] = field(default_factory=dict)  # of each program that passed
+    wrong: dict[str, str] = field(default_factory=dict)
+    deaf: dict[str, str] = field(default_factory=dict)
+    unforeseen: list[tuple[str, str, str]] = field(default_factory=list)  # program, key and outcome
+    compiled: set[str] = field(default_factory=set)  # whose entry was C2 code when the collections or the probe began
+    collected: set[str] = field(default_factory=set)
+    moved: Counter[str] = field(default_factory=Counter)
+    answered: set[str] = field(default_factory=set)  # probes that reached a safepoint within their C2 code
+    late: list[str] = field(default_factory=list)  # probes that the JVM names as keeping it waiting
+    has_timed_out: bool = False
+    loops_poll: bool = True  # unless the flags say that they need not
+    counts: Counter[str] = field(default_factory=Counter)
+    _live: dict[str, tuple[str, str | None]] = field(default_factory=dict)  # C2 nmethod -> program, method unless OSR
+    _group: list[str] = field(default_factory=list)
+
+    def read(self, line: str) -> None:
+        if line.startswith(MARKER):
+            self._event(*f"{line.removeprefix(MARKER)}  ".split(" ", 2))
+        elif match := _COMPILATION.match(line):
+            self._compilation(match)
+        elif match := _LATE_THREAD.search(line):
+            self.late.append(match[1])
+        elif "SafepointSynchronize::begin: (End of list)" in line:
+            self.has_timed_out = True
+        elif " LoopStripMiningIter " in line or " UseCountedLoopSafepoints " in line:
+            for value in read_flags([line]).values():
+                self.loops_poll &= value == "true" or (value.isdigit() and int(value) <= _LONGEST_STRIP)
+
+    def _event(self, event: str, subject: str, rest: str) -> None:
+        rest = rest.strip()
+        match event:
+            case "started":
+                self.has_started = True
+            case "ended":
+                self.has_ended = True
+            case "error":
+                self.error = f"{subject} {rest}"
+            case "running":
+                self._group += [] if subject in self.begun else [subject]
+                self.running, self.begun[subject] = subject, None
+            case "compiled":
+                self.running, live = None, set(self._live.values())
+                self.compiled.update(name for name in self._group if (name, self.entries[name]) in live)
+            case "collected":
+                self.counts["collections"] += int(subject)
+                self.collected.update(self._group if int(subject) else ())
+                self._group = []
+            case "moved":
+                self.moved[subject] += int(rest)
+            case "passed":
+                self.runs[subject] = int(rest)
+            case "wrong":
+                self.wrong[subject] = rest
+            case "deaf":
+                self.deaf[subject] = rest
+            case "answered":
+                if {(subject, None), (subject, self.entries[subject])} & set(self._live.values()):
+                    self.answered.add(subject)
+            case "unforeseen":
+                key, _, outcome = rest.partition(" ")
+                self.unforeseen.append((subject, key, outcome))
+
+    def _compilation(self, line: re.Match[str]) -> None:
+        remark, is_osr = line["remark"].strip(), "%" in line["marks"]
+        if line["tier"] not in (None, "4"):
+            return
+        if not remark:
+            self._live[line["id"]] = line["program"], None if is_osr else line["method"]
+            self.counts.update(nmethods=1, osr_nmethods=is_osr)
+        elif self._live.pop(line["id"], None):
+            if "SKIPPED" in remark:
+                self.counts.update(nmethods=-1, osr_nmethods=-is_osr, bailouts=1)
+            else:
+                self.counts["deoptimizations"] += 1
