@@ -133,7 +133,7 @@ def make_world(choices: Choices) -> World:
         _add_raced_slots(world)
     for _ in range(choices.between(1, 2) if "vector" in world.features else 0):
         array = world.add_object("int[]", [world.literal(ir.INT) for _ in range(LANES_LENGTH)])
-        world.lanes.append(world.add_static(array.type, "a", array))
+        world.lanes.append(world.add_static(array.type, "lanes", array))
     return world
 
 

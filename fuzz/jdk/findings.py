@@ -164,6 +164,6 @@ class Findings:
     def _unused_path(self, folder: Path, suspicion: Suspicion) -> Path:
         version = "_".join(map(str, self.plan.targets[suspicion.target].jdk.version))
         number = suspicion.origin.rpartition(" ")[2]
-        stem = f"jdk{version}-{suspicion.case.collector}-{suspicion.symptom.rule}-{self.plan.seed}-{number}"
+        stem = f"jdk{version}-{suspicion.symptom.rule}-{self.plan.seed}-{number}"
         paths = (folder / f"{stem}{f'-{copy}' if copy else ''}.case" for copy in count())
         return next(p for p in paths if not p.exists() and not p.with_name(f"{java_name_for(p)}.java").exists())

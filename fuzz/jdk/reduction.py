@@ -21,6 +21,7 @@ from .workbench import HANG, PATIENCE, FlagsRefused, Symptom, Task, Workbench
 MAX_TESTS, MAX_TESTS_OF_A_HANG = 250, 40
 HANG_PATIENCE = 4.0
 WIDTH = 12
+_DEFAULT_COLLECTOR = "g1"
 
 
 def _with_setup(case: JvmCase, **changes: object) -> JvmCase:
@@ -29,6 +30,10 @@ def _with_setup(case: JvmCase, **changes: object) -> JvmCase:
 
 def _no_collections(case: JvmCase) -> Iterator[JvmCase]:
     yield _with_setup(case, collections=0)
+
+
+def _default_collector(case: JvmCase) -> Iterator[JvmCase]:
+    yield _with_setup(case, collector=_DEFAULT_COLLECTOR)
 
 
 def _fewer_flags(case: JvmCase) -> Iterator[JvmCase]:
@@ -51,7 +56,12 @@ _PROGRAM_PASSES = (
     *(statements.local_to_parameter, statements.inline_local, expressions.simplify),
     *(declarations.drop_parameters, declarations.zero_initial_values),
 )
-_PASSES: tuple[Pass[JvmCase], ...] = (_no_collections, *map(on_program, _PROGRAM_PASSES), _fewer_flags)
+_PASSES: tuple[Pass[JvmCase], ...] = (
+    _no_collections,
+    _default_collector,
+    *map(on_program, _PROGRAM_PASSES),
+    _fewer_flags,
+)
 
 
 def _size(case: JvmCase, text: str) -> tuple[int, ...]:
@@ -59,6 +69,7 @@ def _size(case: JvmCase, text: str) -> tuple[int, ...]:
     return (
         *program_size(case.program),
         setup.collections,
+        setup.collector != _DEFAULT_COLLECTOR,
         len(setup.flags),
         spread_of_variables(case.program),
         len(text),
@@ -79,7 +90,7 @@ def reduce_on_jdk(bench: Workbench, case: JvmCase, symptom: Symptom) -> list[Jvm
             with suppress(OverLimit):
                 if candidate.has_probe or symptom.rule is not Rule.POLL_DISTANCE:
                     valid.append((candidate, Expected(candidate.program, max_steps)))
-        if not valid:
+        if not valid or setup.collector not in bench.jdk.collectors:
             return None
         with bench.compiled([expected for _, expected in valid], setup) as compiled, suppress(FlagsRefused):
             task = Task.SCREEN if valid[0][0].has_probe and all(c.has_probe for c, _ in valid) else Task.FIRST_FAILURE

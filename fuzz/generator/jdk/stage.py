@@ -42,5 +42,5 @@ class Stage:
             pattern = [world.initial(element) for _ in range(choices.pick((1, 3, 7, 11)))]
             values = (pattern * (self.length // len(pattern) + 1))[: self.length]
             array = choices.pick(same) if same and choices.chance(30) else world.add_object(f"{element}[]", values)
-            known.append(array if choices.chance(15) else world.add_static(array.type, "a", array))
+            known.append(array if choices.chance(15) else world.add_static(array.type, "array", array))
         return choices.pick(known)
