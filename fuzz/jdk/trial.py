@@ -25,8 +25,8 @@ BATCH = 100  # programs per JVM and per javac run
 PROGRAMS_PER_PROBE = 5
 MAX_STEPS = 80_000
 _DEATHS_PER_SETUP = 8  # after so many, the flags are likelier to blame than the programs
-_WEIGHTS = {"parallel": 1, "serial": 1}
-_USUAL_WEIGHT = 4
+# Shenandoah's barriers go through the optimizer, and Parallel and Serial have hardly any.
+_WEIGHTS, _USUAL_WEIGHT = {"shenandoah-lrb": 6, "parallel": 1, "serial": 1}, 4
 
 
 class Target(NamedTuple):
@@ -89,7 +89,9 @@ def valid_program(generate: Callable[[Choices], ir.Program], seed: str) -> Expec
 def setup_for(plan: JdkPlan, target: Target, number: int, for_probes: bool) -> Setup:
     choices = Choices.seeded(f"{plan.seed} {'probes' if for_probes else 'batch'} {number}")
     # In turn, so that a short campaign meets them all.
-    turns = [c for turn in range(_USUAL_WEIGHT) for c in target.collectors if turn < _WEIGHTS.get(c, _USUAL_WEIGHT)]
+    turns = [
+        c for turn in range(max(_WEIGHTS.values())) for c in target.collectors if turn < _WEIGHTS.get(c, _USUAL_WEIGHT)
+    ]
     collector = turns[number % len(turns)]
     flags = generate_flags(choices, collector, lambda f: target.jdk.has(f) and f not in target.refused, for_probes)
     varied = [flag for states in plan.varied for flag in choices.pick(states)]

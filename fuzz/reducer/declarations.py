@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...model.ir import program as ir
+from ...model.ir.reachability import without_garbage
 from ...model.ir.walk import assigned_local, expressions
 from .editing import with_method, with_statements
 
@@ -29,7 +30,7 @@ def drop_unused(program: ir.Program) -> Iterator[ir.Program]:
         for index, (name, _) in enumerate(klass.fields):
             if (klass.name, name) not in accessed:
                 yield _without_field(program, klass, index)
-    yield _without_garbage(program, used)
+    yield without_garbage(program)
     types = {node.type for method in program.methods for node in method.variables} | {m.result for m in program.methods}
     types |= {node.type for node in (*used, *program.objects, *dict(program.statics)) if node}
     types |= {type_ for klass in program.classes for _, type_ in klass.fields if type_ != klass.name}
@@ -47,17 +48,6 @@ def _without_field(program: ir.Program, klass: ir.Class, index: int) -> ir.Progr
     return replace(
         program, classes=tuple(smaller if k is klass else k for k in program.classes), objects=tuple(objects)
     )
-
-
-def _without_garbage(program: ir.Program, used: set[ir.Expr | None]) -> ir.Program:
-    objects, reached = {obj.name: obj for obj in program.objects}, set()
-    pending = [*used, *program.arguments, *dict(program.statics).values()]
-    while pending:
-        value = pending.pop()
-        if isinstance(value, ir.Constant) and value.name not in reached:
-            reached.add(value.name)
-            pending += objects[value.name].values
-    return replace(program, objects=tuple(obj for obj in program.objects if obj.name in reached))
 
 
 def drop_parameters(program: ir.Program) -> Iterator[ir.Program]:

@@ -147,6 +147,13 @@ class Bodies(Values):
             return self._updated(self._local(ir.INT), self.stage.flag())
         return (self._assign(self.stage.flag(), self.number(ir.INT, 0)),)
 
+    def _second_lock(self, room: int) -> ir.Block:
+        """HotSpot compiles no method that locks one local twice, so the object is loaded anew."""
+        if self.nesting >= MAX_NESTING:
+            return self._load(room)
+        local = self._declare("Node", "m")
+        return self._assign(local, self.slot("Node")), self._synchronized(local, room)
+
     def _idle_lock(self, room: int) -> ir.Block:
         """C2 sees control flow here at first, and nothing once escape analysis has run."""
         lock = self._declare("Node", "e")

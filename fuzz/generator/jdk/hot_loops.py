@@ -96,12 +96,18 @@ class HotLoops(Bodies):
         choices = self.choices
         if choices.chance(4):
             return Kernel(())
-        kernel = self._kernel(counter) if choices.chance(30) else Kernel(())
-        size = choices.pick((0, 1, 1, 2)) if kernel.body else choices.pick((1, 1, 2, 2, 3, 4, max(1, room)))
+        kernel = self._kernel(counter) if "kernel" in self.world.features and choices.chance(60) else Kernel(())
+        size = (
+            choices.pick((0, 0, 0, 1, 2)) if kernel.body else choices.pick((1, 1, 1, min(room, 3), min(room, 4), room))
+        )
         self.nesting += 1
-        others = self._block(size)
+        parts = [self._block(max(size, not kernel.body)), kernel.body]
         self.nesting -= 1
-        return kernel._replace(body=kernel.body + others if choices.chance(50) else others + kernel.body)
+        # Without these, C2 would hoist most barriers out of a small loop, or remove the loop.
+        for maker, rate in ((self._fence, self.stage.fence_rate), (self._recurrence, 50 if kernel.body else 15)):
+            if choices.chance(rate):
+                parts.insert(choices.below(3), maker(1))
+        return kernel._replace(body=tuple(statement for part in parts for statement in part))
 
     def _second_exit(self, course: Course, span: Span) -> ir.If:
         """The plain input never takes it."""
@@ -140,6 +146,7 @@ class HotLoops(Bodies):
 
 _MAKERS: dict[str, Callable[[HotLoops, int], ir.Block]] = {
     "hot-loop": HotLoops._hot_loop,
+    "kernel": HotLoops._fixed_update,  # outside a loop of its own
     "reduction": HotLoops._reduction,
     "recurrence": HotLoops._recurrence,
     "second-counter": HotLoops._second_counter,
@@ -152,4 +159,5 @@ _MAKERS: dict[str, Callable[[HotLoops, int], ir.Block]] = {
     "search": HotLoops._search,
     "fence": HotLoops._fence,
     "idle-lock": HotLoops._idle_lock,
+    "lock": HotLoops._second_lock,
 }

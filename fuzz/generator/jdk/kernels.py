@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from functools import partial, reduce
+from typing import cast
+
 from ....model.ir import program as ir
 from ..statements import Callee
 from .hot_loops import HotLoops
@@ -15,7 +18,7 @@ class Kernels(HotLoops):
         )
         site, body = world.new_site(), list[ir.Statement]()
         self.nullable = [self._declare("Node", "n")]
-        for type_ in (ir.INT, *(type_ for type_ in (*world.numeric[1:], "Node") if choices.chance(50))):
+        for type_ in (ir.INT, *(type_ for type_ in (*world.numeric[1:], "Node") if choices.chance(35))):
             value = self.slot(type_) if type_ == "Node" or choices.chance(50) else world.literal(type_)
             body.append(self._assign(self._writable(type_), value))
         body += self._loops(size)
@@ -25,12 +28,17 @@ class Kernels(HotLoops):
 
     def _loops(self, size: int) -> ir.Block:
         choices, end, block = self.choices, self.world.sites + size, list[ir.Statement]()
-        while self.world.sites < end:
-            block += self._block(1) if choices.chance(20) else ()
-            block += (self._counted_loop if choices.chance(15) else self._hot_loop)(end - self.world.sites)
+        while not block or self.world.sites < end:
+            block += self._block(1) if choices.chance(min(30, 5 * size)) else ()
+            block += (self._counted_loop if choices.chance(15) else self._hot_loop)(max(1, end - self.world.sites))
         return tuple(block)
 
     def _publish(self) -> ir.Block:
-        """A counter that is read after its loop changes how the loop is optimized, so most are not."""
-        self.loop_counters = [c for c in self.loop_counters if c.name.startswith("seen") or self.choices.chance(30)]
-        return super()._publish()
+        """To statics that the loops do not touch. A counter that is read later changes its loop, so most are not."""
+        kept = [c for c in self.loop_counters if c.name.startswith("seen") or self.choices.chance(30)]
+        statements = []
+        for type_ in self.world.numeric:
+            if locals_ := [local for local in (*self.writable.get(type_, ()), *kept) if local.type == type_]:
+                total = reduce(partial(ir.Binary, type_, "+"), locals_[1:], cast(ir.Expr, locals_[0]))
+                statements.append(self._assign(self.world.add_static(type_, "total", ir.zero(type_)), total))
+        return tuple(statements)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..choices import Choices
 
 # A method with loops is compiled after 12 or 48 calls. Only the second gives the code around them a profile.
-_WARM_UPS = ("-Xcomp", "-Xcomp", *["-XX:CompileThresholdScaling=0.02"] * 4, *["-XX:CompileThresholdScaling=0.08"] * 3)
+_WARM_UPS = (*["-XX:CompileThresholdScaling=0.02"] * 2, "-XX:CompileThresholdScaling=0.08")
 _C2_ONLY = "-XX:-TieredCompilation"
 VERIFYING_PERCENT = 20
 
@@ -42,8 +42,9 @@ _COMPILER = (
     ),
     Knob(10, ("LoopStripMiningIterShortLoop=0",)),
     Knob(
-        50,
+        60,
         (
+            "LoopUnrollLimit=0",
             "LoopMaxUnroll=0",
             "LoopMaxUnroll=0",
             "LoopUnrollLimit=0",
@@ -73,7 +74,7 @@ _COMPILER = (
         ("g1", "shenandoah", "parallel", "serial"),
     ),
     *_on(30, "UseCompactObjectHeaders"),
-    *_on(60, "StressGCM"),
+    *_on(70, "StressGCM"),
     *_on(45, "StressLCM"),
     *_on(25, "StressIGVN"),
     *_on(12, "StressCCP", "StressIncrementalInlining", "StressMacroExpansion", "StressMacroElimination"),
@@ -116,7 +117,7 @@ def generate_flags(
     choices: Choices, collector: str, accepts: Callable[[str], bool], for_probes: bool
 ) -> tuple[str, ...]:
     """The draws do not depend on what is accepted, so two JDKs get the same flags as far as they can."""
-    flags = [choices.pick(_WARM_UPS)] + [_C2_ONLY] * choices.chance(90)
+    flags = ["-Xcomp"] * choices.chance(25) + [choices.pick(_WARM_UPS)] + [_C2_ONLY] * choices.chance(90)
     verifiers = _VERIFIERS if choices.chance(VERIFYING_PERCENT) else ()
     for knob in _COMPILER if for_probes else (*_COMPILER, *_COLLECTORS, *verifiers):
         is_on, setting = choices.chance(knob.percent), flags_of(choices.pick(knob.settings))

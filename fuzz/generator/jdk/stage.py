@@ -9,13 +9,14 @@ _LENGTHS = (12, 20, 33, 50, 64, 100, 100, 130, 200, 257, 400, 400, 1100)
 
 
 class Stage:
-    def __init__(self, world: World, max_repeats: int) -> None:
+    def __init__(self, world: World, max_repeats: int, fence_rate: int = 0) -> None:
         choices = world.choices
         self.world, self.max_repeats = world, max_repeats
+        self.fence_rate = fence_rate  # percent of hot loops
         self.length = choices.pick(_LENGTHS)  # of every long array
-        self.static_rate = choices.pick((0, 30, 60, 90))  # percent of accesses that go to a static, or start from one
+        self.static_rate = choices.pick((0, 40, 70, 90))  # percent of accesses that go to a static, or start from one
         self.idiom_rate = choices.pick((0, 0, 10, 30))
-        self.opaque_rate = choices.pick((0, 30, 60, 100))  # percent of bounds and offsets that C2 cannot see
+        self.opaque_rate = choices.pick((0, 0, 30, 60, 100))  # percent of bounds and offsets that C2 cannot see
         self.alternatives: dict[ir.Static, list[int]] = {}  # values that lead a loop another way
         self._scalars: dict[str, list[ir.Static]] = {}
         self._arrays: dict[str, list[ir.Expr]] = {}

@@ -38,7 +38,9 @@ class Values(MethodGenerator):
         self.spans: list[Span] = []  # of those enclosing loops whose bounds are tame
 
     def solid(self, type_: str, depth: int = 0) -> ir.Expr:
-        return self.stage.scalar(type_) if self.choices.chance(self.stage.static_rate) else super().solid(type_, depth)
+        if self.choices.chance(self.stage.static_rate // (1 + 2 * (depth > 0))):
+            return self.stage.scalar(type_)
+        return super().solid(type_, depth)
 
     def slot(self, type_: str, depth: int = 0, *, nullable: bool = False) -> ir.Slot:
         if type_ in ir.NUMERIC and self.choices.chance(self.stage.static_rate):
