@@ -87,6 +87,6 @@ class Copies:
             count = kit.int_op(count, "<<", kit.layout.size_of(element).bit_length() - 1)
         addresses = []
         for array, first, role in ((source, start, SOURCE), (target, position, TARGET)):
-            addresses.append(kit.at_index(ops.derived_pointer, DERIVED, [], array, first, element, control))
+            addresses.append(kit.at_index(ops.copy_address, DERIVED, [], array, first, element, control))
             addresses[-1].info = role
         kit.append(runtime.copy, ir.VOID, [*addresses, count], stub)

@@ -144,6 +144,12 @@ def derived_pointer(e: Emitter, node: Node) -> None:
     e.asm.op("lea", node.register, e.address(node))
 
 
+@instruct(Effect.PINNED)
+def copy_address(e: Emitter, node: Node) -> None:
+    """One end of a copy. It stands for the copy's accesses and gets their barriers, so no two copies share it."""
+    e.asm.op("lea", node.register, e.address(node))
+
+
 @instruct(Effect.PURE, faults_first=True)
 def array_length(e: Emitter, node: Node) -> None:
     e.asm.op("mov", node.register, e.address(node), False)
