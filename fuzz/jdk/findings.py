@@ -17,6 +17,7 @@ from . import triage
 from .case import JvmCase
 from .case_text import format_jvm_case
 from .reduction import reduce_on_jdk
+from .replay import recurs
 from .trial import JdkPlan, Suspicion, bench_for
 from .workbench import HANG, Symptom, Workbench
 
@@ -104,13 +105,13 @@ class Findings:
         alike = [f for f in self.found if (f.jdk, f.failure.rule, f.cause) == (jdk, symptom.rule, symptom.cause)]
         if alike and symptom.cause not in (None, HANG):
             return self._repeat(alike[0], suspicion)
+        if alike and recurs(bench, suspicion.case, symptom) and (known := self._explaining(bench, suspicion, alike)):
+            return self._repeat(known, suspicion)
         case = triage.confirmed(bench, suspicion.case, symptom)
         if case is None:
             is_timed = symptom.rule is Rule.POLL_DISTANCE or symptom.cause == HANG
             self.counts["timeouts_not_repeated"] += is_timed
             return None if is_timed else self._doubt(suspicion, "it did not recur in a fresh JVM")
-        if known := self._explaining(bench, case, symptom, alike):
-            return self._repeat(known, suspicion)
         if interpreted := triage.failure_when_interpreted(bench, case):
             blame = "oopsieve's own fault" if interpreted.rule is not Rule.CRASH else "no fault of the compiler"
             return self._doubt(suspicion, f"it fails with -Xint too, so it is {blame}")
@@ -126,10 +127,9 @@ class Findings:
             file.unlink(missing_ok=True)
         return self._repeat(known, suspicion) if known else self._doubt(suspicion, "its standalone file does not fail")
 
-    def _explaining(
-        self, bench: Workbench, case: JvmCase, symptom: Symptom, alike: list[JvmFinding]
-    ) -> JvmFinding | None:
+    def _explaining(self, bench: Workbench, suspicion: Suspicion, alike: list[JvmFinding]) -> JvmFinding | None:
         """A known finding, all of whose cures cure this one too. One with none explains only another with none."""
+        case, symptom = suspicion.case, suspicion.symptom
         for known in alike:
             if known.cures and all(triage.is_cured(bench, case, symptom, cure) for cure in known.cures):
                 return known
