@@ -19,7 +19,7 @@ def standalone_source(
     name: str, subject: list[str], flags: Sequence[str], collections: int, is_probe: bool, summary: str
 ) -> str:
     """`subject` is the class PROGRAM. The flags have passed flags.objection, so they cannot leave the comment."""
-    steps = [f"Subject program = new {PROGRAM}();", "program.warmUp();"]
+    steps = [f"Subject program = new {PROGRAM}();", "program.warmUp(program.warmUpRuns);"]
     if is_probe:
         steps += ["String complaint = new Probe(program).complaint();"]
         steps += ["if (complaint != null) throw new RuntimeException(complaint);"]

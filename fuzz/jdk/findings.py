@@ -18,6 +18,7 @@ from .case import JvmCase
 from .case_text import format_jvm_case
 from .reduction import reduce_on_jdk
 from .replay import recurs
+from .traits import traits_of
 from .trial import JdkPlan, Suspicion, bench_for
 from .workbench import HANG, Symptom, Workbench
 
@@ -30,6 +31,7 @@ class JvmFinding(Finding):
     flags: tuple[str, ...]
     cause: str | None = None
     cures: tuple[str, ...] = ()
+    traits: frozenset[str] = frozenset()
     failed: int = 0  # of the `tries` of its standalone file
     tries: int = 0
     files: dict[str, str] = field(default_factory=dict)
@@ -37,6 +39,9 @@ class JvmFinding(Finding):
     @property
     def label(self) -> str | None:
         return None if not self.tries else "deterministic" if self.failed == self.tries else "flaky"
+
+    def has_cause_of(self, other: JvmFinding) -> bool:
+        return self.cures == other.cures and (self.traits <= other.traits or other.traits <= self.traits)
 
     def as_json(self) -> dict[str, Any]:
         facts = {"jdk": str(self.jdk.home), "version": str(self.jdk), "flags": self.flags, "passes_with": self.cures}
@@ -74,7 +79,7 @@ def finish(
     if found is None:
         return None
     finding = finding_of(bench.jdk, found.case, found.symptom, path)
-    finding.failed, finding.tries = found.failed, found.tries
+    finding.failed, finding.tries, finding.traits = found.failed, found.tries, traits_of(found.case.program)
     finding.cures = triage.cures_of(bench, found.case, found.symptom, switches)
     notes = [
         origin,
@@ -119,7 +124,9 @@ class Findings:
         # Saved before it is reduced, so that an interruption loses nothing.
         early = [path, *map(Path, save_case(path, case, symptom, self._origin(suspicion)).values())]
         finding = finish(bench, case, symptom, path, self._origin(suspicion), self._switches)
-        known = next((other for other in alike if finding and other.cures == finding.cures), None)
+        known = next((other for other in alike if finding and finding.has_cause_of(other)), None)
+        if finding and known:
+            known.traits &= finding.traits
         if finding and not known:
             self.found.append(finding)
             return finding
@@ -128,8 +135,9 @@ class Findings:
         return self._repeat(known, suspicion) if known else self._doubt(suspicion, "its standalone file does not fail")
 
     def _explaining(self, bench: Workbench, suspicion: Suspicion, alike: list[JvmFinding]) -> JvmFinding | None:
-        """A known finding, all of whose cures cure this one too. One with none explains only another with none."""
+        """A known finding whose traits and cures this one has too. One with no cure explains only another with none."""
         case, symptom = suspicion.case, suspicion.symptom
+        alike = [known for known in alike if known.traits <= traits_of(case.program)]
         for known in alike:
             if known.cures and all(triage.is_cured(bench, case, symptom, cure) for cure in known.cures):
                 return known

@@ -7,15 +7,18 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 
+from ...model.ir import program as ir
 from ...oracles.interpreter import OverLimit
 from ...oracles.rules import Rule
 from ..generator.jdk.setups import sets_pace
 from ..reducer import declarations, expressions, statements
+from ..reducer.editing import with_statements
 from ..reducer.greedy import Pass, Search, on_program, program_size, spread_of_variables
 from .batch import Batch
 from .case import JvmCase, Setup
 from .case_text import format_jvm_case
 from .expected import MAX_STEPS, Expected
+from .traits import WIDE_RANGE, probe_values, traits_of
 from .workbench import HANG, PATIENCE, FlagsRefused, Symptom, Task, Workbench
 
 MAX_TESTS, MAX_TESTS_OF_A_HANG = 250, 40
@@ -34,6 +37,16 @@ def _no_collections(case: JvmCase) -> Iterator[JvmCase]:
 
 def _default_collector(case: JvmCase) -> Iterator[JvmCase]:
     yield _with_setup(case, collector=_DEFAULT_COLLECTOR)
+
+
+def _narrower_range(case: JvmCase) -> Iterator[JvmCase]:
+    halved: dict[int, ir.Block] = {
+        store.site: (replace(store, value=ir.Literal(store.value.type, int(store.value.value or 0) // 2)),)
+        for store in probe_values(case.program)
+        if isinstance(store.value, ir.Literal)
+    }
+    if WIDE_RANGE in traits_of(case.program):
+        yield replace(case, program=with_statements(case.program, lambda statement: halved.get(statement.site)))
 
 
 def _fewer_flags(case: JvmCase) -> Iterator[JvmCase]:
@@ -59,6 +72,7 @@ _PROGRAM_PASSES = (
 _PASSES: tuple[Pass[JvmCase], ...] = (
     _no_collections,
     _default_collector,
+    _narrower_range,
     *map(on_program, _PROGRAM_PASSES),
     _fewer_flags,
 )
@@ -68,6 +82,7 @@ def _size(case: JvmCase, text: str) -> tuple[int, ...]:
     setup = case.setup
     return (
         *program_size(case.program),
+        len(traits_of(case.program)),
         setup.collections,
         setup.collector != _DEFAULT_COLLECTOR,
         len(setup.flags),

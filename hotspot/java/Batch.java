@@ -77,19 +77,28 @@ final class Batch extends Collector {
         }
     }
 
+    /** Each runs once before any is warmed up, as a class that one loads may invalidate the code of another. */
     List<Subject> warmUp(List<String> names) throws ReflectiveOperationException {
         List<Subject> subjects = new ArrayList<>();
         for (String name : names) {
             say("running " + name);
-            Subject subject = (Subject) Class.forName(name).getDeclaredConstructor().newInstance();
-            try {
-                subject.warmUp();
-                subjects.add(subject);
-            } catch (Subject.WrongResult wrong) {
-                report(wrong);
-            }
+            subjects.add((Subject) Class.forName(name).getDeclaredConstructor().newInstance());
+            warmUp(subjects, subjects.get(subjects.size() - 1), 1);
+        }
+        for (Subject subject : List.copyOf(subjects)) {
+            say("running " + nameOf(subject));
+            warmUp(subjects, subject, subject.warmUpRuns);
         }
         return subjects;
+    }
+
+    void warmUp(List<Subject> subjects, Subject subject, int runs) {
+        try {
+            subject.warmUp(runs);
+        } catch (Subject.WrongResult wrong) {
+            report(wrong);
+            subjects.remove(subject);
+        }
     }
 
     void report(Subject.WrongResult wrong) {
@@ -121,11 +130,14 @@ final class Batch extends Collector {
         }
     }
 
+    /** Counts only if it shows: a flag can make System.gc() do nothing. */
     @Override
     void collect() {
         WeakReference<Object> witness = new WeakReference<>(new Object());
+        Object[] mover = {new Object()};
+        long before = addresses(mover)[0];
         super.collect();
-        if (witness.get() == null) collected++;
+        if (witness.get() == null || addresses(mover)[0] != before) collected++;
     }
 
     /** Also counts the objects that move. A second try is made for a collector that found nothing worth moving. */

@@ -78,9 +78,9 @@ abstract class Subject {
         expect(key, text.toString());
     }
 
-    void warmUp() {
-        for (int run = 0; run < warmUpRuns; run++) {
-            prepare(run % warmInputs);
+    void warmUp(int until) {
+        while (runs < until) {
+            prepare(runs % warmInputs);
             check();
         }
     }
