@@ -11,7 +11,7 @@ from .jdk import read_flags
 from .process import MARKER
 
 _COMPILATION = re.compile(
-    r" *\d+ +(?P<id>\d+) +(?P<marks>[%s!bn ]*?) *(?P<tier>\d)? +(?P<program>Program\d*)\$UnderTest::(?P<method>\S+)"
+    r" *\d+ +(?P<id>\d+) (?P<marks>[%s!bn ]*)(?:(?P<tier>\d) +)?(?P<program>Program\d*)\$UnderTest::(?P<method>\S+)"
     r"(?: @ -?\d+)? \(\d+ bytes\)(?P<remark>.*)"
 )
 _LATE_THREAD = re.compile(r'# "(Program\d*)"')

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from oopsieve.fuzz.jdk.workbench import Workbench
+from oopsieve.hotspot.jdk import probe_jdk
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -12,12 +14,51 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def need(reason):
+    (pytest.fail if os.environ.get("OOPSIEVE_REQUIRE_JDK") else pytest.skip)(reason)
+
+
+def home_of(release):
+    """OOPSIEVE_JDK17 or its like, or else the JDK on PATH if that is the release."""
+    home = os.environ.get(f"OOPSIEVE_JDK{release}")
+    javac = shutil.which("javac", path=str(Path(home, "bin")) if home else None)
+    if not javac or not subprocess.run([javac, "-version"], capture_output=True).stdout.startswith(
+        b"javac %d" % release
+    ):
+        need(f"needs JDK {release}: put it on PATH, or set OOPSIEVE_JDK{release} to its home")
+    return Path(javac).resolve().parent.parent
+
+
 @pytest.fixture(scope="session")
 def jdk17():
-    """The bin folder of a JDK 17: OOPSIEVE_JDK17, or the one on PATH."""
-    home = os.environ.get("OOPSIEVE_JDK17")
-    javac = shutil.which("javac", path=str(Path(home, "bin")) if home else None)
-    if javac and subprocess.run([javac, "-version"], capture_output=True).stdout.startswith(b"javac 17"):
-        return Path(javac).resolve().parent
-    reason = "needs JDK 17: put it on PATH, or set OOPSIEVE_JDK17 to its home"
-    (pytest.fail if os.environ.get("OOPSIEVE_REQUIRE_JDK") else pytest.skip)(reason)
+    return home_of(17)
+
+
+@pytest.fixture(scope="session")
+def jdk25():
+    return home_of(25)
+
+
+def open_bench(home, tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("scratch")
+    bench = Workbench(probe_jdk(home, scratch), scratch)
+    yield bench
+    bench.close()
+
+
+@pytest.fixture(scope="session")
+def bench17(jdk17, tmp_path_factory):
+    yield from open_bench(jdk17, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def bench25(jdk25, tmp_path_factory):
+    yield from open_bench(jdk25, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def buggy(bench17):
+    """A JDK with known bugs."""
+    if bench17.jdk.version != (17, 0, 3):
+        need("needs the bugs of JDK 17.0.3: set OOPSIEVE_JDK17 to its home")
+    return bench17

@@ -16,6 +16,7 @@ CORPUS = Path(corpus.__file__).parent
 DATA = Path(__file__).parent / "data"
 ZGC, SHENANDOAH = "zgc-single", "shenandoah-brooks"
 ZGC_GEN, LRB, G1 = "zgc-gen", "shenandoah-lrb", "g1"
+QUICK = "-XX:CompileThresholdScaling=0.02 -XX:-TieredCompilation"
 NODES = """
 class Node { Node next; Node other; int value; }
 object Node a = {next: b, other: a, value: 1};
@@ -26,6 +27,10 @@ object Node b = {next: a, other: b, value: 2};
 def case_of(program, gc=ZGC, options="", events=None):
     schedule = "" if events is None else "".join(f"\n{line}" for line in ("schedule:", *events))
     return parse_case(f"format: 1\ngc: {gc}\noptions: {options}{schedule}\nprogram:\n{program}").case
+
+
+def jvm_case_of(program, gc=G1, flags=QUICK, more=""):
+    return parse_case(f"format: 1\ngc: {gc}\njvm: {flags}\n{more}\nprogram:\n{program}").case
 
 
 def corpus_case(name):

@@ -30,7 +30,8 @@ def test_help_loads_neither_engine():
 def test_run_alone_replays_the_shipped_corpus():
     result = oopsieve("run")
     assert result.exit_code == 0
-    assert f"{len(list(CORPUS.glob('*.case')))} passed, 0 failed" in result.stdout
+    counts = [len(list(CORPUS.glob(pattern))) for pattern in ("*.case", "jdk/*.case")]
+    assert "{} passed, 0 failed, {} did not apply".format(*counts) in result.stdout
 
 
 @pytest.mark.parametrize(
@@ -125,6 +126,8 @@ def test_a_malformed_case_gets_file_line_and_cause(saved, command, text, message
         "fuzz --programs 0",
         "fuzz --max-unknown 5",
         "fuzz --proofs none --require proved",
+        "fuzz --jvm-flag -Xcomp",
+        "fuzz --jdk . --fault spill-before-heal",
         "run missing.case",
         "prove missing.log",
     ],
@@ -137,4 +140,5 @@ def test_the_cases_in_the_docs_run(saved):
     pages = Path(__file__).parent.parent.glob("docs/*.md")
     examples = [text for page in pages for text in re.findall(r"```case\n(.*?)```", page.read_text(), re.DOTALL)]
     assert examples
-    assert all(oopsieve("run", saved(text)).exit_code == 0 for text in examples)
+    for text in examples:
+        assert oopsieve("show" if "\njvm:" in text else "run", saved(text)).exit_code == 0

@@ -17,7 +17,7 @@ FLAGS = "-XX:+UseZGC -XX:-TieredCompilation -Xbatch -XX:CompileCommand=quiet -XX
 def dump(request, tmp_path):
     if request.param == "recorded":
         return RECORDED
-    tools = request.getfixturevalue("jdk17")
+    tools = request.getfixturevalue("jdk17") / "bin"
     subprocess.run([tools / "javac", "-d", tmp_path, DATA / "Chase.java"], check=True)
     prints = [f"-XX:CompileCommand=print,Chase::{name}" for name in ("sum", "hop", "label")]
     with (tmp_path / "dump.txt").open("w") as out:

@@ -8,7 +8,6 @@ from typing import Any
 
 from ... import corpus
 from ..case import CLEAN, Case
-from ..jdk.case import JvmCase
 from ..replay import meets_expectation, replay
 from ..tally import Finding, Tally
 from .inputs import find_cases, load_case
@@ -29,13 +28,7 @@ def run_cases(
     cases = {path: load_case(path, allowed_flags) for path in find_cases(paths or [Path(corpus.__file__).parent])}
     names = {path: str(path) if paths else path.name for path in cases}
     tally, rows = Tally(), list[dict[str, Any]]()
-    # A case of the model goes to the JDKs too only if it is named by itself, and not found in a folder.
-    on_jdks = {path: case for path, case in cases.items() if isinstance(case, JvmCase) or (homes and path in paths)}
-    table = (
-        run_on_jdks(on_jdks, names, homes, ignores_expectations, tally, as_json)
-        if homes and on_jdks
-        else JdkTable([], [])
-    )
+    table = run_on_jdks(cases, names, homes, ignores_expectations, tally, as_json) if homes else JdkTable([], [])
     for path, case in cases.items():
         if isinstance(case, Case):
             rows.append(_run_on_model(path, names[path], case, ignores_expectations, tally, as_json))

@@ -19,7 +19,6 @@ from ..jdk.triage import failure_when_interpreted
 from ..jdk.workbench import FlagsRefused, Workbench
 from ..tally import Tally
 from .jdks import open_jdks, scratch_folder, titles_of
-from .status import Refusal
 
 _WIDTH = len("FAIL poll-distance")
 
@@ -65,10 +64,7 @@ def run_on_jdks(
         print_row(titles, "case")
         for path, case in zip(cases, map(as_jvm_case, cases.values()), strict=True):
             case = replace(case, expectations=()) if ignores_expectations else case
-            try:
-                cells = [_judge(bench, path, case, tally) for bench in benches]
-            except (CompileError, OverLimit) as limit:
-                raise Refusal(f"{path}: this program cannot be run as Java: {limit}") from None
+            cells = [_judge(bench, path, case, tally) for bench in benches]
             print_row(cells, names[path])
             for bench, title, cell in zip(benches, titles, cells, strict=True):
                 row: dict[str, Any] = {
@@ -97,6 +93,8 @@ def _judge(bench: Workbench, path: Path, case: JvmCase, tally: Tally) -> _Cell:
         return _Cell(None, remark=reason)
     try:
         symptom = next(filter(None, islice(attempts(bench, case, counts=counts), case.attempts)), None)
+    except (CompileError, OverLimit) as limit:
+        return _Cell(None, remark=f"it is too large to run as Java: {limit}", is_doubt=True)
     except FlagsRefused as refusal:
         return _Cell(None, remark=f"the JVM refuses its flags: {refusal}", is_doubt=True)
     has_run, polls_off = counts.pop("attempts_as_c2", 0), counts.pop("polls_off", 0)

@@ -1,0 +1,153 @@
+"""The commands on real JDKs, and the way from a failure to a finding."""
+
+import json
+import re
+import shlex
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from oopsieve.fuzz.case_reader import parse_case
+from oopsieve.fuzz.jdk import findings as findings_module
+from oopsieve.fuzz.jdk.case_text import format_jvm_case
+from oopsieve.fuzz.jdk.findings import Findings
+from oopsieve.fuzz.jdk.replay import attempts
+from oopsieve.fuzz.jdk.trial import JdkPlan, Suspicion, Target, setup_for
+from oopsieve.fuzz.jdk.workbench import Symptom
+from oopsieve.hotspot.lowering.expressions import JavaExpressions
+from support import CORPUS, QUICK, corpus_case, jvm_case_of, oopsieve
+
+NULL_CHECK = "jdk/8342496-load-above-null-check"
+
+
+def fake_jdk(folder, script):
+    (folder / "bin").mkdir(parents=True)
+    (folder / "bin" / "java").write_text(f"#!/bin/sh\n{script}\n")
+    (folder / "bin" / "java").chmod(0o755)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        (None, "expected a JDK's home"),
+        ("echo 'libjvm.so: cannot open shared object file'; exit 1", "does not start: libjvm.so"),
+        ("echo '    java.version = 21.0.1'", "no HotSpot with the C2 compiler"),
+        ("echo '    java.version = 1.8.0_402'; echo ' intx LoopUnrollLimit = 60'", "needs JDK 11 or later"),
+        ("echo '    java.version = 21'; echo ' intx LoopUnrollLimit = 60'", "compiler is missing or broken"),
+    ],
+)
+@pytest.mark.parametrize("command", ["fuzz", "run"])
+def test_a_missing_or_broken_jdk_gets_a_clear_message(tmp_path, command, script, message):
+    result = oopsieve(command, "--jdk", fake_jdk(tmp_path, script) if script else tmp_path)
+    assert result.exit_code == 2
+    assert result.stderr.startswith(f"oopsieve: --jdk {tmp_path}: ")
+    assert message in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--gc zgc-single", "has no zgc-single; it has zgc-gen"),
+        ("--gc g1 --vary-flag NoSuchFlag", "Unrecognized VM option 'NoSuchFlag'"),
+        ("--jvm-flag -XX:+UseZGC", "done with --gc"),
+    ],
+)
+def test_what_a_jdk_lacks_gets_a_clear_message(jdk25, arguments, message):
+    result = oopsieve("fuzz", "--jdk", jdk25, *arguments.split())
+    assert (result.exit_code, message in result.stderr) == (2, True)
+
+
+def test_a_campaign_on_two_jdks(jdk17, jdk25, tmp_path):
+    options = ("--gc", "zgc", "--programs", 20, "--seed", 1, "--no-probes", "--json", "--out", tmp_path / "out")
+    result = oopsieve("fuzz", "--jdk", jdk17, "--jdk", jdk25, *options)
+    totals = json.loads(result.stdout)
+    assert (result.exit_code, totals["findings"], totals["programs"]) == (0, [], 20)
+    assert [jdk["gc"] for jdk in totals["jdks"]] == [["zgc-single"], ["zgc-gen"]]
+    assert totals["wasted_programs"] <= 2
+    assert min(totals[key] for key in ("runs", "collections", "nmethods", "objects_moved")) >= 10
+
+
+def test_a_campaign_that_exercises_nothing_gives_no_verdict(jdk25, tmp_path):
+    result = oopsieve("fuzz", "--jdk", jdk25, "--gc", "g1", "--programs", 3, "--jvm-flag", "-Xint", "--out", tmp_path)
+    assert (result.exit_code, "no program ran as C2 code" in result.stderr) == (3, True)
+
+
+def test_the_user_s_flags_win_and_a_varied_one_takes_both_states(bench25):
+    target = Target(bench25.jdk, ("g1",))
+    varied = ((("-XX:-UseSuperWord",), ("-XX:+UseSuperWord",)),)
+    plan = JdkPlan(1, (target,), Path(), ("-XX:LoopMaxUnroll=3",), varied)
+    drawn = [setup_for(plan, target, number, for_probes=False).flags for number in range(40)]
+    mine = {tuple(flag for flag in flags if re.search("LoopMaxUnroll|UseSuperWord", flag)) for flags in drawn}
+    assert mine == {("-XX:LoopMaxUnroll=3", "-XX:-UseSuperWord"), ("-XX:LoopMaxUnroll=3", "-XX:+UseSuperWord")}
+
+
+def test_a_fault_of_ours_is_not_blamed_on_the_jdk(jdk25, tmp_path, monkeypatch):
+    value = JavaExpressions.value
+    monkeypatch.setattr(JavaExpressions, "value", lambda self, expr: value(self, expr).replace(" + ", " - "))
+    options = ("--gc", "g1", "--programs", 3, "--seed", 1, "--no-probes", "--json", "--out", tmp_path)
+    result = oopsieve("fuzz", "--jdk", jdk25, *options)
+    assert (result.exit_code, json.loads(result.stdout)["findings"]) == (3, [])
+    assert "fails with -Xint too, so it is oopsieve's own fault" in result.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["unconfirmed"]
+
+
+def test_the_corpus_meets_its_expectations(jdk17, jdk25):
+    result = oopsieve("run", CORPUS / "jdk", "--jdk", jdk17, "--jdk", jdk25, "--json")
+    assert result.exit_code == 0
+    assert any(row["passed"] for row in json.loads(result.stdout)["cases"])
+
+
+def test_run_tabulates_which_jdks_fail(buggy, jdk25, tmp_path):
+    path, case = tmp_path / "a.case", corpus_case(NULL_CHECK)
+    path.write_text(format_jvm_case(replace(case, expectations=())))
+    result = oopsieve("run", path, "--jdk", buggy.jdk.home, "--jdk", jdk25)
+    assert result.exit_code == 1
+    assert re.match(r"17\.0\.3 +25[.\d]* +case\nFAIL crash +ok clean ", result.stdout)
+    assert shlex.split(result.stdout.splitlines()[-1])[2:] == ["run", str(path), "--jdk", str(buggy.jdk.home)]
+
+
+@pytest.mark.parametrize(("expect", "status"), [("crash on 11 to 24", 3), ("crash on 25", 1), ("clean on 25", 0)])
+def test_a_case_applies_only_where_it_expects_something(jdk25, tmp_path, expect, status):
+    path = tmp_path / "a.case"
+    path.write_text(format_jvm_case(jvm_case_of("void main() {} run main();", more=f"expect: {expect}")))
+    assert oopsieve("run", path, "--jdk", jdk25).exit_code == status
+
+
+@pytest.fixture
+def findings(buggy, tmp_path, monkeypatch):
+    monkeypatch.setattr(findings_module, "bench_for", lambda *_: buggy)
+    return Findings(JdkPlan(1, (Target(buggy.jdk, ()),), tmp_path), tmp_path / "out")
+
+
+def test_a_crash_becomes_one_small_finding_with_a_standalone_test(buggy, findings, tmp_path):
+    small = corpus_case(NULL_CHECK)
+    text = format_jvm_case(replace(small, expectations=())).replace("collections: 0\n", "")
+    text = text.replace("jvm:", f"jvm: {QUICK} -XX:-UseSuperWord").replace(
+        "run ", "late { spare = 1; }\nstatic int spare;\nrun "
+    )
+    case = parse_case(text).case
+    suspicion = Suspicion(0, "program 7", case, next(attempts(buggy, case)))
+    finding = findings.examine(suspicion)
+    assert (finding.failure.rule, finding.label, finding.collector) == ("crash", "deterministic", "shenandoah-lrb")
+    assert finding.statements <= small.program.size()
+    assert ("-XX:-UseSuperWord" in finding.flags, "-XX:+UseSerialGC" in finding.cures) == (False, True)
+    assert "SIGSEGV" in Path(finding.files["hs_err"]).read_text(errors="replace")
+    assert (findings.examine(suspicion), finding.occurrences) == (None, 2)
+
+    source = Path(finding.files["java"])
+    *flags, name = re.search("@run main/othervm (.*)", source.read_text())[1].split()
+    subprocess.run([buggy.jdk.home / "bin" / "javac", "-d", tmp_path, source], check=True)
+    for extra, fails in (([], True), (["-Xint"], False)):
+        command = [buggy.jdk.java, *flags, *extra, "-XX:-CreateCoredumpOnCrash", name]
+        assert bool(subprocess.run(command, cwd=tmp_path, capture_output=True).returncode) == fails
+
+
+def test_a_failure_that_does_not_recur_is_kept_but_is_no_finding(findings):
+    case = jvm_case_of("void main() {} run main();", more="collections: 0")
+    assert (
+        findings.examine(Suspicion(0, "probe 1", case, Symptom("wrong-result", "x", logs={"hs_err": b"log"}))) is None
+    )
+    assert "did not recur" in findings.doubts[0]
+    assert sorted(path.suffix for path in (findings.folder / "unconfirmed").iterdir()) == [".case", ".log"]

@@ -1,0 +1,177 @@
+"""Lowering, batches and probes, on real JDKs."""
+
+import os
+import re
+from dataclasses import replace
+
+import pytest
+from oopsieve.fuzz.generator.jdk.programs import generate_jdk_program
+from oopsieve.fuzz.generator.programs import generate_program
+from oopsieve.fuzz.jdk.batch import Batch
+from oopsieve.fuzz.jdk.case import Setup
+from oopsieve.fuzz.jdk.expected import Expected
+from oopsieve.fuzz.jdk.replay import attempts
+from oopsieve.fuzz.jdk.trial import valid_program
+from oopsieve.fuzz.jdk.workbench import HANG, Task
+from oopsieve.hotspot.process import Jvm, Stalled
+from support import QUICK, corpus_case, jvm_case_of
+
+FLAGS = tuple(QUICK.split())
+INTERPRETED = Setup("serial", ("-Xint",), collections=1)
+COUNTS = "static int n = 9; int main() { int h; for (int i = 0; i < n; i++) h = h * 31 + i; return h; }"
+
+
+def run(bench, programs, setup, task=Task.TEST, **settings):
+    with bench.compiled(programs, setup) as compiled:
+        batch = Batch(bench, compiled, setup, task, **settings)
+        return batch, dict(batch.failures())
+
+
+def expected_of(*texts):
+    return [Expected(jvm_case_of(text).program) for text in texts]
+
+
+def test_a_jdk_is_asked_what_it_has(bench17, bench25):
+    assert set(bench17.jdk.collectors) == {"zgc-single", "shenandoah-lrb", "g1", "parallel", "serial"}
+    assert set(bench25.jdk.collectors) == {"zgc-gen", "shenandoah-lrb", "g1", "parallel", "serial"}
+    assert [bench.jdk.has("-XX:+UseCompactObjectHeaders") for bench in (bench17, bench25)] == [False, True]
+    assert [bench.jdk.version[0] for bench in (bench17, bench25)] == [17, 25]
+
+
+@pytest.mark.parametrize("has_refers_to", [True, False])
+def test_java_means_what_the_interpreter_says(bench25, monkeypatch, has_refers_to):
+    monkeypatch.setattr(bench25.javac, "has_refers_to", has_refers_to)
+    generators = (generate_program, generate_jdk_program)
+    programs = [valid_program(generate, f"{has_refers_to} {index}") for generate in generators for index in range(40)]
+    batch, failures = run(bench25, [*programs, Expected(corpus_case("every-intrinsic").program)], INTERPRETED)
+    assert (failures, batch.as_c2, batch.counts["cleared_referents_judged"] > 0) == ({}, set(), True)
+
+
+def test_names_and_dead_code_that_javac_would_refuse(bench25):
+    programs = expected_of(
+        """class String { String this; int outcome; } class Program0 { } object String System = {this: System};
+        static String final; static int input = 3; static double Double = NaN;
+        int wait(int Subject, String _) {
+            poll; int true = cas(_.this, System, null); xchg(final, _); return Subject + true;
+        }
+        run wait(4, System); late { input = 4; }""",
+        "int main() { int n; while (1 < 0) n++; for (n = 5; 2 > 3 * 1; n++) {} return n; n++; } run main();",
+        "int main() { int n; while (0 == 0) { if (n > 3) return n; n++; } n = 9; } run main();",
+        "int main() { int n; do { n++; break; n++; } while (0 == 0); return n; } run main();",
+        "int main(int n) { if (n > 0) return 1; else return 2; n++; } run main(0);",
+        "int main() { int n; do { return 1; } while (n < 1); n++; } run main();",
+        "int main() { int n; while (1 / 0 < 1) n++; return n; } run main();",
+        "long main() { while (NaN != NaN) break; return -9223372036854775808L - -1 + (int) -Infinity; } run main();",
+    )
+    assert run(bench25, programs, INTERPRETED)[1] == {}
+
+
+@pytest.mark.parametrize(
+    ("body", "other"),
+    [
+        ("return 1;", "return 2;"),
+        ("d = 0.0;", "d = -0.0;"),
+        ("p.next = p;", "p.next = new Node();"),
+        ("p.next.value = 1;", "p.next.value = 2;"),
+        ("big = new long[99]; big[50] = 1L;", "big = new long[99]; big[51] = 1L;"),
+        ("offheap[3] = 1L;", "offheap[3] = 2L;"),
+        ("p.value = 1 / p.value;", "p = null; p.value = 1;"),
+        ("if (late_ == 1) d = 1.0;", "if (late_ == 1) d = 2.0;"),
+    ],
+)
+def test_each_part_of_an_outcome_is_compared(bench25, body, other):
+    frame = """class Node { Node next; int value; } object Node a = {next: b}; object Node b = {}; static Node root = a;
+    static double d; static long[] big; static int late_; int main(Node p) { %s } late { late_ = 1; } run main(a);"""
+    right, wrong, twin = expected_of(frame % body, frame % body, frame % other)
+    wrong.outcomes = twin.outcomes
+    failures = run(bench25, [right, wrong], INTERPRETED)[1]
+    assert {name: symptom.rule for name, symptom in failures.items()} == {"Program1": "wrong-result"}
+
+
+@pytest.mark.parametrize(
+    ("bench", "collector", "flags"),
+    [
+        ("bench17", "zgc-single", "-XX:ZFragmentationLimit=0"),
+        ("bench17", "g1", "-XX:+ExplicitGCInvokesConcurrent -XX:MaxTenuringThreshold=0"),
+        ("bench25", "zgc-gen", "-XX:ZFragmentationLimit=0"),
+        ("bench25", "shenandoah-lrb", "-XX:ShenandoahGarbageThreshold=0 -XX:ShenandoahImmediateThreshold=100"),
+    ],
+)
+def test_programs_run_as_c2_code_while_their_objects_move(request, bench, collector, flags):
+    programs = [valid_program(generate_jdk_program, f"{collector} {index}") for index in range(20)]
+    batch, failures = run(request.getfixturevalue(bench), programs, Setup(collector, (*FLAGS, *flags.split())))
+    assert (failures, batch.counts["jvms"]) == ({}, 1)
+    assert len(batch.exercised) >= 18
+    assert batch.counts["deoptimizations"] >= 3
+
+
+@pytest.mark.parametrize(("flag", "as_c2"), [("-XX:+DisableExplicitGC", 1), ("-XX:TieredStopAtLevel=1", 0)])
+def test_a_run_without_c2_or_collections_is_wasted(bench25, flag, as_c2):
+    batch, _ = run(bench25, expected_of(COUNTS + "run main();"), Setup("g1", (FLAGS[0], flag)))
+    assert (len(batch.as_c2), batch.exercised) == (as_c2, set())
+
+
+def test_a_crash_costs_only_its_own_program(bench25):
+    divides = "static int n = 1; int main() { return 1 / n; } late { n = 0; } run main();"
+    programs = expected_of(*[COUNTS + "run main();"] * 2, divides, *[COUNTS + "run main();"] * 3)
+    setup = Setup("g1", (*FLAGS, "-XX:AbortVMOnException=java.lang.ArithmeticException"))
+    batch, failures = run(bench25, programs, setup, group=4)
+    assert (list(failures), len(batch.exercised), batch.counts["jvms"]) == (["Program2"], 6, 2)
+    assert b"ArithmeticException" in failures["Program2"].logs["hs_err"]
+
+
+def test_a_crash_that_names_no_program_is_bisected(bench25, monkeypatch):
+    divides = "static int n = 1; int main() { return 1 / n; } late { n = 0; } run main();"
+    launch = bench25.launch
+    monkeypatch.setattr(bench25, "launch", lambda *arguments: launch(*arguments)._replace(suspect=None))
+    setup = Setup("g1", (*FLAGS, "-XX:AbortVMOnException=java.lang.ArithmeticException"), collections=1)
+    assert list(run(bench25, expected_of(divides.replace("0", "2"), divides, COUNTS + "run main();"), setup)[1]) == [
+        "Program1"
+    ]
+
+
+def test_secrets_in_the_environment_do_not_reach_a_jvm(bench25, monkeypatch):
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Dpassword=hunter2")
+    setup = Setup("g1", (*FLAGS, "-XX:AbortVMOnException=java.lang.ArithmeticException"))
+    (crash,) = run(bench25, expected_of("int main(int n) { return 1 / n; } run main(0);"), setup)[1].values()
+    assert b"hunter2" not in crash.logs["hs_err"]
+
+
+def test_a_hung_jvm_is_ended_and_the_batch_goes_on(bench25):
+    hangs, fine = expected_of(*["static int n = 2; void main() { while (n != 0) n = n - 2; } run main();"] * 2)
+    ((static, two),) = hangs.program.statics
+    hangs.program = replace(hangs.program, statics=((static, replace(two, value=1)),))
+    batch, failures = run(bench25, [hangs, fine], Setup("g1", FLAGS), patience=6)
+    assert ({name: symptom.cause for name, symptom in failures.items()}, batch.as_c2) == (
+        {"Program0": HANG},
+        {"Program1"},
+    )
+
+
+def test_a_process_is_ended_even_if_it_keeps_printing(tmp_path):
+    with pytest.raises(Stalled), Jvm(["sh", "-c", "while :; do echo $$; sleep 0.05; done"], tmp_path, 0.5) as jvm:
+        list(jvm.lines())
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(jvm.tail[0]), 0)
+
+
+def test_a_loop_that_polls_answers_and_one_that_does_not_is_found(buggy):
+    deaf = corpus_case("jdk/8282045-exit-within-loop")
+    twin = replace(
+        deaf,
+        setup=deaf.setup._replace(
+            flags=(*deaf.setup.flags, "-XX:+UseCountedLoopSafepoints", "-XX:LoopStripMiningIter=1")
+        ),
+    )
+    assert re.match("a safepoint request was answered only when the loop had ended", next(attempts(buggy, deaf)).detail)
+    assert next(attempts(buggy, twin)) is None
+    programs = [*expected_of(COUNTS + "probe { n = 2000000000; } run main();"), Expected(deaf.program)]
+    assert "Program1" in run(buggy, programs, deaf.setup, Task.SCREEN)[1]
+    batch, failures = run(buggy, programs[:1], deaf.setup, Task.PROBE)
+    assert (failures, batch.as_c2) == ({}, {"Program0"})
+
+
+def test_no_probe_is_judged_where_the_flags_ask_for_no_polls(bench25):
+    probe = expected_of(COUNTS + "probe { n = 2000000000; } run main();")
+    batch, failures = run(bench25, probe, Setup("g1", (*FLAGS, "-XX:-UseCountedLoopSafepoints"), 0), Task.SCREEN)
+    assert (failures, batch.loops_poll) == ({}, False)
