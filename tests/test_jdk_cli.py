@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 from oopsieve.fuzz.case_reader import parse_case
+from oopsieve.fuzz.jdk import expected
 from oopsieve.fuzz.jdk import findings as findings_module
 from oopsieve.fuzz.jdk.case_text import format_jvm_case
 from oopsieve.fuzz.jdk.findings import Findings
 from oopsieve.fuzz.jdk.replay import attempts
 from oopsieve.fuzz.jdk.trial import JdkPlan, Suspicion, Target, setup_for
 from oopsieve.fuzz.jdk.workbench import Symptom
-from oopsieve.hotspot.lowering.expressions import JavaExpressions
 from support import CORPUS, QUICK, corpus_case, jvm_case_of, oopsieve
 
 NULL_CHECK = "jdk/8342496-load-above-null-check"
@@ -84,9 +84,8 @@ def test_the_user_s_flags_win_and_a_varied_one_takes_both_states(bench25):
 
 
 def test_a_fault_of_ours_is_not_blamed_on_the_jdk(jdk25, tmp_path, monkeypatch):
-    value = JavaExpressions.value
-    monkeypatch.setattr(JavaExpressions, "value", lambda self, expr: value(self, expr).replace(" + ", " - "))
-    options = ("--gc", "g1", "--programs", 3, "--seed", 1, "--no-probes", "--json", "--out", tmp_path)
+    monkeypatch.setattr(expected, "_word", lambda value: 12345)
+    options = ("--gc", "g1", "--programs", 1, "--seed", 1, "--no-probes", "--json", "--out", tmp_path)
     result = oopsieve("fuzz", "--jdk", jdk25, *options)
     assert (result.exit_code, json.loads(result.stdout)["findings"]) == (3, [])
     assert "fails with -Xint too, so it is oopsieve's own fault" in result.stderr

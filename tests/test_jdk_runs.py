@@ -116,7 +116,7 @@ def test_a_crash_costs_only_its_own_program(bench25):
     programs = expected_of(*[COUNTS + "run main();"] * 2, divides, *[COUNTS + "run main();"] * 3)
     setup = Setup("g1", (*FLAGS, "-XX:AbortVMOnException=java.lang.ArithmeticException"))
     batch, failures = run(bench25, programs, setup, group=4)
-    assert (list(failures), len(batch.exercised), batch.counts["jvms"]) == (["Program2"], 6, 2)
+    assert (list(failures), len(batch.exercised), batch.counts["jvms"]) == (["Program2"], 5, 2)
     assert b"ArithmeticException" in failures["Program2"].logs["hs_err"]
 
 

@@ -71,12 +71,11 @@ class Launch(NamedTuple):
 
 
 def warm_up_runs(flags: Sequence[str], steps: int) -> int:
-    """Enough for C2 to compile the entry. A program with long loops gets there on its back edges."""
+    """Enough for C2 to compile the entry, or under -Xcomp to recompile it. Long loops get there on their back edges."""
     given = {name_of(flag): flag.partition("=")[2] for flag in flags}
     if "Xint" in given:
         return 20
-    if "Xcomp" in given:
-        return 140  # a method that has deoptimized is looked at again after 128 calls
+
     scale = float(text) if re.fullmatch(r"\d*\.?\d+", text := given.get("CompileThresholdScaling", "")) else 1
     runs = int(_DEFAULT_WARM_UP * min(scale, 4))
     return 20 + min(runs, max(runs // 4, runs * 5000 // steps))

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ..choices import Choices
 
-# A method with loops is compiled at once, or after 48 or 12 calls. Only 48 give the code around them a profile.
-_WARM_UPS = ("-Xcomp", "-XX:CompileThresholdScaling=0.08", *["-XX:CompileThresholdScaling=0.02"] * 2)
+# A method with loops is compiled after 12 or 48 calls. Only 48 give the code around them a profile.
+_WARM_UPS = ("-XX:CompileThresholdScaling=0.02", "-XX:CompileThresholdScaling=0.08")
 _C2_ONLY = "-XX:-TieredCompilation"
 VERIFYING_PERCENT = 20
 
@@ -117,7 +117,8 @@ def generate_flags(
     choices: Choices, collector: str, accepts: Callable[[str], bool], for_probes: bool
 ) -> tuple[str, ...]:
     """The draws do not depend on what is accepted, so two JDKs get the same flags as far as they can."""
-    flags = [choices.pick(_WARM_UPS)] + [_C2_ONLY] * choices.chance(90)
+    flags = choices.pick((["-Xcomp", _WARM_UPS[0]], [_WARM_UPS[0]], [_WARM_UPS[0]], [_WARM_UPS[1]]))
+    flags += [_C2_ONLY] * choices.chance(90)
     verifiers = _VERIFIERS if choices.chance(VERIFYING_PERCENT) else ()
     for knob in _COMPILER if for_probes else (*_COMPILER, *_COLLECTORS, *verifiers):
         is_on, setting = choices.chance(knob.percent), flags_of(choices.pick(knob.settings))
