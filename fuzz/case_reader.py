@@ -12,6 +12,7 @@ from ..model.compiler.options import MAX_REGISTERS, MIN_REGISTERS, Optimization,
 from ..model.faults import FAULTS
 from ..model.ir.arithmetic import MAX_INT
 from ..model.ir.parse import parse_program
+from ..model.ir.program import Try
 from ..model.ir.syntax import TextError
 from ..model.machine.schedule import (
     ACTIONS,
@@ -72,6 +73,8 @@ def parse_case(text: str, allowed_flags: Container[str] = ()) -> ParsedCase:
         return ParsedCase(read_jvm_case(header, parsed.program, allowed_flags), parsed.lines)
     for input_ in parsed.program.inputs:
         raise TextError(parsed.lines[input_.stores[0].site], "only a case with a 'jvm:' line can have further inputs")
+    for site in (statement.site for statement in parsed.program.statements() if isinstance(statement, Try)):
+        raise TextError(parsed.lines[site], "only a case with a 'jvm:' line can have 'try'")
     collector = one_of(header["gc"], "collector", COLLECTORS)
     case = Case(parsed.program, collector)
     if "options" in header:

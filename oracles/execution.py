@@ -24,6 +24,7 @@ class Leave:
 
 
 BREAK = Leave()
+STEPS_PER_CATCH = 500  # about what it costs a JVM
 
 
 class Execution(Evaluation):
@@ -177,6 +178,16 @@ class Execution(Evaluation):
         self.heap.unlock(reference)
         return leave
 
+    def _try(self, statement: ir.Try, variables: Variables) -> Leave | None:
+        depth = len(self._waiting)
+        try:
+            return self.block(statement.body, variables)
+        except JavaThrow:
+            del self._waiting[depth:]
+            self.trail += [statement.site] * STEPS_PER_CATCH
+            self._step(statement.site)
+            return None
+
     def _if(self, statement: ir.If, variables: Variables) -> Leave | None:
         arm = statement.then if self.holds(statement.test, variables) else statement.otherwise
         return self.block(arm, variables)
@@ -229,6 +240,7 @@ _STATEMENTS: dict[type, Callable[[Execution, Any, Variables], Leave | None]] = {
     ir.ReferentLoad: Execution._referent_load,
     ir.ArrayCopy: Execution._array_copy,
     ir.Synchronized: Execution._synchronized,
+    ir.Try: Execution._try,
     ir.If: Execution._if,
     ir.Loop: Execution._loop,
     ir.Return: Execution._return,

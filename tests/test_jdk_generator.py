@@ -70,6 +70,7 @@ def test_programs_reach_what_loop_optimizations_need(generated):
             "division": any(isinstance(e, ir.Binary) and e.op in "/%" for e in within),
             "doubles": any(e.type == ir.DOUBLE for e in within),
             "statics": any(isinstance(e, ir.Static) for e in within),
+            "a handler": any(isinstance(statement, ir.Try) for statement in statements),
             "a late null": endings == {"returns", "NullPointerException"},
             "a warm input": any(input_.kind == "warm" for input_ in expected.program.inputs),
         }
@@ -126,6 +127,11 @@ run main();
 )
 def test_sightings_of_referents_are_followed_if_some_timing_allows_them(root, sightings, outcome):
     assert Expected(jvm_case_of(WEAK % root).program).follow(f"0:{sightings}") == outcome
+
+
+def test_try_drops_an_exception_and_keeps_what_came_before():
+    text = "int main() { int n; for (int i = 0; i < 4; i++) try { n += 100; n += 6 / (i & 1); } return n; } run main();"
+    assert Expected(jvm_case_of(text).program).outcomes == {"0:": "returns 412"}
 
 
 def test_an_input_changes_the_expected_outcome():

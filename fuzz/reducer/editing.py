@@ -21,7 +21,7 @@ def with_statements(program: ir.Program, edit: Callable[[ir.Statement], ir.Block
                 result += replacement
             elif isinstance(statement, ir.If):
                 result.append(replace(statement, then=edited(statement.then), otherwise=edited(statement.otherwise)))
-            elif isinstance(statement, (ir.Loop, ir.Synchronized)):
+            elif isinstance(statement, (ir.Loop, ir.Synchronized, ir.Try)):
                 result.append(replace(statement, body=edited(statement.body)))
             else:
                 result.append(statement)

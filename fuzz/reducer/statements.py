@@ -24,13 +24,13 @@ def _without(program: ir.Program, sites: frozenset[int]) -> ir.Program:
 
 
 def unwrap(program: ir.Program) -> Iterator[ir.Program]:
-    """Puts a body in the place of its `if`, lock or loop. A loop or call may be needed only for its safepoint."""
+    """Puts a body in the place of what holds it. A loop or call may be needed only for its safepoint."""
     for statement in program.statements():
         poll = (ir.Poll(statement.site),)
         bodies: list[ir.Block] = [poll] if isinstance(statement, ir.Call) else []
         if isinstance(statement, ir.If):
             bodies = [statement.then, statement.otherwise]
-        elif isinstance(statement, ir.Synchronized):
+        elif isinstance(statement, (ir.Synchronized, ir.Try)):
             bodies = [statement.body]
         elif isinstance(statement, ir.Loop) and not _breaks_out(statement.body):
             bodies = [statement.body, statement.body + poll, poll + statement.body]
@@ -40,7 +40,7 @@ def unwrap(program: ir.Program) -> Iterator[ir.Program]:
 
 def _breaks_out(block: ir.Block) -> bool:
     within = [s.then + s.otherwise for s in block if isinstance(s, ir.If)]
-    within += [s.body for s in block if isinstance(s, ir.Synchronized)]
+    within += [s.body for s in block if isinstance(s, (ir.Synchronized, ir.Try))]
     return any(isinstance(s, ir.Break) for s in block) or any(map(_breaks_out, within))
 
 

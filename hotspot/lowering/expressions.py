@@ -14,7 +14,8 @@ float goto implements import instanceof interface native package permits private
 strictfp super switch this throw throws transient true try var void volatile yield _"""
 _OBJECT_METHODS = "clone equals finalize getClass hashCode notify notifyAll toString wait"
 _OUR_NAMES = """CloneNotSupportedException Cloneable Collector Double Elements Exception Handles Lanes OffHeap Outcome
-PhantomReference Probe String Subject System UnderTest VarHandle WeakReference WrongResult input offHeap outcome"""
+PhantomReference Probe RuntimeException String Subject System UnderTest VarHandle WeakReference WrongResult
+input offHeap outcome"""
 _RESERVED = frozenset(f"{_KEYWORDS} {_OBJECT_METHODS} {_OUR_NAMES}".split())
 
 

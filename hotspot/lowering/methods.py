@@ -74,6 +74,10 @@ class JavaMethods(JavaExpressions):
             case ir.Synchronized(_, local, block):
                 body = self._block(block)
                 return body._replace(lines=[f"synchronized ({self.value(local)}) {{", *indented(body.lines), "}"])
+            case ir.Try(_, block):
+                body = self._block(block)
+                lines = ["try {", *indented(body.lines), "} catch (RuntimeException dropped$) {", "}"]
+                return _Code(lines, breaks=body.breaks)
             case ir.If():
                 return self._if(statement)
             case ir.Loop():

@@ -83,6 +83,8 @@ class Parser(GraphKit):
                 case ir.Poll():
                     self.move_to(statement.site, Resume.AFTER)
                     self.with_state(ops.poll, ir.VOID, [])
+                case ir.Try():
+                    raise NotImplementedError("the model has no exception handlers")
                 case _ if not self._control(statement):
                     return False
             if raced and (slot := accessed_slot(statement)) and is_raced(slot, raced):

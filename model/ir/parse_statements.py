@@ -98,6 +98,11 @@ class MethodReader:
                 if not isinstance(local, ir.Local) or not ir.is_reference(local.type):
                     raise error(syntax, "'synchronized' needs a local that holds a reference")
                 return ir.Synchronized(site, local, self._block(parts[1]))
+            case "attempt":
+                if parts[0] != "try":
+                    hint = "; 'try' takes no 'catch', and drops any exception" * (parts[0] == "catch")
+                    raise error(syntax, f"unexpected '{{' after '{parts[0]}'{hint}")
+                return ir.Try(site, self._block(parts[1]))
             case "leave":
                 if not self.loop_depth:
                     raise error(syntax, "'break' outside a loop")

@@ -61,7 +61,7 @@ def _block(block: ir.Block, labels: Mapping[int, str], indent: str) -> Iterator[
             yield f"{start}{headline(statement) if statement.top_tested else 'do'} {{"
             yield from _block(statement.body, labels, indent + "    ")
             yield indent + ("}" if statement.top_tested else f"}} while ({_test(statement.test)});")
-        elif isinstance(statement, ir.Synchronized):
+        elif isinstance(statement, (ir.Synchronized, ir.Try)):
             yield f"{start}{headline(statement)} {{"
             yield from _block(statement.body, labels, indent + "    ")
             yield indent + "}"
@@ -84,6 +84,8 @@ def headline(statement: ir.Statement) -> str:
             return _invocation(None, "arraycopy", operands)
         case ir.Synchronized(_, local):
             return f"synchronized ({local.name})"
+        case ir.Try():
+            return "try"
         case ir.If(_, test):
             return f"if ({_test(test)})"
         case ir.Loop(_, test, counter=ir.Counter(local, start, stride)):

@@ -215,6 +215,14 @@ class Synchronized:
 
 
 @dataclass(frozen=True, slots=True)
+class Try:
+    """An exception ends its body, and is dropped. Only real JDKs compile it."""
+
+    site: int
+    body: Block
+
+
+@dataclass(frozen=True, slots=True)
 class If:
     site: int
     test: Compare
@@ -256,7 +264,7 @@ class Poll:
     site: int
 
 
-Statement = Assign | Atomic | Call | ReferentLoad | ArrayCopy | Synchronized | If | Loop | Break | Return | Poll
+Statement = Assign | Atomic | Call | ReferentLoad | ArrayCopy | Synchronized | Try | If | Loop | Break | Return | Poll
 Block = tuple[Statement, ...]
 
 
@@ -342,5 +350,5 @@ def statements_in(block: Block) -> Iterator[Statement]:
         if isinstance(statement, If):
             yield from statements_in(statement.then)
             yield from statements_in(statement.otherwise)
-        elif isinstance(statement, (Loop, Synchronized)):
+        elif isinstance(statement, (Loop, Synchronized, Try)):
             yield from statements_in(statement.body)

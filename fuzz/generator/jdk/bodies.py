@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from ....model.ir import program as ir
 from ....model.ir.arithmetic import BITS, COMPARISONS, wrap
-from ..statements import MAX_NESTING
-from .values import Values, applied, converted
+from ..statements import MAX_NESTING, Callee
+from .disguises import applied, converted
+from .stage import Stage
+from .values import Values
 
+_BLOCKS = ("body", "then", "otherwise")
 _UPDATES = ("+", "+", "+", "-", "*", "^", "|", "&")
 
 
 class Bodies(Values):
+    def __init__(self, stage: Stage, name: str, callees: Sequence[Callee]) -> None:
+        super().__init__(stage, name, callees)
+        self._tests: list[ir.Compare] = []
+
     def _number_type(self) -> str:
         return self.choices.pick(self.world.numeric)
 
@@ -77,11 +87,17 @@ class Bodies(Values):
         choices, guard = self.choices, None
         if self.spans and choices.chance(70):
             counter, low, high = self._span()
-            divisor = applied(counter, "+", 1 - low if choices.chance(75) else -1 - high)
+            divisor = applied(counter, "+", 1 - low - self.takes_risk() if choices.chance(75) else -1 - high)
         else:
-            divisor = self.variable(ir.INT) if choices.chance(50) else self.world.opaque(choices.pick((0, 1, 7, -1)))
-            guard = ir.Compare("!=", divisor, ir.zero(ir.INT))
-        type_ = divisor.type if choices.chance(80) or ir.LONG not in self.world.numeric else ir.LONG
+            divisor = (
+                self.variable(ir.INT)
+                if choices.chance(50)
+                else self._bound(ir.INT, choices.pick((0, 1, 7, -1)), (0, 3), 100)
+            )
+            guard = None if self.takes_risk() else ir.Compare("!=", divisor, ir.zero(ir.INT))
+        type_ = (
+            divisor.type if choices.chance(70) or ir.LONG not in self.world.numeric else choices.pick((ir.INT, ir.LONG))
+        )
         quotient = ir.Binary(type_, choices.pick("/%"), self.number(type_, 0), converted(divisor, type_))
         # A result that is overwritten or unused lets the division float.
         targets = (self._local(type_), self._local(type_), self.slot(type_), self._declare(type_, "unused"))
@@ -97,12 +113,17 @@ class Bodies(Values):
             ),
         )
 
+    def _test(self) -> ir.Compare:
+        """C2 merges a test with an earlier one that is the same."""
+        if not self._tests or not self.choices.chance(30):
+            self._tests.append(self._counter_test())
+        return self._tests[-1]
+
     def _counter_test(self) -> ir.Compare:
         """Its value changes within the loop's range or just outside, or is the same on every trip."""
         choices = self.choices
         if not self.spans or choices.chance(25):
-            flag = self.world.opaque(choices.below(2))
-            self.stage.alternatives[flag] = [0, 1]
+            flag = self._bound(ir.INT, choices.below(2), (0, 1), 100)
             return ir.Compare(choices.pick(("==", "!=")), flag, ir.zero(ir.INT))
         counter, low, high = self._span()
         if choices.chance(20):
@@ -116,18 +137,39 @@ class Bodies(Values):
         left = self._plus(applied(counter, "*", scale), offset)
         turns = [wrap(scale * at + offset, bits) for at in (low - 1, low, low + 1, (low + high) // 2, high, high + 1)]
         right = self._bound(counter.type, choices.pick(turns), turns)
-        if choices.chance(10):  # an unsigned comparison
+        if choices.chance(15):  # an unsigned comparison
             left, right = applied(left, "+", 1 << bits - 1), applied(right, "+", 1 << bits - 1)
         return ir.Compare(choices.pick(tuple(COMPARISONS)), left, right)
 
-    def _bound(self, type_: str, value: int, alternatives: list[int]) -> ir.Expr:
-        bound = self._known(type_, value, self.stage.opaque_rate)
-        if isinstance(bound, ir.Static):
-            self.stage.alternatives[bound] = [wrap(other, BITS[type_]) for other in alternatives]
-        return bound
-
     def _guarded(self, room: int) -> ir.Block:
-        return self._if(room, self._counter_test) if self.nesting < MAX_NESTING else self._reduction(room)
+        if self.nesting >= MAX_NESTING:
+            return self._reduction(room)
+        shape = self.choices.below(10)
+        if shape < 6:
+            return self._if(room, self._test)
+        site, test, then = self.world.new_site(), self._test(), () if shape < 7 else self._nested(2)
+        # C2 merges what both arms do, and must not lift it above its own checks.
+        return (ir.If(site, test, (*self._fixed_update(1), *then) if shape == 9 else then, self._copied(then)),)
+
+    def _copied(self, block: ir.Block) -> ir.Block:
+        copies = []
+        for statement in block:
+            inner = {name: self._copied(part) for name in _BLOCKS if (part := getattr(statement, name, ()))}
+            copies.append(replace(statement, site=self.world.new_site(), **inner))  # type: ignore[arg-type]
+        return tuple(copies)
+
+    def _counter_exit(self, room: int) -> ir.Block:
+        return (self._leave_if(self._test()),) if self.in_loop else self._reduction(room)
+
+    def _attempt(self, room: int) -> ir.Block:
+        """What it catches may well throw, at the loop's first or last trip or on another input."""
+        if self.nesting >= MAX_NESTING:
+            return self._reduction(room)
+        site, risk = self.world.new_site(), self.world.risk
+        self.world.risk = self.choices.pick((risk, 30, 60))
+        body = self.choices.pick((self._division, self._sweep, self._gather, self._nested, self._nested))(min(room, 4))
+        self.world.risk = risk
+        return (ir.Try(site, body),)
 
     def _leave_if(self, test: ir.Compare) -> ir.If:
         site = self.world.new_site()

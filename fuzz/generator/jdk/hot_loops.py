@@ -11,7 +11,8 @@ from ..loop_bodies import Kernel
 from ..loops import NEGATED
 from ..statements import MAX_NESTING
 from .bodies import Bodies
-from .values import Span, applied, converted
+from .disguises import applied, converted
+from .values import Span
 
 _ALWAYS = ir.Compare("==", ir.zero(ir.INT), ir.zero(ir.INT))
 
@@ -24,6 +25,8 @@ class Course(NamedTuple):
     op: str
     limit: ir.Expr
     stride: int
+    may_be_skipped: bool = False  # its body is safe only if the test comes first
+    fits_short: bool = False
 
 
 class HotLoops(Bodies):
@@ -49,7 +52,10 @@ class HotLoops(Bodies):
         if isinstance(course.limit, ir.Static | ir.Length) and choices.chance(70):
             end = self._declare(counter.type, "end")
             before, course = (self._assign(end, course.limit),), course._replace(limit=end)
-        return (*before, *kernel.before, *self._in_some_form(course, kernel.body, exits), *kernel.after)
+        loop = self._in_some_form(course, kernel.body, exits)
+        # Often to the very slot that the loop writes.
+        stores = [self._fixed_update(1) if choices.chance(12) else () for _ in range(2)]
+        return (*before, *stores[0], *kernel.before, *loop, *kernel.after, *stores[1])
 
     def _counter_type(self) -> str:
         return ir.LONG if ir.LONG in self.world.numeric and self.choices.chance(35) else ir.INT
@@ -75,12 +81,17 @@ class HotLoops(Bodies):
         first, last = (low, high)[::sign]
         near = [first - sign, first, first + sign, (low + high) // 2, last - sign, last + sign, last + 9 * sign]
         start, limit = self._bound(type_, first, near), self._bound(type_, last + sign * (not is_inclusive), near)
+        may_be_skipped = False
         outer = choices.pick(self.spans) if self.spans and choices.chance(45) else None
         if outer and max(high, outer.high) - min(low, outer.low) < most * step and abs(outer.low) < 1 << 30:
             # A triangular nest. On some trips of the outer loop the inner one starts past its limit.
             tied = converted(outer.counter, type_)
-            start, limit = (tied, limit) if choices.chance(60) else (start, tied)
-            low, high = min(low, outer.low), max(high, outer.high)
+            ties_start = choices.chance(60)
+            start, limit = (tied, limit) if ties_start else (start, tied)
+            if may_be_skipped := choices.chance(50):  # its accesses fit only the few trips that it really makes
+                low, high = (min(outer.low, high), high) if ties_start == (sign > 0) else (low, max(low, outer.high))
+            else:
+                low, high = min(low, outer.low), max(high, outer.high)
         elif (sign, high, is_inclusive, type_) == (1, length - 1, False, ir.INT) and choices.chance(50):
             limit = ir.Length(ir.INT, self.stage.array(choices.pick(self.world.numeric)))
         elif isinstance(limit, ir.Static) and 0 < low <= high < 1 << 30 and choices.chance(20):
@@ -90,7 +101,9 @@ class HotLoops(Bodies):
             if step == 1 and not (outer or is_inclusive) and choices.chance(5)
             else "<>"[sign < 0] + "=" * is_inclusive
         )
-        return Course(counter, start, op, limit, sign * step), Span(counter, low, high)
+        return Course(counter, start, op, limit, sign * step, may_be_skipped, -30_000 < low <= high < 30_000), Span(
+            counter, low, high
+        )
 
     def _body(self, counter: ir.Local, room: int) -> Kernel:
         choices = self.choices
@@ -120,16 +133,19 @@ class HotLoops(Bodies):
 
     def _in_some_form(self, course: Course, body: ir.Block, exits: list[ir.If]) -> ir.Block:
         """In each form the body sees the counter's values from its start, up to its limit."""
-        choices, (counter, start, op, limit, stride) = self.choices, course
+        choices, (counter, start, op, limit, stride, *_) = self.choices, course
         site, test, form = self.world.new_site(), ir.Compare(op, counter, limit), choices.below(20)
         for leave in exits:
             place = choices.pick((0, len(body), len(body), choices.below(len(body) + 1)))
             body = (*body[:place], leave, *body[place:])
-        if form < 10:
+        if form < 10 or (course.may_be_skipped and 11 <= form < 15):
             return (ir.Loop(site, test, body, counter=ir.Counter(counter, start, stride)),)
         step = self._advance(counter, stride)
         if form < 11:  # C2 cannot see the stride
-            step = self._assign(counter, ir.Binary(counter.type, "+", counter, self.world.opaque(stride, counter.type)))
+            step = self._assign(counter, ir.Binary(counter.type, "+", counter, self._known(counter.type, stride, 100)))
+        elif course.fits_short and choices.chance(12):  # a counter of type short
+            bits = BITS[counter.type] - 16
+            step = self._assign(counter, applied(applied(step.value, "<<", bits), ">>", bits))
         if form < 15:
             return self._assign(counter, start), ir.Loop(site, test, (*body, step), top_tested=form < 11)
         # The test is within the loop, after whatever does not depend on the counter.
@@ -156,6 +172,8 @@ _MAKERS: dict[str, Callable[[HotLoops, int], ir.Block]] = {
     "division": HotLoops._division,
     "extremum": HotLoops._extremum,
     "guarded": HotLoops._guarded,
+    "counter-exit": HotLoops._counter_exit,
+    "try": HotLoops._attempt,
     "search": HotLoops._search,
     "fence": HotLoops._fence,
     "idle-lock": HotLoops._idle_lock,

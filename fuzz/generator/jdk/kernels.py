@@ -11,7 +11,7 @@ from .hot_loops import HotLoops
 
 
 class Kernels(HotLoops):
-    def generate(self, size: int) -> Callee:
+    def _generate(self, size: int) -> Callee:
         choices, world = self.choices, self.world
         parameters = tuple(
             self._writable(choices.pick(world.references + world.numeric)) for _ in range(choices.below(3))

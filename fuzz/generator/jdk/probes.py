@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from ....model.ir import program as ir
 from ....model.ir.arithmetic import BITS
 from ..statements import Callee
+from .disguises import applied
 from .hot_loops import Course
 from .kernels import Kernels
 from .stage import Stage
-from .values import Span, applied
+from .values import Span
 
 # Nothing here calls or allocates, which would poll whatever C2 made of the loop.
 FEATURES = (
@@ -21,6 +22,8 @@ _BILLION = 10**9
 
 
 class Probes(Kernels):
+    indexes_by_counter = False
+
     def __init__(self, stage: Stage, name: str, callees: Sequence[Callee]) -> None:
         super().__init__(stage, name, callees)
         self.long_run: dict[ir.Static, int] = {}  # the probe input
@@ -43,14 +46,16 @@ class Probes(Kernels):
         start = self._widening(counter.type, 0, first) if first or choices.chance(40) else ir.zero(counter.type)
         limit = self._widening(counter.type, usual * stride, last)
         op = "!=" if abs(stride) == 1 and choices.chance(5) else "<>"[sign < 0] + "=" * choices.chance(20)
+        span = Span(counter, *sorted((0, usual * stride)))
         with self._inside(usual + 1, counter):
+            self.spans.append(span)
             self.nesting += 1
             body = (
                 self._long_loop(room, inner_trips) if inner_trips else self._block(choices.pick((0, 0, 0, 1, 1, 2, 3)))
             )
             body += self._recurrence(1) if not inner_trips and (not body or choices.chance(70)) else ()
             self.nesting -= 1
-            span = Span(counter, *sorted((0, usual * stride)))
+            self.spans.pop()
             exits = [self._far_exit(span, sign, last)] if choices.chance(45) else []
         end = self._declare(counter.type, "end")
         return self._assign(end, limit), *self._in_some_form(Course(counter, start, op, end, stride), body, exits)
@@ -70,6 +75,11 @@ class Probes(Kernels):
     def _far_exit(self, span: Span, sign: int, last: int) -> ir.If:
         """Only a warm input takes it."""
         shrink, counter = self.choices.pick((1, 2, 2, 4)), span.counter
+        if self.choices.chance(25):  # a linear test, for which C2 splits the range; on the long run it overflows
+            scale, edge = self.choices.pick((2, 3, 1000)), (1 << BITS[counter.type] - 1) - (sign > 0)
+            bound = self._widening(counter.type, sign * scale * (span.high - span.low + 9), sign * edge)
+            self.stage.alternatives[bound] = [scale * (span.low + span.high) // 2]
+            return self._leave_if(ir.Compare("<>"[sign > 0], applied(counter, "*", scale), bound))
         cap = self._widening(counter.type, sign * (span.high - span.low + 9), last if last * sign > 0 else 0)
         self.stage.alternatives[cap] = [(span.low + span.high) // 2 // shrink]
         measure = applied(counter, "/", shrink) if shrink > 1 else counter

@@ -20,10 +20,11 @@ from .stage import Stage
 _NUMERIC_FEATURES = (
     *("reduction", "second-counter", "fixed-update", "fixed-update", "sweep", "sweep", "gather", "division"),
     *("extremum", "guarded", "guarded", "arithmetic", "hot-loop", "hot-loop", "kernel", "kernel"),
+    *("kernel", "counter-exit", "try", "try"),
 )
 _HEAP_FEATURES = (
     *("load", "load", "store", "store", "repeat", "atomic", "acmp", "acmp", "search", "search", "null-test"),
-    *("allocate", "poll", "call", "sweep", "idle-lock", "guarded", "hot-loop"),
+    *("allocate", "poll", "call", "sweep", "idle-lock", "guarded", "hot-loop", "try"),
 )
 _KERNEL_SIZES = (1, 1, 1, 1, 1, 6, 12, 20)  # 1 is one loop, with a body of one to three statements
 

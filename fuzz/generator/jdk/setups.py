@@ -58,8 +58,11 @@ _COMPILER = (
         5, "PartialPeelLoop", "RangeCheckElimination", "SplitIfBlocks", "UseProfiledLoopPredicate", "DoEscapeAnalysis"
     ),
     *_off(4, "ReduceInitialCardMarks", "ReduceBulkZeroing", "ReduceFieldZeroing", "EliminateLocks", "UseTLAB"),
-    *_on(5, "AlignVector", "OptimizeFill", "UseCondCardMark", "UseCMoveUnconditionally"),
-    Knob(10, ("PerMethodTrapLimit=0",)),
+    *_on(5, "AlignVector", "UseCondCardMark", "UseCMoveUnconditionally"),
+    Knob(18, ("PerMethodTrapLimit=0",)),
+    Knob(6, ("ObjectAlignmentInBytes=16",)),
+    *_on(15, "OptimizeFill"),
+    *_off(8, "OptimizeUnstableIf", "UseAutoVectorizationPredicate"),
     Knob(35, ("MaxInlineSize=0 FreqInlineSize=0",)),
     Knob(10, ("UseAVX=0", "UseAVX=1", "UseAVX=2", "MaxVectorSize=16")),
     Knob(
@@ -69,7 +72,6 @@ _COMPILER = (
             "-UseCompressedOops",
             "HeapBaseMinAddress=8g",
             "HeapBaseMinAddress=40g",
-            "ObjectAlignmentInBytes=16",
         ),
         ("g1", "shenandoah", "parallel", "serial"),
     ),

@@ -17,6 +17,8 @@ class Stage:
         self.static_rate = choices.pick((0, 40, 70, 90))  # percent of accesses that go to a static, or start from one
         self.idiom_rate = choices.pick((0, 0, 10, 30))
         self.opaque_rate = choices.pick((0, 0, 30, 60, 100))  # percent of bounds and offsets that C2 cannot see
+        self.disguise_rate = choices.pick((0, 0, 0, 25, 60))  # percent of them that it learns late, or knows in part
+        self.fresh_rate = choices.pick((0, 0, 0, 50))  # percent of long arrays that the method allocates itself
         self.alternatives: dict[ir.Static, list[int]] = {}  # values that lead a loop another way
         self._scalars: dict[str, list[ir.Static]] = {}
         self._arrays: dict[str, list[ir.Expr]] = {}

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ....model.ir import program as ir
-from ....model.ir.arithmetic import BITS, wrap
-from ..methods import MethodGenerator
+from ....model.ir.arithmetic import BITS, MAX_INT
 from ..statements import Callee
+from .disguises import Disguises, applied, converted
 from .stage import Stage
 
 
@@ -20,22 +20,14 @@ class Span(NamedTuple):
     high: int
 
 
-def converted(expr: ir.Expr, type_: str) -> ir.Expr:
-    return expr if expr.type == type_ else ir.Convert(type_, expr)
+class Values(Disguises):
+    indexes_by_counter = True
 
-
-def applied(expr: ir.Expr, op: str, number: int) -> ir.Expr:
-    if (op, number) in (("+", 0), ("*", 1)):
-        return expr
-    type_ = ir.INT if op in ("<<", ">>", ">>>") else expr.type
-    return ir.Binary(expr.type, op, expr, ir.Literal(type_, wrap(number, BITS[type_])))
-
-
-class Values(MethodGenerator):
     def __init__(self, stage: Stage, name: str, callees: Sequence[Callee]) -> None:
-        super().__init__(stage.world, name, callees)
-        self.stage, self.max_repeats = stage, stage.max_repeats
+        super().__init__(stage, name, callees)
         self.spans: list[Span] = []  # of those enclosing loops whose bounds are tame
+        self._fresh_arrays: dict[str, ir.Local] = {}
+        self._last_number: dict[str, ir.Slot] = {}
 
     def solid(self, type_: str, depth: int = 0) -> ir.Expr:
         if self.choices.chance(self.stage.static_rate // (1 + 2 * (depth > 0))):
@@ -47,7 +39,13 @@ class Values(MethodGenerator):
             return self.stage.scalar(type_)
         if self.spans and not nullable and type_ in (*ir.NUMERIC, "Node") and self.choices.chance(30):
             return self._element(type_)
-        return super().slot(type_, depth, nullable=nullable)
+        last = self._last_number.get(type_)
+        if last and self.choices.chance(40) and self._is_still_safe(last):
+            return last
+        slot = super().slot(type_, depth, nullable=nullable)
+        if type_ in ir.NUMERIC:
+            self._last_number[type_] = slot
+        return slot
 
     def variable(self, type_: str) -> ir.Expr:
         if self.spans and self.choices.chance(35):
@@ -63,17 +61,33 @@ class Values(MethodGenerator):
         return self.spans[-1] if self.choices.chance(70) else self.choices.pick(self.spans)
 
     def _plus(self, expr: ir.Expr, offset: int) -> ir.Expr:
-        if self.choices.chance(self.stage.opaque_rate // 3):
-            return ir.Binary(expr.type, "+", expr, self.world.opaque(wrap(offset, BITS[expr.type]), expr.type))
-        return applied(expr, "+", offset)
+        addend = self._bound(expr.type, offset, (offset + 1, offset - 1), self.stage.opaque_rate // 3)
+        return expr if addend == ir.zero(expr.type) else ir.Binary(expr.type, "+", expr, addend)
 
     def _element(self, type_: str) -> ir.Element:
-        return ir.Element(type_, self.stage.array(type_), self._linear_index())
+        return ir.Element(type_, self._array(type_), self._linear_index())
+
+    def _array(self, element: str) -> ir.Expr:
+        """C2 knows the length of one that the method allocates, and that it starts as zeros."""
+        choices, length = self.choices, self.stage.length
+        if element not in ir.NUMERIC or not choices.chance(self.stage.fresh_rate):
+            return self.stage.array(element)
+        if element not in self._fresh_arrays:
+            fresh = self._fresh_arrays[element] = self._declare(f"{element}[]", "fresh")
+            self.prelude.append(self._assign(fresh, ir.New(fresh.type, self._known(ir.INT, length, 25))))
+            if choices.chance(30):
+                zero, count = ir.zero(ir.INT), ir.Literal(ir.INT, choices.pick((length, length // 2, 3)))
+                self.prelude.append(
+                    ir.ArrayCopy(self.world.new_site(), (self.stage.array(element), zero, fresh, zero, count))
+                )
+            if choices.chance(70):
+                self.prelude.append(self._assign(self.world.add_static(fresh.type, "kept", ir.zero(fresh.type)), fresh))
+        return self._fresh_arrays[element]
 
     def _linear_index(self) -> ir.Expr:
         """`scale * i + offset`, the form whose range check C2 moves out of the loop, if that can stay in bounds."""
         choices, length = self.choices, self.stage.length
-        if self.spans and not choices.chance(8):
+        if self.spans and self.indexes_by_counter and not choices.chance(15):
             (counter, low, high), scale = self._span(), choices.pick((1, 1, 1, 1, 1, 1, -1, -1, 2, -2, 3, 4))
             scale = scale if abs(scale) * (high - low) < length else 1
             index, (low, high) = applied(counter, "*", scale), sorted((scale * low, scale * high))
@@ -85,11 +99,12 @@ class Values(MethodGenerator):
                 offset = choices.pick((0, 0, 0, 1, -1, 2, choices.between(-low, length - 1 - high)))
                 offset = min(max(offset, -low), length - 1 - high) + self.takes_risk() * choices.pick((1, -1))
                 return converted(self._plus(index, offset), ir.INT)
-        if choices.chance(25):
-            return ir.Literal(ir.INT, choices.below(length))
+        if choices.chance(45):
+            return self._bound(ir.INT, choices.below(length), (-1, 0, length - 1, length, MAX_INT), 70)
+        source = self._element(ir.INT) if choices.chance(20) else self.variable(ir.INT)
         if choices.chance(50):
-            return applied(applied(self.variable(ir.INT), ">>>", 1), "%", length)
-        return applied(self.variable(ir.INT), "&", (1 << length.bit_length() - 1) - 1)
+            return applied(applied(source, ">>>", 1), "%", length)
+        return applied(source, "&", (1 << length.bit_length() - 1) - 1)
 
     def _is_still_safe(self, expr: ir.Expr) -> bool:
         is_gone = expr in self.loop_counters and all(span.counter != expr for span in self.spans)
