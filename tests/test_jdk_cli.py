@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 from oopsieve.fuzz.case_reader import parse_case
+from oopsieve.fuzz.jdk import causes as causes_module
 from oopsieve.fuzz.jdk import expected
-from oopsieve.fuzz.jdk import findings as findings_module
 from oopsieve.fuzz.jdk.case_text import format_jvm_case
-from oopsieve.fuzz.jdk.findings import Findings
+from oopsieve.fuzz.jdk.causes import Causes
 from oopsieve.fuzz.jdk.replay import attempts
 from oopsieve.fuzz.jdk.trial import JdkPlan, Suspicion, Target, setup_for
 from oopsieve.fuzz.jdk.workbench import Symptom
@@ -115,12 +115,12 @@ def test_a_case_applies_only_where_it_expects_something(jdk25, tmp_path, expect,
 
 
 @pytest.fixture
-def findings(buggy, tmp_path, monkeypatch):
-    monkeypatch.setattr(findings_module, "bench_for", lambda *_: buggy)
-    return Findings(JdkPlan(1, (Target(buggy.jdk, ()),), tmp_path), tmp_path / "out")
+def causes(buggy, tmp_path, monkeypatch):
+    monkeypatch.setattr(causes_module, "bench_for", lambda *_: buggy)
+    return Causes(JdkPlan(1, (Target(buggy.jdk, ()),), tmp_path), tmp_path / "out")
 
 
-def test_a_crash_becomes_one_small_finding_with_a_standalone_test(buggy, findings, tmp_path):
+def test_a_crash_becomes_one_small_finding_with_a_standalone_test(buggy, causes, tmp_path):
     small = corpus_case(NULL_CHECK)
     text = format_jvm_case(replace(small, expectations=())).replace("collections: 0\n", "")
     text = text.replace("jvm:", f"jvm: {QUICK} -XX:-UseSuperWord").replace(
@@ -128,12 +128,12 @@ def test_a_crash_becomes_one_small_finding_with_a_standalone_test(buggy, finding
     )
     case = parse_case(text).case
     suspicion = Suspicion(0, "program 7", case, next(attempts(buggy, case)))
-    finding = findings.examine(suspicion)
+    finding = causes.examine(suspicion)
     assert (finding.failure.rule, finding.label, finding.collector) == ("crash", "deterministic", "shenandoah-lrb")
     assert finding.statements <= small.program.size()
     assert ("-XX:-UseSuperWord" in finding.flags, "-XX:+UseSerialGC" in finding.cures) == (False, True)
     assert "SIGSEGV" in Path(finding.files["hs_err"]).read_text(errors="replace")
-    assert (findings.examine(suspicion), finding.occurrences) == (None, 2)
+    assert (causes.examine(suspicion), finding.occurrences) == (None, 2)
 
     source = Path(finding.files["java"])
     *flags, name = re.search("@run main/othervm (.*)", source.read_text())[1].split()
@@ -143,10 +143,8 @@ def test_a_crash_becomes_one_small_finding_with_a_standalone_test(buggy, finding
         assert bool(subprocess.run(command, cwd=tmp_path, capture_output=True).returncode) == fails
 
 
-def test_a_failure_that_does_not_recur_is_kept_but_is_no_finding(findings):
+def test_a_failure_that_does_not_recur_is_kept_but_is_no_finding(causes):
     case = jvm_case_of("void main() {} run main();", more="collections: 0")
-    assert (
-        findings.examine(Suspicion(0, "probe 1", case, Symptom("wrong-result", "x", logs={"hs_err": b"log"}))) is None
-    )
-    assert "did not recur" in findings.doubts[0]
-    assert sorted(path.suffix for path in (findings.folder / "unconfirmed").iterdir()) == [".case", ".log"]
+    assert causes.examine(Suspicion(0, "probe 1", case, Symptom("wrong-result", "x", logs={"hs_err": b"log"}))) is None
+    assert "did not recur" in causes.doubts[0]
+    assert sorted(path.suffix for path in (causes.folder / "unconfirmed").iterdir()) == [".case", ".log"]

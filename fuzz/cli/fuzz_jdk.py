@@ -67,7 +67,7 @@ def fuzz_jdks(
         for jdk, collectors, _ in targets:
             print(f"Fuzzing JDK {jdk} under {', '.join(collectors)}: seed {seed}, jobs {jobs}", file=sys.stderr)
         seconds = drive(campaign, limits, jobs)
-    counts, doubts = campaign.tally.counts, list(campaign.findings.doubts)
+    counts, doubts = campaign.tally.counts, list(campaign.causes.doubts)
     if not as_json:
         print(f"{counts['programs']:,} programs, {counts['nmethods']:,} nmethods and {counts['runs']:,} runs", end=" ")
         print(f"in {seconds:.0f} s, from seed {seed}. This tested HotSpot itself: JDK {', '.join(map(str, jdks))}.\n")

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..case import Case
 from ..case_writer import format_case
 from ..jdk.case import JvmCase
-from ..jdk.findings import finish, java_name_for
+from ..jdk.finding import finish, java_name_for
 from ..jdk.replay import attempts, obstacle
 from ..jdk.triage import failure_when_interpreted
 from ..reducer.search import reduce
@@ -64,7 +64,7 @@ def _reduce_on_jdk(path: Path, case: JvmCase, target: Path, home: Path) -> Findi
         if failure_when_interpreted(bench, case):
             raise Refusal(f"{path} fails with -Xint too, so C2 is not to blame", Status.NO_VERDICT)
         # What is known of other versions may not hold for a smaller program.
-        finding = finish(bench, replace(case, expectations=()), symptom, target, f"Reduced on JDK {bench.jdk}.")
-    if finding is None:
+        finished = finish(bench, replace(case, expectations=()), symptom, target, f"Reduced on JDK {bench.jdk}.")
+    if finished is None:
         raise Refusal(f"{path} did not fail again as a standalone file", Status.NO_VERDICT)
-    return finding
+    return finished[0]

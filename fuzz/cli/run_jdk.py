@@ -13,7 +13,7 @@ from ...hotspot.javac import CompileError
 from ...oracles.interpreter import OverLimit
 from ..case import CLEAN, Case
 from ..jdk.case import JvmCase, Setup
-from ..jdk.findings import finding_of
+from ..jdk.finding import finding_of
 from ..jdk.replay import attempts, obstacle
 from ..jdk.triage import failure_when_interpreted
 from ..jdk.workbench import FlagsRefused, Workbench

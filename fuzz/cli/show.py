@@ -16,7 +16,7 @@ from ..case_writer import format_case, format_event, site_labels
 from ..harness import Harness
 from ..jdk.case import JvmCase
 from ..jdk.case_text import format_jvm_case
-from ..jdk.findings import java_name_for
+from ..jdk.finding import java_name_for
 from ..jdk.replay import obstacle
 from ..jdk.triage import standalone
 from .inputs import is_case, load_case, load_dump

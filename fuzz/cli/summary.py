@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...hotspot.flags import name_of, objection
 from ...oracles.proof.verdict import Verdict
-from ..jdk.findings import JvmFinding
+from ..jdk.finding import JvmFinding
 from ..tally import Finding, Tally
 from .status import Status
 

@@ -11,13 +11,13 @@ from pathlib import Path
 from ..plan import Limits
 from ..tally import Finding, Tally
 from ..workers import in_order
-from .findings import Findings
+from .causes import Causes
 from .trial import BATCH, JdkPlan, run_batch
 
 
 class JdkCampaign:
     def __init__(self, plan: JdkPlan, folder: Path) -> None:
-        self.plan, self.findings = plan, Findings(plan, folder)
+        self.plan, self.causes = plan, Causes(plan, folder)
         self.tally = Tally()
         self.interrupted = False  # once set, the campaign ends after the current batch
 
@@ -30,10 +30,10 @@ class JdkCampaign:
                 self.tally.counts.update(trial.counts)
                 on_progress(None)
                 for suspicion in trial.suspicions:
-                    if len(self.tally.findings) != limits.findings and (finding := self.findings.examine(suspicion)):
+                    if len(self.tally.findings) != limits.findings and (finding := self.causes.examine(suspicion)):
                         self.tally.findings.append(finding)
                         on_progress(finding)
                 out_of_time = deadline is not None and time.monotonic() >= deadline
                 if self.interrupted or out_of_time or len(self.tally.findings) == limits.findings:
                     break
-        self.tally.counts.update(+self.findings.counts)
+        self.tally.counts.update(+self.causes.counts)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
@@ -19,7 +19,7 @@ from .case import JvmCase, Setup
 from .case_text import format_jvm_case
 from .expected import MAX_STEPS, Expected
 from .traits import WIDE_RANGE, probe_values, traits_of
-from .workbench import HANG, PATIENCE, FlagsRefused, Symptom, Task, Workbench
+from .workbench import HANG, PATIENCE, Compiled, FlagsRefused, Symptom, Task, Workbench
 
 MAX_TESTS, MAX_TESTS_OF_A_HANG = 250, 40
 HANG_PATIENCE = 4.0
@@ -91,45 +91,54 @@ def _size(case: JvmCase, text: str) -> tuple[int, ...]:
     )
 
 
+class _Judge:
+    """Finds the first candidate that still has the symptom, and keeps the record of those."""
+
+    def __init__(self, bench: Workbench, case: JvmCase, symptom: Symptom) -> None:
+        self.bench, self.symptom, self.steps = bench, symptom, [case]
+        self.patience = HANG_PATIENCE if symptom.cause == HANG else PATIENCE
+        self.max_steps = min(MAX_STEPS, 1000 + 2 * Expected(case.program).steps)
+
+    def first_failing(self, candidates: Sequence[JvmCase]) -> int | None:
+        for (setup, has_probe), group in groupby(enumerate(candidates), lambda p: (p[1].setup, p[1].has_probe)):
+            is_hopeless = self.symptom.rule is Rule.POLL_DISTANCE and not has_probe
+            valid = {} if is_hopeless or setup.collector not in self.bench.jdk.collectors else dict(self._valid(group))
+            with suppress(FlagsRefused):
+                found = next(self._failing(valid, setup, has_probe), None) if valid else None
+                if found is not None:
+                    self.steps.append(candidates[found])
+                    return found
+        return None
+
+    def _valid(self, candidates: Iterable[tuple[int, JvmCase]]) -> Iterator[tuple[int, Expected]]:
+        for index, candidate in candidates:
+            with suppress(OverLimit):
+                yield index, Expected(candidate.program, self.max_steps)
+
+    def _failing(self, valid: dict[int, Expected], setup: Setup, has_probe: bool) -> Iterator[int]:
+        with self.bench.compiled(list(valid.values()), setup) as compiled:
+            indices = dict(zip(compiled.programs, valid, strict=True))
+            for _ in range(self.steps[0].attempts):
+                if not has_probe:
+                    yield from map(indices.__getitem__, self._names(compiled, setup, Task.FIRST_FAILURE, 1))
+                    continue
+                for name in sorted(self._names(compiled, setup, Task.SCREEN, len(valid)), key=indices.__getitem__):
+                    # Probes that share the cores take longer. Each must keep a wide margin by itself.
+                    alone = compiled._replace(programs={name: compiled.programs[name]})
+                    if len(valid) == 1 or any(self._names(alone, setup, Task.SCREEN, 1)):
+                        yield indices[name]
+
+    def _names(self, compiled: Compiled, setup: Setup, task: Task, group: int) -> Iterator[str]:
+        failures = Batch(self.bench, compiled, setup, task, group, self.patience).failures()
+        return (name for name, symptom in failures if self.symptom.is_like(symptom))
+
+
 def reduce_on_jdk(bench: Workbench, case: JvmCase, symptom: Symptom) -> list[JvmCase]:
     """Each step of the way, from the case itself on. A step may have failed only in the company of other programs."""
-    is_hang, steps = symptom.cause == HANG, [case]
-    patience, max_steps = (
-        HANG_PATIENCE if is_hang else PATIENCE,
-        min(MAX_STEPS, 1000 + 2 * Expected(case.program).steps),
-    )
-
-    def first_of(setup: Setup, candidates: Sequence[JvmCase]) -> JvmCase | None:
-        valid = []
-        for candidate in candidates:
-            with suppress(OverLimit):
-                if candidate.has_probe or symptom.rule is not Rule.POLL_DISTANCE:
-                    valid.append((candidate, Expected(candidate.program, max_steps)))
-        if not valid or setup.collector not in bench.jdk.collectors:
-            return None
-        with bench.compiled([expected for _, expected in valid], setup) as compiled, suppress(FlagsRefused):
-            task = Task.SCREEN if valid[0][0].has_probe and all(c.has_probe for c, _ in valid) else Task.FIRST_FAILURE
-            for _ in range(case.attempts):
-                batch = Batch(bench, compiled, setup, task, len(valid) if task is Task.SCREEN else 1, patience)
-                names = (name for name, found in batch.failures() if symptom.is_like(found))
-                if (
-                    name := min(names, key=list(compiled.programs).index, default=None)
-                    if task is Task.SCREEN
-                    else next(names, None)
-                ):
-                    return valid[list(compiled.programs).index(name)][0]
-        return None
-
-    def first_failing(candidates: Sequence[JvmCase]) -> int | None:
-        for setup, group in groupby(candidates, lambda candidate: candidate.setup):
-            if found := first_of(setup, list(group)):
-                steps.append(found)
-                return next(index for index, candidate in enumerate(candidates) if candidate is found)
-        return None
-
-    tests = (MAX_TESTS_OF_A_HANG if is_hang else MAX_TESTS) // case.attempts
-    search = Search(format_jvm_case, _size, first_failing, tests, WIDTH)
+    judge, is_hang = _Judge(bench, case, symptom), symptom.cause == HANG
+    tests = max(10, (MAX_TESTS_OF_A_HANG if is_hang else MAX_TESTS) // case.attempts)
+    search = Search(format_jvm_case, _size, judge.first_failing, tests, WIDTH)
     smallest = search.shrink(case, _PASSES)
     search.tests_left = 4
     search.shrink(smallest, [_fewer_flags] if is_hang else [_default_pace, _fewer_flags])
-    return steps
+    return judge.steps

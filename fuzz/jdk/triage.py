@@ -30,6 +30,10 @@ CURES = (
 )
 
 
+# With these a probe has no polls to miss, or stays in the interpreter once it has deoptimized.
+_NO_CURES_OF_A_PROBE = ("-XX:-UseCountedLoopSafepoints", "-XX:-UseOnStackReplacement")
+
+
 class Reproducer(NamedTuple):
     case: JvmCase
     symptom: Symptom
@@ -46,7 +50,7 @@ def confirmed(bench: Workbench, case: JvmCase, symptom: Symptom) -> JvmCase | No
     """The case with as many collections and attempts as it needs to fail alone."""
     harder = replace(case, setup=case.setup._replace(collections=_HARDER * case.setup.collections))
     # A time limit can be missed on a busy machine, so what rests on one must recur every time.
-    is_timed = symptom.rule is Rule.POLL_DISTANCE or symptom.cause == HANG
+    is_timed = symptom.rests_on_time
     for variant in (case, harder) if case.setup.collections and not is_timed else (case,):
         tries = (symptom.is_like(found) for found in attempts(bench, variant, quick=True))
         first = next(tries)
@@ -64,6 +68,11 @@ def failure_when_interpreted(bench: Workbench, case: JvmCase) -> Symptom | None:
 
 def is_cured(bench: Workbench, case: JvmCase, symptom: Symptom, cure: str) -> bool:
     setup = case.setup
+    if case.has_probe:
+        if cure in _NO_CURES_OF_A_PROBE:
+            return False
+        # Lower than the reducer's limit, or a loop that is merely a little faster would seem cured.
+        setup = setup._replace(flags=(*setup.flags, "-XX:SafepointTimeoutDelay=150"))
     if cure == "-XX:+UseSerialGC":
         # With G1's polls, so that only the barriers differ.
         polls = ("-XX:+UseCountedLoopSafepoints", "-XX:LoopStripMiningIter=1000")
@@ -72,7 +81,7 @@ def is_cured(bench: Workbench, case: JvmCase, symptom: Symptom, cure: str) -> bo
     else:
         also = ["-XX:LoopStripMiningIter=0"] if "CountedLoopSafepoints" in cure else []
         setup = setup._replace(flags=overridden(setup.flags, [cure, *also]))
-        is_moot = cure in case.setup.flags or not bench.jdk.has(cure) or bool(also and case.has_probe)
+        is_moot = cure in case.setup.flags or not bench.jdk.has(cure)
     with suppress(FlagsRefused):
         patience = HANG_PATIENCE if symptom.cause == HANG else PATIENCE
         return not is_moot and not recurs(bench, replace(case, setup=setup), symptom, patience)

@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import NamedTuple
 
-from ...hotspot.flags import UNLOCK, name_of, with_harness
+from ...hotspot.flags import UNLOCK, name_of, overridden, with_harness
 from ...hotspot.hs_err import is_out_of_memory, read_crash
 from ...hotspot.javac import SUPPORT, Javac
 from ...hotspot.jdk import Jdk
@@ -54,8 +54,17 @@ class Symptom:
     logs: Mapping[str, bytes] = field(default_factory=dict)
     outcomes: Mapping[str, str] = field(default_factory=dict)  # expected, for sightings that only the run showed
 
+    @property
+    def kind(self) -> tuple[Rule, str | None]:
+        """Of a crash in compiled code, the detail names only the signal."""
+        return self.rule, self.cause or (self.detail if self.rule is Rule.CRASH else None)
+
+    @property
+    def rests_on_time(self) -> bool:
+        return self.rule is Rule.POLL_DISTANCE or self.cause == HANG
+
     def is_like(self, other: Symptom | None) -> bool:
-        return other is not None and (self.rule, self.cause) == (other.rule, other.cause)
+        return other is not None and self.kind == other.kind
 
 
 class Compiled(NamedTuple):
@@ -122,8 +131,9 @@ class Workbench:
         self, compiled: Compiled, names: Sequence[str], setup: Setup, task: Task, group: int, patience: float = PATIENCE
     ) -> Launch:
         transcript = Transcript({name: java_name(compiled.programs[name].program.entry) for name in names})
-        watch = _SAFEPOINT_WATCH if task in (Task.SCREEN, Task.PROBE) else ()
-        arguments = ["-XX:+PrintCompilation", *watch, "-cp", f"../{SUPPORT}:.", "Batch", task, setup.collector]
+        if task in (Task.SCREEN, Task.PROBE):
+            setup = setup._replace(flags=overridden(_SAFEPOINT_WATCH, setup.flags))
+        arguments = ["-XX:+PrintCompilation", "-cp", f"../{SUPPORT}:.", "Batch", task, setup.collector]
         death = suspect = None
         with self._jvm(
             compiled.folder, setup, [*arguments, str(setup.collections), str(group), *names], patience
@@ -142,7 +152,7 @@ class Workbench:
         if transcript.loops_poll:
             symptoms |= {name: Symptom(Rule.POLL_DISTANCE, detail) for name, detail in transcript.deaf.items()}
             if not transcript.has_ended:
-                waited = "over 400 ms" if task is Task.SCREEN else f"over {jvm.patience:.0f} s, and the JVM was ended"
+                waited = "too long" if task is Task.SCREEN else f"over {jvm.patience:.0f} s, and the JVM was ended"
                 late = Symptom(Rule.POLL_DISTANCE, f"a safepoint request waited for a loop for {waited}")
                 symptoms |= dict.fromkeys(transcript.late, late)
         return Launch(transcript, symptoms, death, suspect or transcript.running)

@@ -5,7 +5,7 @@ import java.lang.management.ThreadMXBean;
 final class Probe extends Thread {
     static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
     /** Nanoseconds of the probe's own CPU time, which a busy machine does not stretch. */
-    static final long WELL_INSIDE = 6_000_000, NO_COINCIDENCE = 250_000_000;
+    static final long WELL_INSIDE = 6_000_000, NO_COINCIDENCE = 100_000_000;
 
     final Subject subject;
     volatile long spentInAll = -1;

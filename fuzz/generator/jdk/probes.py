@@ -75,7 +75,7 @@ class Probes(Kernels):
     def _far_exit(self, span: Span, sign: int, last: int) -> ir.If:
         """Only a warm input takes it."""
         shrink, counter = self.choices.pick((1, 2, 2, 4)), span.counter
-        if self.choices.chance(25):  # a linear test, for which C2 splits the range; on the long run it overflows
+        if self.choices.chance(15):  # a linear test, for which C2 splits the range; on the long run it overflows
             scale, edge = self.choices.pick((2, 3, 1000)), (1 << BITS[counter.type] - 1) - (sign > 0)
             bound = self._widening(counter.type, sign * scale * (span.high - span.low + 9), sign * edge)
             self.stage.alternatives[bound] = [scale * (span.low + span.high) // 2]

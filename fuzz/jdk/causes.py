@@ -1,0 +1,131 @@
+"""Sorts a campaign's failures on real JDKs by their causes, and makes one finding of each."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from . import triage
+from .finding import JvmFinding, finish, java_name_for, save_case
+from .replay import recurs
+from .traits import traits_of
+from .trial import JdkPlan, Suspicion, bench_for
+from .workbench import HANG, Workbench
+
+KEPT_REPEATS = 10  # for each finding, in case one of them is another bug after all
+
+
+@dataclass
+class _Cause:
+    """What all the reduced failures of one bug have in common, as far as they are known."""
+
+    finding: JvmFinding
+    cures: frozenset[str]
+    traits: frozenset[str]
+
+    def absorbs(self, other: _Cause) -> bool:
+        """The traits of the loops decide only where no optimization is to blame."""
+        mine, others = (self.cures, other.cures) if self.cures or other.cures else (self.traits, other.traits)
+        is_same = bool(self.cures) == bool(other.cures) and (mine <= others or others <= mine)
+        if is_same := is_same and self.finding.collector == other.finding.collector:
+            self.cures, self.traits = self.cures & other.cures, self.traits & other.traits
+        return is_same
+
+
+class Causes:
+    def __init__(self, plan: JdkPlan, folder: Path) -> None:
+        self.plan, self.folder = plan, folder
+        self.doubts: list[str] = []  # failures that are no finding, and no clean bill either
+        self.counts: Counter[str] = Counter()
+        self._known: dict[object, list[_Cause]] = {}  # by JDK and kind of symptom
+        self._doubted: Counter[object] = Counter()
+        # The off state of each flag that the user varies may be a cure too.
+        self._switches = tuple(flag for off, _ in plan.varied for flag in off)
+
+    def examine(self, suspicion: Suspicion) -> JvmFinding | None:
+        """Returns a new finding."""
+        bench, symptom = bench_for(self.plan.targets[suspicion.target].jdk, self.plan.scratch), suspicion.symptom
+        alike = self._known.setdefault((suspicion.target, symptom.kind), [])
+        if known := self._explaining(bench, suspicion, alike):
+            self._repeat(known.finding, suspicion)
+        elif cause := self._investigate(bench, suspicion):
+            known = next((other for other in alike if other.absorbs(cause)), None)
+            if known is None:
+                alike.append(cause)
+                return cause.finding
+            known.finding.occurrences += 1
+            (self.folder / "repeats").mkdir(exist_ok=True)
+            for file in map(Path, (str(cause.finding.case), *cause.finding.files.values())):
+                file.replace(self.folder / "repeats" / file.name)
+        return None
+
+    def _explaining(self, bench: Workbench, suspicion: Suspicion, alike: list[_Cause]) -> _Cause | None:
+        """Without the cost of a reduction. A cause with no cure explains only a failure with none."""
+        case, symptom = suspicion.case, suspicion.symptom
+        if alike and symptom.cause not in (None, HANG):
+            return alike[0]
+        if not alike or not recurs(bench, case, symptom):
+            return None
+        alike = [known for known in alike if known.finding.collector in ("g1", case.collector)]
+        for known in alike:
+            if known.cures and all(triage.is_cured(bench, case, symptom, cure) for cure in sorted(known.cures)):
+                return known
+        incurable = next(
+            (known for known in alike if not known.cures and known.traits <= traits_of(case.program)), None
+        )
+        return incurable if incurable and not triage.cures_of(bench, case, symptom, self._switches) else None
+
+    def _investigate(self, bench: Workbench, suspicion: Suspicion) -> _Cause | None:
+        symptom, origin = suspicion.symptom, self._origin(suspicion)
+        case = triage.confirmed(bench, suspicion.case, symptom)
+        if case is None and symptom.rests_on_time:
+            self.counts["timeouts_not_repeated"] += 1
+        elif case is None:
+            self._doubt(suspicion, "it did not recur in a fresh JVM")
+        elif interpreted := triage.failure_when_interpreted(bench, case):
+            blame = "no fault of the compiler" if interpreted.logs else "oopsieve's own fault"
+            self._doubt(suspicion, f"it fails with -Xint too, so it is {blame}")
+        else:
+            path = self._unused_path(self.folder, suspicion)
+            # Saved before it is reduced, so that an interruption loses nothing.
+            early = [str(path), *save_case(path, case, symptom, origin).values()]
+            finished = finish(bench, case, symptom, path, origin, self._switches)
+            for file in set(early) - ({str(path), *finished[0].files.values()} if finished else set()):
+                Path(file).unlink()
+            if finished:
+                return _Cause(finished[0], frozenset(finished[0].cures), traits_of(finished[1].program))
+            if symptom.rests_on_time:
+                self.counts["timeouts_not_repeated"] += 1
+            else:
+                self._doubt(suspicion, "its standalone file does not fail")
+        return None
+
+    def _repeat(self, known: JvmFinding, suspicion: Suspicion) -> None:
+        known.occurrences += 1
+        if known.occurrences <= 1 + KEPT_REPEATS:
+            note = f"{self._origin(suspicion)}\nTaken for {Path(str(known.case)).name}."
+            save_case(self._unused_path(self.folder / "repeats", suspicion), suspicion.case, suspicion.symptom, note)
+
+    def _doubt(self, suspicion: Suspicion, reason: str) -> None:
+        symptom = suspicion.symptom
+        self.counts["unconfirmed"] += 1
+        self._doubted[kind := (suspicion.target, symptom.kind, reason)] += 1
+        if self._doubted[kind] <= KEPT_REPEATS:
+            path = self._unused_path(self.folder / "unconfirmed", suspicion)
+            save_case(path, suspicion.case, symptom, f"{self._origin(suspicion)}\nIt is no finding: {reason}.")
+            self.doubts.append(f"{path}: {symptom.rule} ({symptom.detail}), but {reason}")
+
+    def _origin(self, suspicion: Suspicion) -> str:
+        return f"Found on JDK {self.plan.targets[suspicion.target].jdk} in {suspicion.origin} of seed {self.plan.seed}."
+
+    def _unused_path(self, folder: Path, suspicion: Suspicion) -> Path:
+        """Its name is free among the repeats too, where its files may go."""
+        version = "_".join(map(str, self.plan.targets[suspicion.target].jdk.version))
+        stem = f"jdk{version}-{suspicion.symptom.rule}-{self.plan.seed}-{suspicion.origin.rpartition(' ')[2]}"
+        for path in (folder / f"{stem}{f'-{copy}' if copy else ''}.case" for copy in count()):
+            names = (path.name, f"{java_name_for(path)}.java")
+            if not any((place / name).exists() for place in (folder, self.folder / "repeats") for name in names):
+                break
+        return path
