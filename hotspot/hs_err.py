@@ -25,8 +25,11 @@ class Crash(NamedTuple):
     method: str | None
 
 
-def is_out_of_memory(log: str) -> bool:
-    return "There is insufficient memory for the Java Runtime Environment" in log[:2000]
+def outside_cause(log: str) -> str | None:
+    """If the machine, and not the JVM, is to blame."""
+    if "There is insufficient memory for the Java Runtime Environment" in log[:2000]:
+        return "the JVM ran out of native memory"
+    return "another process sent the JVM a fatal signal" if "(sent by kill)" in log[:2000] else None
 
 
 def read_crash(log: str) -> Crash:

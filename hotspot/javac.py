@@ -20,6 +20,10 @@ _SERVER_FLAGS = ("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xms128m", "-Xm
 class CompileError(JdkError):
     """Javac refused the source."""
 
+    @property
+    def is_size_limit(self) -> bool:
+        return " too l" in str(self)  # a method too large, or a string too long
+
 
 @cache
 def harness_sources() -> dict[str, str]:

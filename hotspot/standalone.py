@@ -12,6 +12,7 @@ from .lowering.subject import IMPORTS, spaced
 
 PROGRAM = "Program"
 _IMPORT = re.compile(r"^import (.*);\n+", re.MULTILINE)
+_DRIVERS = ("Batch", "CompileServer")
 _REQUIRES = {"ZGC": "Z", "G1GC": "G1", "ShenandoahGC": "Shenandoah", "ParallelGC": "Parallel", "SerialGC": "Serial"}
 
 
@@ -41,7 +42,11 @@ def standalone_source(
 
 def _needed(code: str) -> list[str]:
     """The harness's classes that the code names. They use no others."""
-    return [source for name, source in harness_sources().items() if re.search(rf"(?<![\w\"]){name}[ .(]", code)]
+    return [
+        source
+        for name, source in harness_sources().items()
+        if name not in _DRIVERS and re.search(rf"(?<![\w\"]){name}[ .(]", code)
+    ]
 
 
 def _header(name: str, flags: Sequence[str], summary: str, uses_unsafe: bool, is_probe: bool) -> list[str]:

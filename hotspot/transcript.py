@@ -37,6 +37,7 @@ class Transcript:
     answered: set[str] = field(default_factory=set)  # probes that reached a safepoint within their C2 code
     late: list[str] = field(default_factory=list)  # probes that the JVM names as keeping it waiting
     has_timed_out: bool = False
+    is_dying: bool = False  # other threads run on while one writes the hs_err log
     loops_poll: bool = True  # unless the flags say that they need not
     counts: Counter[str] = field(default_factory=Counter)
     _live: dict[str, tuple[str, str | None]] = field(default_factory=dict)  # C2 nmethod -> program, method unless OSR
@@ -51,7 +52,9 @@ class Transcript:
             self.late.append(match[1])
         elif "SafepointSynchronize::begin: (End of list)" in line:
             self.has_timed_out = True
-        elif " LoopStripMiningIter " in line or " UseCountedLoopSafepoints " in line:
+        elif "A fatal error has been detected" in line:
+            self.is_dying = True
+        elif " LoopStripMiningIter" in line or " UseCountedLoopSafepoints " in line:
             for value in read_flags([line]).values():
                 self.loops_poll &= value == "true" or (value.isdigit() and int(value) <= _LONGEST_STRIP)
 

@@ -31,7 +31,7 @@ def test_run_alone_replays_the_shipped_corpus():
     result = oopsieve("run")
     assert result.exit_code == 0
     counts = [len(list(CORPUS.glob(pattern))) for pattern in ("*.case", "jdk/*.case")]
-    assert "{} passed, 0 failed, {} did not apply".format(*counts) in result.stdout
+    assert "{} passed, 0 failed, {} not judged".format(*counts) in result.stdout
 
 
 @pytest.mark.parametrize(

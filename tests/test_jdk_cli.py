@@ -14,8 +14,8 @@ from oopsieve.fuzz.jdk import expected
 from oopsieve.fuzz.jdk.case_text import format_jvm_case
 from oopsieve.fuzz.jdk.causes import Causes
 from oopsieve.fuzz.jdk.replay import attempts
+from oopsieve.fuzz.jdk.symptom import Symptom
 from oopsieve.fuzz.jdk.trial import JdkPlan, Suspicion, Target, setup_for
-from oopsieve.fuzz.jdk.workbench import Symptom
 from support import CORPUS, QUICK, corpus_case, jvm_case_of, oopsieve
 
 NULL_CHECK = "jdk/8342496-load-above-null-check"
@@ -71,7 +71,7 @@ def test_a_campaign_on_two_jdks(jdk17, jdk25, tmp_path):
 
 def test_a_campaign_that_exercises_nothing_gives_no_verdict(jdk25, tmp_path):
     result = oopsieve("fuzz", "--jdk", jdk25, "--gc", "g1", "--programs", 3, "--jvm-flag", "-Xint", "--out", tmp_path)
-    assert (result.exit_code, "no program ran as C2 code" in result.stderr) == (3, True)
+    assert (result.exit_code, "most programs did not run as C2 code" in result.stderr) == (3, True)
 
 
 def test_the_user_s_flags_win_and_a_varied_one_takes_both_states(bench25):
@@ -127,7 +127,7 @@ def test_a_crash_becomes_one_small_finding_with_a_standalone_test(buggy, causes,
         "run ", "late { spare = 1; }\nstatic int spare;\nrun "
     )
     case = parse_case(text).case
-    suspicion = Suspicion(0, "program 7", case, next(attempts(buggy, case)))
+    suspicion = Suspicion(0, "program 7", case, next(attempts(buggy, case)).symptom)
     finding = causes.examine(suspicion)
     assert (finding.failure.rule, finding.label, finding.collector) == ("crash", "deterministic", "shenandoah-lrb")
     assert finding.statements <= small.program.size()

@@ -134,6 +134,14 @@ def test_try_drops_an_exception_and_keeps_what_came_before():
     assert Expected(jvm_case_of(text).program).outcomes == {"0:": "returns 412"}
 
 
+def test_a_probe_may_not_do_bulk_work_in_its_loops():
+    text = "static int n; void main() { int[] a = new int[9]; for (int i = 0; i < n; i++) { %s } }"
+    text += " probe { n = 9; } run main();"
+    assert Expected(jvm_case_of(text % "a[1] = i;").program).outcomes
+    with pytest.raises(OverLimit, match="cannot copy or allocate"):
+        Expected(jvm_case_of(text % "arraycopy(a, 0, a, 1, 8);").program)
+
+
 def test_an_input_changes_the_expected_outcome():
     text = "static int n = 2; int main() { return 10 / n; } late { n = 0; } warm { n = 5; } run main();"
     program = jvm_case_of(text).program

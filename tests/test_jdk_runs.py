@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 from dataclasses import replace
 
 import pytest
@@ -11,8 +12,9 @@ from oopsieve.fuzz.jdk.batch import Batch
 from oopsieve.fuzz.jdk.case import Setup
 from oopsieve.fuzz.jdk.expected import Expected
 from oopsieve.fuzz.jdk.replay import attempts
+from oopsieve.fuzz.jdk.symptom import HANG
 from oopsieve.fuzz.jdk.trial import valid_program
-from oopsieve.fuzz.jdk.workbench import HANG, Task
+from oopsieve.fuzz.jdk.workbench import Task
 from oopsieve.hotspot.process import Jvm, Stalled
 from support import QUICK, corpus_case, jvm_case_of
 
@@ -163,15 +165,46 @@ def test_a_loop_that_polls_answers_and_one_that_does_not_is_found(buggy):
             flags=(*deaf.setup.flags, "-XX:+UseCountedLoopSafepoints", "-XX:LoopStripMiningIter=1")
         ),
     )
-    assert re.match("a safepoint request was answered only when the loop had ended", next(attempts(buggy, deaf)).detail)
-    assert next(attempts(buggy, twin)) is None
+    assert re.match(
+        "a safepoint request was answered only when the loop had ended", next(attempts(buggy, deaf)).symptom.detail
+    )
+    assert next(attempts(buggy, twin))[:2] == (None, None)
     programs = [*expected_of(COUNTS + "probe { n = 2000000000; } run main();"), Expected(deaf.program)]
     assert "Program1" in run(buggy, programs, deaf.setup, Task.SCREEN)[1]
     batch, failures = run(buggy, programs[:1], deaf.setup, Task.PROBE)
     assert (failures, batch.as_c2) == ({}, {"Program0"})
 
 
-def test_no_probe_is_judged_where_the_flags_ask_for_no_polls(bench25):
+@pytest.mark.parametrize("flag", ["-XX:-UseCountedLoopSafepoints", "-XX:LoopStripMiningIterShortLoop=2147483647"])
+def test_no_probe_is_judged_where_the_flags_ask_for_no_polls(bench25, flag):
     probe = expected_of(COUNTS + "probe { n = 2000000000; } run main();")
-    batch, failures = run(bench25, probe, Setup("g1", (*FLAGS, "-XX:-UseCountedLoopSafepoints"), 0), Task.SCREEN)
+    batch, failures = run(bench25, probe, Setup("g1", (*FLAGS, flag), 0), Task.SCREEN)
     assert (failures, batch.loops_poll) == ({}, False)
+
+
+def test_a_probe_that_ends_at_once_says_nothing(bench25):
+    case = jvm_case_of(COUNTS + "probe { n = 3; } run main();", more="collections: 0")
+    assert "too soon" in next(attempts(bench25, case)).shortfall
+
+
+def test_a_slow_program_has_not_hung(bench25):
+    slow = "long main() { long h = 7L; for (int i = 0; i < 40000; i++) h = h / 3L + (h << 20); return h; } run main();"
+    interpreted = Setup("serial", ("-XX:TieredStopAtLevel=0",), collections=0)
+    (expected,) = expected_of(slow)
+    expected.steps = 1  # so that its warm-up is not cut short
+    assert run(bench25, [expected], interpreted, patience=3)[1] == {}
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSEGV])
+def test_a_jvm_that_is_killed_from_outside_is_no_finding(bench25, monkeypatch, number):
+    lines, pending = Jvm.lines, [number]
+
+    def killing(jvm):
+        for line in lines(jvm):
+            if line == "@@ compiled" and pending:
+                os.kill(jvm._process.pid, pending.pop())
+            yield line
+
+    monkeypatch.setattr(Jvm, "lines", killing)
+    batch, failures = run(bench25, expected_of(*[COUNTS + "run main();"] * 3), Setup("g1", FLAGS, collections=200))
+    assert ([symptom.is_mishap for symptom in failures.values()], len(batch.exercised) >= 2) == ([True], True)

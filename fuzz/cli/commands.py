@@ -208,6 +208,8 @@ def show(
         if java:
             show_java(path, jdk, allow_flag or [])
             return
+        if jdk:
+            raise Refusal("--jdk goes only with --java")
         everything = not (ir or code or trace)
         show_file(path, ir or everything, code or everything, trace or everything, allow_flag or [])
 

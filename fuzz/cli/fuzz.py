@@ -53,9 +53,9 @@ class Driven(Protocol):
     def run(self, limits: Limits, jobs: int, on_progress: Callable[[Finding | None], None]) -> None: ...
 
 
-def drive(campaign: Driven, limits: Limits, jobs: int) -> float:
-    """Runs it with progress, until a limit or Ctrl-C. Returns the seconds that it took."""
-    counts, start = campaign.tally.counts, time.monotonic()
+def drive(campaign: Driven, limits: Limits, jobs: int) -> None:
+    """Runs it with progress, until a limit or Ctrl-C."""
+    counts = campaign.tally.counts
 
     def describe(seconds: float) -> str:
         programs, proofs, found = counts["programs"], counts["nmethods_proved"], len(campaign.tally.findings)
@@ -77,7 +77,6 @@ def drive(campaign: Driven, limits: Limits, jobs: int) -> float:
         signal.signal(signal.SIGINT, handler)
     if campaign.interrupted:
         print("Interrupted. This is what was done so far.", file=sys.stderr)
-    return time.monotonic() - start
 
 
 def run_campaign(plan: Plan, limits: Limits, jobs: int | None, folder: Path, as_json: bool) -> Tally:
@@ -85,7 +84,9 @@ def run_campaign(plan: Plan, limits: Limits, jobs: int | None, folder: Path, as_
     campaign, jobs = Campaign(plan, folder), jobs or all_cores()
     planted = f", with the fault {plan.fault}" if plan.fault else ""
     print(f"Fuzzing {', '.join(plan.collectors)}{planted}: seed {plan.seed}, jobs {jobs}", file=sys.stderr)
-    seconds, counts = drive(campaign, limits, jobs), campaign.tally.counts
+    start = time.monotonic()
+    drive(campaign, limits, jobs)
+    seconds, counts = time.monotonic() - start, campaign.tally.counts
     if not as_json:
         share = counts["programs_proved"] / max(1, counts["programs"])
         print(f"{counts['programs']:,} programs, {counts['nmethods']:,} nmethods and {counts['runs']:,} runs", end=" ")

@@ -5,12 +5,14 @@ from __future__ import annotations
 import random
 import re
 import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...hotspot.flags import COLLECTOR_SWITCHES, name_of, objection, with_harness
 from ...hotspot.jdk import Jdk
+from ...hotspot.process import JdkError
 from ..generator.jdk.setups import KNOBS, flags_of
 from ..jdk.campaign import JdkCampaign
 from ..jdk.trial import JdkPlan, Target
@@ -22,6 +24,7 @@ from .jdks import open_jdks, scratch_folder
 from .status import Refusal
 from .summary import print_counts
 
+MAX_WASTED, ENOUGH_PROBES = 0.5, 40
 _EXERCISED = {
     "programs_run_as_c2": "programs ran as C2 code",
     "wasted_programs": "were wasted: not C2 code, or no collection moved their objects",
@@ -34,7 +37,8 @@ _EXERCISED = {
 }
 _UNUSUAL = {
     "setups_refused": "sets of flags that the JVM refused, and that were replaced by plain ones",
-    "timeouts_not_repeated": "timeouts that did not recur",
+    "timeouts_not_repeated": "probes that were slow to answer, but not when tried again",
+    "probes_without_polls": "probes were not judged, as the flags let loops run without polls",
 }
 
 
@@ -66,14 +70,21 @@ def fuzz_jdks(
         campaign, jobs = JdkCampaign(plan, folder), jobs or all_cores()
         for jdk, collectors, _ in targets:
             print(f"Fuzzing JDK {jdk} under {', '.join(collectors)}: seed {seed}, jobs {jobs}", file=sys.stderr)
-        seconds = drive(campaign, limits, jobs)
+        start = time.monotonic()
+        try:
+            drive(campaign, limits, jobs)
+        except JdkError as failure:
+            campaign.causes.doubts.append(f"the campaign ended early: {failure}")
+        seconds = time.monotonic() - start
     counts, doubts = campaign.tally.counts, list(campaign.causes.doubts)
     if not as_json:
         print(f"{counts['programs']:,} programs, {counts['nmethods']:,} nmethods and {counts['runs']:,} runs", end=" ")
         print(f"in {seconds:.0f} s, from seed {seed}. This tested HotSpot itself: JDK {', '.join(map(str, jdks))}.\n")
         print_counts(campaign.tally, _EXERCISED | {key: label for key, label in _UNUSUAL.items() if counts[key]})
-    if counts["wasted_programs"] == counts["programs"]:
-        doubts.append("no program ran as C2 code while collections moved its objects")
+    if counts["wasted_programs"] > MAX_WASTED * counts["programs"]:
+        doubts.append("most programs did not run as C2 code while collections moved their objects")
+    if counts["probes"] >= ENOUGH_PROBES and not counts["probes_answered"] and not campaign.tally.findings:
+        doubts.append("no poll probe ran as C2 code for long enough; --no-probes leaves them out")
     described = [
         {"home": str(t.jdk.home), "version": str(t.jdk), "build": t.jdk.build, "gc": t.collectors} for t in targets
     ]

@@ -22,7 +22,10 @@ def scratch_folder() -> Iterator[Path]:
     def leave(number: int, _: object) -> None:
         raise SystemExit(128 + number)
 
-    handlers = {number: signal.signal(number, leave) for number in (signal.SIGINT, signal.SIGTERM)}
+    endings = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    handlers = {
+        number: signal.signal(number, leave) for number in endings if signal.getsignal(number) != signal.SIG_IGN
+    }
     try:
         with TemporaryDirectory(prefix="oopsieve-", ignore_cleanup_errors=True) as folder:
             try:

@@ -8,11 +8,13 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+from ...hotspot.process import JdkError
+from ...oracles.interpreter import OverLimit
 from ..case import Case
 from ..case_writer import format_case
 from ..jdk.case import JvmCase
 from ..jdk.finding import finish, java_name_for
-from ..jdk.replay import attempts, obstacle
+from ..jdk.replay import obstacle, symptoms
 from ..jdk.triage import failure_when_interpreted
 from ..reducer.search import reduce
 from ..replay import replay
@@ -58,7 +60,12 @@ def _reduce_on_jdk(path: Path, case: JvmCase, target: Path, home: Path) -> Findi
         (bench,) = open_jdks([home], scratch)
         if reason := obstacle(bench.jdk, case.setup):
             raise Refusal(f"--jdk {home} cannot run {path}: {reason}")
-        symptom = next(filter(None, islice(attempts(bench, case, quick=True), case.attempts)), None)
+        try:
+            symptom = next(filter(None, islice(symptoms(bench, case), case.attempts)), None)
+        except (JdkError, OverLimit) as refusal:
+            raise Refusal(f"--jdk {home} cannot run {path}: {refusal}") from None
+        if symptom and symptom.is_mishap:
+            raise Refusal(f"{path}: {symptom.detail}", Status.NO_VERDICT)
         if symptom is None:
             raise Refusal(f"{path} breaks no rule on JDK {bench.jdk}, so there is nothing to reduce", Status.NO_VERDICT)
         if failure_when_interpreted(bench, case):

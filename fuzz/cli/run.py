@@ -38,7 +38,7 @@ def run_cases(
     rows += table.rows
     passed, failed, skipped = (sum(row["passed"] is state for row in rows) for state in (True, False, None))
     if not as_json:
-        print(f"{passed} passed, {failed} failed" + f", {skipped} did not apply" * bool(skipped))
+        print(f"{passed} passed, {failed} failed" + f", {skipped} not judged" * bool(skipped))
     return conclude(tally, as_json, max_unknown, False, {"cases": rows}, bool(failed), table.doubts)
 
 

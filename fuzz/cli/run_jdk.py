@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any, NamedTuple
 
 from ...hotspot.javac import CompileError
@@ -14,7 +14,7 @@ from ...oracles.interpreter import OverLimit
 from ..case import CLEAN, Case
 from ..jdk.case import JvmCase, Setup
 from ..jdk.finding import finding_of
-from ..jdk.replay import attempts, obstacle
+from ..jdk.replay import Attempt, attempts, obstacle
 from ..jdk.triage import failure_when_interpreted
 from ..jdk.workbench import FlagsRefused, Workbench
 from ..tally import Tally
@@ -85,30 +85,50 @@ def _expected(bench: Workbench, case: JvmCase) -> str | None:
     return next((e.outcome for e in case.expectations if e.covers(bench.jdk.version)), None)
 
 
+def _no_verdict(why: str) -> _Cell:
+    return _Cell(None, remark=why, is_doubt=True)
+
+
 def _judge(bench: Workbench, path: Path, case: JvmCase, tally: Tally) -> _Cell:
-    expected, counts = _expected(bench, case), Counter[str]()
+    expected = _expected(bench, case)
     if case.expectations and expected is None:
         return _Cell(None, remark="its expectations do not cover this version")
     if reason := obstacle(bench.jdk, case.setup):
         return _Cell(None, remark=reason)
     try:
-        symptom = next(filter(None, islice(attempts(bench, case, counts=counts), case.attempts)), None)
-    except (CompileError, OverLimit) as limit:
-        return _Cell(None, remark=f"it is too large to run as Java: {limit}", is_doubt=True)
+        symptom, shortfall, counts = _decisive_attempt(bench, case)
+    except (CompileError, OverLimit) as refusal:
+        is_ours = isinstance(refusal, CompileError) and not refusal.is_size_limit
+        return _no_verdict(f"{'oopsieve wrote bad Java' if is_ours else 'it is too large to run as Java'}: {refusal}")
     except FlagsRefused as refusal:
-        return _Cell(None, remark=f"the JVM refuses its flags: {refusal}", is_doubt=True)
-    has_run, polls_off = counts.pop("attempts_as_c2", 0), counts.pop("polls_off", 0)
+        return _no_verdict(f"the JVM refuses its flags: {refusal}")
     tally.counts.update(counts, programs=1)
     if symptom is None:
-        if polls_off or not has_run:
-            why = "its flags turn off the polls in counted loops" if polls_off else "it never ran as C2 code"
-            return _Cell(None, remark=why, is_doubt=True)
-        return _Cell(expected in (None, CLEAN), remark=None if expected in (None, CLEAN) else f"it expects {expected}")
-    if interpreted := failure_when_interpreted(bench, case):
-        return _Cell(
-            None, remark=f"it fails with -Xint too, so C2 is not to blame: {interpreted.detail}", is_doubt=True
+        is_met = expected in (None, CLEAN)
+        return (
+            _no_verdict(shortfall) if shortfall else _Cell(is_met, remark=None if is_met else f"it expects {expected}")
         )
+    if symptom.is_mishap:
+        return _no_verdict(symptom.detail)
+    if interpreted := failure_when_interpreted(bench, case):
+        return _no_verdict(f"it fails with -Xint too, so C2 is not to blame: {interpreted.detail}")
     if symptom.rule != expected:
-        tally.findings.append(finding_of(bench.jdk, case, symptom, path))
-    tally.counts["nmethods"] = max(1, tally.counts["nmethods"])  # a crash of C2 itself leaves none
+        finding = finding_of(bench.jdk, case, symptom, path)
+        finding.files = {name: _kept(name, log) for name, log in symptom.logs.items()}
+        tally.findings.append(finding)
     return _Cell(symptom.rule == expected, symptom.rule)
+
+
+def _decisive_attempt(bench: Workbench, case: JvmCase) -> Attempt:
+    """The first that fails, or else the last. A busy machine can fake a wait, so that has to happen twice."""
+    tries = attempts(bench, case)
+    for attempt in islice(tries, case.attempts):
+        if attempt.symptom:
+            return next(tries) if attempt.symptom.rests_on_time else attempt
+    return attempt
+
+
+def _kept(name: str, log: bytes) -> str:
+    with NamedTemporaryFile(prefix="oopsieve-", suffix=f".{name}.log", delete=False) as file:
+        file.write(log)
+    return file.name

@@ -90,7 +90,7 @@ def conclude(
     share = tally.unknown_share(require_proved)
     if doubts:
         return Status.NO_VERDICT
-    if not tally.counts["nmethods"]:
+    if not (tally.counts["nmethods"] or tally.counts["programs"]):
         print("oopsieve: no verdict: nothing was exercised", file=sys.stderr)
     elif share > max_unknown:
         what = "not proved" if require_proved else "unknown"

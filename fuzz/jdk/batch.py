@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from .case import Setup
-from .workbench import PATIENCE, Compiled, Launch, Symptom, Task, Workbench
+from .symptom import Symptom
+from .workbench import PATIENCE, Compiled, Launch, Task, Workbench
 
 GROUP = 25  # programs that share their collections
 
@@ -33,11 +34,13 @@ class Batch:
             self._count(launch)
             yield from launch.symptoms.items()
             pending = [name for name in pending if name not in launch.symptoms and name not in launch.transcript.runs]
-            if launch.death and pending:
-                under_way = [name for name in pending if name in launch.transcript.begun] or pending[:1]
-                guilty = launch.suspect if launch.suspect in pending else self._bisect(under_way, launch.death)
-                assert guilty
-                pending.remove(guilty)
+            if launch.death:
+                begun = list(launch.transcript.begun)
+                under_way = [name for name in begun if name in pending] or begun[-self.group :] or pending[:1]
+                guilty = launch.suspect or (
+                    under_way[0] if launch.death.is_mishap else self._bisect(under_way, launch.death)
+                )
+                pending = [name for name in pending if name != guilty]
                 yield guilty, launch.death
             elif self.task is not Task.FIRST_FAILURE:
                 return

@@ -18,7 +18,7 @@ from .trial import BATCH, JdkPlan, run_batch
 class JdkCampaign:
     def __init__(self, plan: JdkPlan, folder: Path) -> None:
         self.plan, self.causes = plan, Causes(plan, folder)
-        self.tally = Tally()
+        self.tally = Tally(self.causes.counts)
         self.interrupted = False  # once set, the campaign ends after the current batch
 
     def run(self, limits: Limits, jobs: int, on_progress: Callable[[Finding | None], None]) -> None:
@@ -36,4 +36,3 @@ class JdkCampaign:
                 out_of_time = deadline is not None and time.monotonic() >= deadline
                 if self.interrupted or out_of_time or len(self.tally.findings) == limits.findings:
                     break
-        self.tally.counts.update(+self.causes.counts)

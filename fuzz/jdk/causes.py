@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from ...oracles.rules import Rule
 from . import triage
 from .finding import JvmFinding, finish, java_name_for, save_case
 from .replay import recurs
+from .symptom import HANG
 from .traits import traits_of
 from .trial import JdkPlan, Suspicion, bench_for
-from .workbench import HANG, Workbench
+from .workbench import Workbench
 
 KEPT_REPEATS = 10  # for each finding, in case one of them is another bug after all
 
@@ -25,13 +27,16 @@ class _Cause:
     cures: frozenset[str]
     traits: frozenset[str]
 
-    def absorbs(self, other: _Cause) -> bool:
+    def is_same_as(self, other: _Cause) -> bool:
         """The traits of the loops decide only where no optimization is to blame."""
-        mine, others = (self.cures, other.cures) if self.cures or other.cures else (self.traits, other.traits)
-        is_same = bool(self.cures) == bool(other.cures) and (mine <= others or others <= mine)
-        if is_same := is_same and self.finding.collector == other.finding.collector:
-            self.cures, self.traits = self.cures & other.cures, self.traits & other.traits
-        return is_same
+        if self.finding.collector != other.finding.collector or bool(self.cures) != bool(other.cures):
+            return False
+        mine, others = (self.cures, other.cures) if self.cures else (self.traits, other.traits)
+        return mine <= others or others <= mine
+
+    def absorb(self, other: _Cause) -> None:
+        self.cures, self.traits = self.cures & other.cures, self.traits & other.traits
+        self.finding.occurrences += 1
 
 
 class Causes:
@@ -48,14 +53,16 @@ class Causes:
         """Returns a new finding."""
         bench, symptom = bench_for(self.plan.targets[suspicion.target].jdk, self.plan.scratch), suspicion.symptom
         alike = self._known.setdefault((suspicion.target, symptom.kind), [])
-        if known := self._explaining(bench, suspicion, alike):
+        if symptom.is_mishap:
+            self._doubt(suspicion, "the machine may be to blame")
+        elif known := self._explaining(bench, suspicion, alike):
             self._repeat(known.finding, suspicion)
         elif cause := self._investigate(bench, suspicion):
-            known = next((other for other in alike if other.absorbs(cause)), None)
+            known = next((other for other in alike if other.is_same_as(cause)), None)
             if known is None:
                 alike.append(cause)
                 return cause.finding
-            known.finding.occurrences += 1
+            known.absorb(cause)
             (self.folder / "repeats").mkdir(exist_ok=True)
             for file in map(Path, (str(cause.finding.case), *cause.finding.files.values())):
                 file.replace(self.folder / "repeats" / file.name)
@@ -80,7 +87,7 @@ class Causes:
     def _investigate(self, bench: Workbench, suspicion: Suspicion) -> _Cause | None:
         symptom, origin = suspicion.symptom, self._origin(suspicion)
         case = triage.confirmed(bench, suspicion.case, symptom)
-        if case is None and symptom.rests_on_time:
+        if case is None and symptom.rule is Rule.POLL_DISTANCE:
             self.counts["timeouts_not_repeated"] += 1
         elif case is None:
             self._doubt(suspicion, "it did not recur in a fresh JVM")
@@ -96,10 +103,7 @@ class Causes:
                 Path(file).unlink()
             if finished:
                 return _Cause(finished[0], frozenset(finished[0].cures), traits_of(finished[1].program))
-            if symptom.rests_on_time:
-                self.counts["timeouts_not_repeated"] += 1
-            else:
-                self._doubt(suspicion, "its standalone file does not fail")
+            self._doubt(suspicion, "its standalone file does not fail")
         return None
 
     def _repeat(self, known: JvmFinding, suspicion: Suspicion) -> None:

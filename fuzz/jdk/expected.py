@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from ...model.heap_access import Sighting
 from ...model.ir import program as ir
 from ...model.ir.arithmetic import wrap
 from ...model.ir.validity import violations
+from ...model.ir.walk import expressions
 from ...model.vm import Layout
 from ...oracles.hot_loops import HotInterpreter
 from ...oracles.interpreter import OverLimit, Reference
@@ -34,6 +36,9 @@ class Expected:
     def __init__(self, program: ir.Program, max_steps: int = MAX_STEPS) -> None:
         for site, cause in violations(program):
             raise OverLimit(site, cause)
+        if any(input_.kind is ir.InputKind.PROBE for input_ in program.inputs):
+            for site in _bulk_work_in_loops(program):
+                raise OverLimit(site, "a probe's loops cannot copy or allocate arrays: one strip could look endless")
         # That the second mutator never gets to run is one of its legal timings.
         self.program = replace(program, mutator=())
         self.layout = Layout(self.program)
@@ -76,6 +81,16 @@ class Expected:
                 contents = [len(values), *(contents if len(values) <= SHORT_ARRAY else [_hash(contents)])]
             words += contents
         return " ".join([outcome.thrown or "returns", *map(str, (*words, *outcome.off_heap))])
+
+
+def _bulk_work_in_loops(program: ir.Program) -> Iterator[int]:
+    """A callee counts as within a loop."""
+    blocks = [method.body for method in program.methods if method.name != program.entry]
+    blocks += [statement.body for statement in program.statements() if isinstance(statement, ir.Loop)]
+    for statement in (statement for block in blocks for statement in ir.statements_in(block)):
+        arrays = (e for e in expressions(statement) if isinstance(e, ir.New | ir.Clone) and ir.is_array(e.type))
+        if isinstance(statement, ir.ArrayCopy) or any(arrays):
+            yield statement.site
 
 
 def _word(value: Any) -> int:

@@ -14,7 +14,8 @@ from . import triage
 from .case import JvmCase
 from .case_text import format_jvm_case
 from .reduction import reduce_on_jdk
-from .workbench import Symptom, Workbench
+from .symptom import Symptom
+from .workbench import Workbench
 
 
 @dataclass(slots=True, kw_only=True)

@@ -18,8 +18,9 @@ from .batch import Batch
 from .case import JvmCase, Setup
 from .case_text import format_jvm_case
 from .expected import MAX_STEPS, Expected
+from .symptom import HANG, Symptom
 from .traits import WIDE_RANGE, probe_values, traits_of
-from .workbench import HANG, PATIENCE, Compiled, FlagsRefused, Symptom, Task, Workbench
+from .workbench import PATIENCE, Compiled, FlagsRefused, Task, Workbench
 
 MAX_TESTS, MAX_TESTS_OF_A_HANG = 250, 40
 HANG_PATIENCE = 4.0

@@ -4,13 +4,21 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ...hotspot.jdk import Jdk
 from ...model.ir import program as ir
 from .batch import Batch
 from .case import JvmCase, Setup
 from .expected import Expected
-from .workbench import PATIENCE, Symptom, Task, Workbench
+from .symptom import Symptom
+from .workbench import PATIENCE, Task, Workbench
+
+
+class Attempt(NamedTuple):
+    symptom: Symptom | None
+    shortfall: str | None  # why its passing would say nothing
+    counts: Counter[str]
 
 
 def obstacle(jdk: Jdk, setup: Setup) -> str | None:
@@ -20,24 +28,34 @@ def obstacle(jdk: Jdk, setup: Setup) -> str | None:
     return next((f"it has no flag {flag}" for flag in setup.flags if not jdk.has(flag)), None)
 
 
-def attempts(
-    bench: Workbench, case: JvmCase, quick: bool = False, counts: Counter[str] | None = None, patience: float = PATIENCE
-) -> Iterator[Symptom | None]:
+def attempts(bench: Workbench, case: JvmCase, quick: bool = False, patience: float = PATIENCE) -> Iterator[Attempt]:
     """As many as are asked for. `quick` judges a probe by a time limit, and does not wait for the end of its loop."""
     has_late_inputs = any(input_.kind is ir.InputKind.LATE for input_ in case.program.inputs)
     tasks = [Task.TEST] if not case.has_probe or case.setup.collections or has_late_inputs else []
     tasks += [Task.SCREEN if quick else Task.PROBE] if case.has_probe else []
-    counts = Counter() if counts is None else counts
     with bench.compiled([Expected(case.program)], case.setup) as compiled:
         while True:
-            symptom = None
-            for task in tasks:
-                batch = Batch(bench, compiled, case.setup, task, patience=patience)
-                symptom = symptom or next((found for _, found in batch.failures()), None)
-                counts.update(batch.counts, attempts_as_c2=len(batch.as_c2), polls_off=not batch.loops_poll)
-            yield symptom
+            batches = [Batch(bench, compiled, case.setup, task, patience=patience) for task in tasks]
+            symptom = next((found for batch in batches for _, found in batch.failures()), None)
+            shortfall = next(filter(None, map(_shortfall, batches)), None)
+            yield Attempt(symptom, shortfall, sum((batch.counts for batch in batches), Counter()))
+
+
+def _shortfall(batch: Batch) -> str | None:
+    if not batch.loops_poll:
+        return "its flags let counted loops run without polls"
+    if not batch.as_c2:
+        return "it never ran as C2 code"
+    if batch.task is not Task.TEST and not batch.exercised:
+        return "its probe ended too soon to tell, or did not run as C2 code"
+    return None
+
+
+def symptoms(bench: Workbench, case: JvmCase, patience: float = PATIENCE) -> Iterator[Symptom | None]:
+    """Of quick attempts."""
+    return (attempt.symptom for attempt in attempts(bench, case, quick=True, patience=patience))
 
 
 def recurs(bench: Workbench, case: JvmCase, symptom: Symptom, patience: float = PATIENCE) -> bool:
-    tries = attempts(bench, case, quick=True, patience=patience)
+    tries = symptoms(bench, case, patience)
     return any(symptom.is_like(next(tries)) for _ in range(case.attempts))

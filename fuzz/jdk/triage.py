@@ -14,8 +14,9 @@ from ...oracles.rules import Rule
 from .case import JvmCase, Setup
 from .expected import Expected
 from .reduction import HANG_PATIENCE
-from .replay import attempts, recurs
-from .workbench import HANG, PATIENCE, FlagsRefused, Symptom, Workbench
+from .replay import attempts, recurs, symptoms
+from .symptom import HANG, Symptom
+from .workbench import PATIENCE, FlagsRefused, Workbench
 
 TRIES = 3
 FLAKY_ATTEMPTS = 4
@@ -52,7 +53,7 @@ def confirmed(bench: Workbench, case: JvmCase, symptom: Symptom) -> JvmCase | No
     # A time limit can be missed on a busy machine, so what rests on one must recur every time.
     is_timed = symptom.rests_on_time
     for variant in (case, harder) if case.setup.collections and not is_timed else (case,):
-        tries = (symptom.is_like(found) for found in attempts(bench, variant, quick=True))
+        tries = (symptom.is_like(found) for found in symptoms(bench, variant))
         first = next(tries)
         if first and next(tries):
             return variant
@@ -63,7 +64,7 @@ def confirmed(bench: Workbench, case: JvmCase, symptom: Symptom) -> JvmCase | No
 
 def failure_when_interpreted(bench: Workbench, case: JvmCase) -> Symptom | None:
     tries = attempts(bench, replace(case, setup=interpreted(case.setup)), patience=4 * PATIENCE)
-    return next(filter(None, islice(tries, case.attempts)), None)
+    return next((attempt.symptom for attempt in islice(tries, case.attempts) if attempt.symptom), None)
 
 
 def is_cured(bench: Workbench, case: JvmCase, symptom: Symptom, cure: str) -> bool:
@@ -110,7 +111,7 @@ def reproducer(bench: Workbench, name: str, steps: Sequence[JvmCase], symptom: S
     places = dict.fromkeys(max(0, len(steps) - 2**back) for back in range(_FALLBACKS))
     for case in (steps[place] for place in dict.fromkeys((*places, 0))):
         # What a run printed of its sightings holds only for this very program.
-        latest = next(filter(symptom.is_like, islice(attempts(bench, case, quick=True), TRIES * case.attempts)), None)
+        latest = next(filter(symptom.is_like, islice(symptoms(bench, case), TRIES * case.attempts)), None)
         if latest is None:
             continue
         tries, source = TRIES * case.attempts, standalone(bench, name, case, latest)

@@ -19,7 +19,8 @@ from ..generator.jdk.setups import generate_flags, sets_pace
 from .batch import Batch
 from .case import COLLECTIONS, JvmCase, Setup
 from .expected import Expected, InputOverLimit
-from .workbench import FlagsRefused, Symptom, Task, Workbench
+from .symptom import Symptom
+from .workbench import FlagsRefused, Task, Workbench
 
 BATCH = 100  # programs per JVM and per javac run
 PROGRAMS_PER_PROBE = 5
@@ -113,7 +114,8 @@ def run_batch(plan: JdkPlan, indices: range) -> BatchTrial:
     probes = {f"probe {i}": valid_program(generate_probe, f"{plan.seed} probe {i}") for i in probed}
     for target in range(len(plan.targets) if probes else 0):
         batch = _run(plan, target, number, probes, Task.SCREEN, trial)
-        trial.counts.update(probes=len(probes), probes_answered=len(batch.exercised) * batch.loops_poll)
+        judged = {"probes": len(probes), "probes_answered": len(batch.exercised)}
+        trial.counts.update(judged if batch.loops_poll else {"probes_without_polls": len(probes)})
     return trial
 
 

@@ -1,9 +1,12 @@
 import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 
 /** Runs many programs in one JVM, and reports in the lines that hotspot/transcript.py reads. */
 final class Batch extends Collector {
+    static volatile Object underWay;  // stands for the collection that has been asked for
+
     final String collector;
     final int collections;
     final boolean stopsAtFailure;
@@ -18,6 +21,7 @@ final class Batch extends Collector {
     /** Arguments: the task, the collector, collections per group, programs per group, and the programs' classes. */
     public static void main(String[] arguments) {
         say("started");
+        startHeartbeat();
         try {
             String task = arguments[0];
             Batch batch = new Batch(arguments[1], Integer.parseInt(arguments[2]), task.equals("first-failure"));
@@ -35,6 +39,23 @@ final class Batch extends Collector {
             say("error " + thrown);
             Runtime.getRuntime().halt(1);
         }
+    }
+
+    /** A program may be slow and yet right. It has hung only if a run, or a collection, never ends. */
+    static void startHeartbeat() {
+        Thread thread = new Thread() {
+            @Override
+            public void run() {
+                while (true) {
+                    int runs = Subject.allRuns;
+                    Object collection = underWay;
+                    LockSupport.parkNanos(1_000_000_000);
+                    if (Subject.allRuns != runs && (collection == null || collection != underWay)) say("alive");
+                }
+            }
+        };
+        thread.setDaemon(true);
+        thread.start();
     }
 
     static void say(String words) {
@@ -125,7 +146,9 @@ final class Batch extends Collector {
     void probe(String name) throws Exception {
         for (Subject subject : warmUp(List.of(name))) {
             say("compiled");
-            String complaint = new Probe(subject).complaint();
+            Probe probe = new Probe(subject);
+            String complaint = probe.complaint();
+            if (!probe.hasEnded()) say("answered " + name);
             say(complaint == null ? "passed " + name + " " + subject.runs : "deaf " + name + " " + complaint);
         }
     }
@@ -136,7 +159,9 @@ final class Batch extends Collector {
         WeakReference<Object> witness = new WeakReference<>(new Object());
         Object[] mover = {new Object()};
         long before = addresses(mover)[0];
+        underWay = mover;
         super.collect();
+        underWay = null;
         if (witness.get() == null || addresses(mover)[0] != before) collected++;
     }
 

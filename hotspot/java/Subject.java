@@ -16,7 +16,7 @@ abstract class Subject {
     static final Outcome OUTCOME = new Outcome();
     /** For each load of a referent in this run, whether it saw one. The collector decides that. */
     static final char[] SIGHTINGS = new char[1 << 18];
-    static int sightings, polls, collectingPoll;
+    static int sightings, polls, collectingPoll, allRuns;
 
     final int warmInputs, lateInputs, warmUpRuns;
     final String[] keys;
@@ -62,6 +62,7 @@ abstract class Subject {
             outcome.ending = thrown.getClass().getSimpleName();
         }
         runs++;
+        allRuns++;
         describe(outcome);
         String key = sightings == 0 ? keys[input] : keys[input].concat(new String(SIGHTINGS, 0, sightings));
         if (!endings.containsKey(key)) unforeseen(key, outcome);
