@@ -35,6 +35,7 @@ class Transcript:
     collected: set[str] = field(default_factory=set)
     moved: Counter[str] = field(default_factory=Counter)
     answered: set[str] = field(default_factory=set)  # probes that reached a safepoint within their C2 code
+    finished: set[str] = field(default_factory=set)  # probes that came to their end
     late: list[str] = field(default_factory=list)  # probes that the JVM names as keeping it waiting
     has_timed_out: bool = False
     is_dying: bool = False  # other threads run on while one writes the hs_err log
@@ -88,6 +89,8 @@ class Transcript:
             case "answered":
                 if {(subject, None), (subject, self.entries[subject])} & set(self._live.values()):
                     self.answered.add(subject)
+            case "finished":
+                self.finished.add(subject)
             case "unforeseen":
                 key, _, outcome = rest.partition(" ")
                 self.unforeseen.append((subject, key, outcome))

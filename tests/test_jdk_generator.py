@@ -147,3 +147,10 @@ def test_an_input_changes_the_expected_outcome():
     program = jvm_case_of(text).program
     assert Expected(program).outcomes == {"0:": "returns 5 2", "1:": "returns 2 5", "2:": "ArithmeticException 0"}
     assert len(Expected(replace(program, inputs=())).outcomes) == 1
+
+
+@pytest.mark.parametrize(("start", "is_wide"), [(-2_147_483_640, True), (-2_000_000_000, False)])
+def test_a_range_is_wide_if_an_int_cannot_hold_it(start, is_wide):
+    text = "static int k; void main(int n) { for (int i = k; i < n; i++) {} } run main(99);"
+    text += f"probe {{ k = {start}; }}"
+    assert (WIDE_RANGE in traits_of(jvm_case_of(text).program)) == is_wide

@@ -182,9 +182,10 @@ def test_no_probe_is_judged_where_the_flags_ask_for_no_polls(bench25, flag):
     assert (failures, batch.loops_poll) == ({}, False)
 
 
-def test_a_probe_that_ends_at_once_says_nothing(bench25):
+def test_a_probe_that_ends_at_once_says_nothing_unless_c2_removed_its_loop(bench25):
     case = jvm_case_of(COUNTS + "probe { n = 3; } run main();", more="collections: 0")
     assert "too soon" in next(attempts(bench25, case)).shortfall
+    assert next(attempts(bench25, corpus_case("jdk/8220374-strip-mined-loop-never-polls")))[:2] == (None, None)
 
 
 def test_a_slow_program_has_not_hung(bench25):

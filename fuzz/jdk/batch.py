@@ -63,4 +63,8 @@ class Batch:
         self.counts["cleared_referents_judged"] += len(seen.unforeseen)
         self.loops_poll &= seen.loops_poll
         self.as_c2 |= seen.compiled
-        self.exercised |= seen.answered | {name for name in seen.compiled & seen.collected if seen.moved[name]}
+        # C2 may remove a long loop, and then nobody waits for it.
+        removed = {name for name in seen.finished if self.compiled.programs[name].probe_is_long()}
+        self.exercised |= (
+            seen.answered | removed | {name for name in seen.compiled & seen.collected if seen.moved[name]}
+        )

@@ -26,6 +26,8 @@ class _Cause:
     finding: JvmFinding
     cures: frozenset[str]
     traits: frozenset[str]
+    absorbed: int = 0
+    guesses_left: int = 0  # unexplained failures to take for this one, before the next is reduced
 
     def is_same_as(self, other: _Cause) -> bool:
         """The traits of the loops decide only where no optimization is to blame."""
@@ -37,6 +39,7 @@ class _Cause:
     def absorb(self, other: _Cause) -> None:
         self.cures, self.traits = self.cures & other.cures, self.traits & other.traits
         self.finding.occurrences += 1
+        self.guesses_left, self.absorbed = 2**self.absorbed - 1, self.absorbed + 1
 
 
 class Causes:
@@ -55,7 +58,7 @@ class Causes:
         alike = self._known.setdefault((suspicion.target, symptom.kind), [])
         if symptom.is_mishap:
             self._doubt(suspicion, "the machine may be to blame")
-        elif known := self._explaining(bench, suspicion, alike):
+        elif known := self._explaining(bench, suspicion, alike) or self._guessed(alike):
             self._repeat(known.finding, suspicion)
         elif cause := self._investigate(bench, suspicion):
             known = next((other for other in alike if other.is_same_as(cause)), None)
@@ -67,6 +70,13 @@ class Causes:
             for file in map(Path, (str(cause.finding.case), *cause.finding.files.values())):
                 file.replace(self.folder / "repeats" / file.name)
         return None
+
+    def _guessed(self, alike: list[_Cause]) -> _Cause | None:
+        """A bug that reductions keep leading to must not take all of a campaign's time."""
+        known = next((known for known in alike if known.guesses_left), None)
+        if known:
+            known.guesses_left -= 1
+        return known
 
     def _explaining(self, bench: Workbench, suspicion: Suspicion, alike: list[_Cause]) -> _Cause | None:
         """Without the cost of a reduction. A cause with no cure explains only a failure with none."""

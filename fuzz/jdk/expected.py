@@ -55,6 +55,13 @@ class Expected:
                 raise InputOverLimit(input_, limit) if input_.stores else limit from None
             self.steps = max(self.steps, reference.steps)
 
+    def probe_is_long(self) -> bool:
+        try:
+            self._interpreter.run(None, numbered_inputs(self.program)[-1].stores)
+        except OverLimit:
+            return True
+        return False
+
     def follow(self, key: str) -> str | None:
         """The outcome after these sightings of referents, or None if they make the program invalid."""
         number, _, sightings = key.partition(":")

@@ -3,10 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from ...model.ir import program as ir
 from ...model.ir.arithmetic import MAX_INT
+from ...model.vm import Layout
+from ...oracles.evaluation import OverLimit, Variables
+from ...oracles.execution import Execution
+from ...oracles.interpreter import Interpreter
+from ...oracles.own_heap import OwnHeap
 
+_WATCHED_STEPS = 100
 WIDE_RANGE = "a range wider than an int"
 
 
@@ -29,7 +36,30 @@ def _traits(program: ir.Program) -> Iterator[str]:
             yield "an exit within a loop"
         if any(test.left.type == ir.LONG for test in tests):
             yield "a test of a long"
-    ints = [s.value.value for s in probe_values(program) if isinstance(s.value, ir.Literal) and s.value.type == ir.INT]
-    numbers = [number for number in ints if number is not None]
-    if numbers and max(numbers) - min(numbers) > MAX_INT:
+    if probe_values(program) and _RangeWatch.sees_wide_range(program):
         yield WIDE_RANGE
+
+
+class _RangeWatch(Interpreter):
+    """Looks at the first tests of the probe's run, where a counter is farthest from its limit."""
+
+    is_wide = False
+
+    @classmethod
+    def sees_wide_range(cls, program: ir.Program) -> bool:
+        watch = cls(program, Layout(program), _WATCHED_STEPS)
+        with suppress(OverLimit):
+            watch.run(None, tuple(probe_values(program)))
+        return watch.is_wide
+
+    def _execution(self, heap: OwnHeap) -> Execution:
+        return _WatchedExecution(self, heap)
+
+
+class _WatchedExecution(Execution):
+    interpreter: _RangeWatch
+
+    def holds(self, test: ir.Compare, variables: Variables) -> bool:
+        if isinstance(test.left, ir.Local) and test.left.type == ir.INT:
+            self.interpreter.is_wide |= abs(variables[test.left.name] - self.value(test.right, variables)) > MAX_INT
+        return super().holds(test, variables)

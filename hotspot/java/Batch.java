@@ -148,7 +148,7 @@ final class Batch extends Collector {
             say("compiled");
             Probe probe = new Probe(subject);
             String complaint = probe.complaint();
-            if (!probe.hasEnded()) say("answered " + name);
+            say((probe.hasEnded() ? "finished " : "answered ") + name);
             say(complaint == null ? "passed " + name + " " + subject.runs : "deaf " + name + " " + complaint);
         }
     }
