@@ -48,7 +48,7 @@ ShenandoahOOMDuringEvacALot ShenandoahVerifyOptoBarriers
 ALLOWED = frozenset(_ALLOWED.split())
 _PLAIN = re.compile(r"-Xcomp|-XX:[+-]\w+|-XX:\w+=[\w.]{1,20}", re.ASCII)
 # One word to a case, to jtreg and to javac, which ends a comment at `*/` and reads `\u` anywhere.
-_WORD = re.compile(r"-(?!.*(\*/|//))[\w:+=,.*/<>()\[\];|%-]+", re.ASCII)
+_WORD = re.compile(r"-(?!.*(\*/|//))[\w:+=,.*/<>()\[\];|%~-]+", re.ASCII)
 
 
 def name_of(flag: str) -> str:

@@ -209,3 +209,13 @@ def test_a_jvm_that_is_killed_from_outside_is_no_finding(bench25, monkeypatch, n
     monkeypatch.setattr(Jvm, "lines", killing)
     batch, failures = run(bench25, expected_of(*[COUNTS + "run main();"] * 3), Setup("g1", FLAGS, collections=200))
     assert ([symptom.is_mishap for symptom in failures.values()], len(batch.exercised) >= 2) == ([True], True)
+
+
+def test_a_crash_of_c2_itself_names_its_program_and_leaves_a_replay_log(bench25):
+    setup = Setup("g1", (*FLAGS, "-XX:CompileCommand=MemLimit,Program1$UnderTest::*,1k~crash"))
+    batch, failures = run(bench25, expected_of(*[COUNTS + "run main();"] * 3), setup)
+    assert (list(failures), batch.exercised) == (["Program1"], {"Program0", "Program2"})
+    assert ("while C2 compiled main" in failures["Program1"].detail, set(failures["Program1"].logs)) == (
+        True,
+        {"hs_err", "replay"},
+    )

@@ -30,7 +30,9 @@ class JdkCampaign:
                 self.tally.counts.update(trial.counts)
                 on_progress(None)
                 for suspicion in trial.suspicions:
-                    if len(self.tally.findings) != limits.findings and (finding := self.causes.examine(suspicion)):
+                    if self.interrupted:
+                        self.causes.doubt(suspicion, "the campaign was interrupted before it was examined")
+                    elif len(self.tally.findings) != limits.findings and (finding := self.causes.examine(suspicion)):
                         self.tally.findings.append(finding)
                         on_progress(finding)
                 out_of_time = deadline is not None and time.monotonic() >= deadline

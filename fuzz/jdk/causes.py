@@ -57,7 +57,7 @@ class Causes:
         bench, symptom = bench_for(self.plan.targets[suspicion.target].jdk, self.plan.scratch), suspicion.symptom
         alike = self._known.setdefault((suspicion.target, symptom.kind), [])
         if symptom.is_mishap:
-            self._doubt(suspicion, "the machine may be to blame")
+            self.doubt(suspicion, "the machine may be to blame")
         elif known := self._explaining(bench, suspicion, alike) or self._guessed(alike):
             self._repeat(known.finding, suspicion)
         elif cause := self._investigate(bench, suspicion):
@@ -100,10 +100,10 @@ class Causes:
         if case is None and symptom.rule is Rule.POLL_DISTANCE:
             self.counts["timeouts_not_repeated"] += 1
         elif case is None:
-            self._doubt(suspicion, "it did not recur in a fresh JVM")
+            self.doubt(suspicion, "it did not recur in a fresh JVM")
         elif interpreted := triage.failure_when_interpreted(bench, case):
             blame = "no fault of the compiler" if interpreted.logs else "oopsieve's own fault"
-            self._doubt(suspicion, f"it fails with -Xint too, so it is {blame}")
+            self.doubt(suspicion, f"it fails with -Xint too, so it is {blame}")
         else:
             path = self._unused_path(self.folder, suspicion)
             # Saved before it is reduced, so that an interruption loses nothing.
@@ -113,7 +113,7 @@ class Causes:
                 Path(file).unlink()
             if finished:
                 return _Cause(finished[0], frozenset(finished[0].cures), traits_of(finished[1].program))
-            self._doubt(suspicion, "its standalone file does not fail")
+            self.doubt(suspicion, "its standalone file does not fail")
         return None
 
     def _repeat(self, known: JvmFinding, suspicion: Suspicion) -> None:
@@ -122,7 +122,7 @@ class Causes:
             note = f"{self._origin(suspicion)}\nTaken for {Path(str(known.case)).name}."
             save_case(self._unused_path(self.folder / "repeats", suspicion), suspicion.case, suspicion.symptom, note)
 
-    def _doubt(self, suspicion: Suspicion, reason: str) -> None:
+    def doubt(self, suspicion: Suspicion, reason: str) -> None:
         symptom = suspicion.symptom
         self.counts["unconfirmed"] += 1
         self._doubted[kind := (suspicion.target, symptom.kind, reason)] += 1

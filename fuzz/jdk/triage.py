@@ -29,8 +29,6 @@ CURES = (
     *("-XX:-UseLoopPredicate", "-XX:-RangeCheckElimination", "-XX:-UseSuperWord", "-XX:-SplitIfBlocks"),
     *("-XX:-DoEscapeAnalysis", "-XX:-UseOnStackReplacement", "-XX:+UseSerialGC"),
 )
-
-
 # With these a probe has no polls to miss, or stays in the interpreter once it has deoptimized.
 _NO_CURES_OF_A_PROBE = ("-XX:-UseCountedLoopSafepoints", "-XX:-UseOnStackReplacement")
 

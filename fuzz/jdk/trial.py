@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import atexit
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from ...hotspot.flags import overridden
 from ...hotspot.jdk import Jdk
 from ...model.ir import program as ir
 from ...oracles.interpreter import OverLimit
+from ...oracles.rules import Rule
 from ..generator.choices import Choices
 from ..generator.jdk.programs import generate_jdk_program, generate_probe
 from ..generator.jdk.setups import generate_flags, sets_pace
@@ -25,7 +26,7 @@ from .workbench import FlagsRefused, Task, Workbench
 BATCH = 100  # programs per JVM and per javac run
 PROGRAMS_PER_PROBE = 5
 MAX_STEPS = 80_000
-_DEATHS_PER_SETUP = 8  # after so many, the flags are likelier to blame than the programs
+_DEATHS_PER_SETUP = 8
 # Shenandoah's barriers go through the optimizer, and Parallel and Serial have hardly any.
 _WEIGHTS, _USUAL_WEIGHT = {"shenandoah-lrb": 6, "parallel": 1, "serial": 1}, 4
 
@@ -128,17 +129,24 @@ def _run(
     with bench.compiled(list(programs.values()), setup) as compiled:
         origins, batch = dict(zip(compiled.programs, programs, strict=True)), Batch(bench, compiled, setup, task)
 
-        def collect_suspicions() -> None:
-            for failures, (name, symptom) in enumerate(batch.failures(), 1):
-                case = JvmCase(compiled.programs[name].program, batch.setup)
-                trial.suspicions.append(Suspicion(target, origins[name], case, symptom))
-                batch.setup = plain if failures >= _DEATHS_PER_SETUP and symptom.logs else batch.setup
-
         try:
-            collect_suspicions()
+            failures = list(_failures(batch, plain))
         except FlagsRefused:
             batch.setup = plain
             batch.counts["setups_refused"] += 1
-            collect_suspicions()
+            failures = list(_failures(batch, plain))
+    trial.suspicions += (Suspicion(target, origins[name], case, symptom) for name, case, symptom in failures)
     trial.counts.update(batch.counts)
     return batch
+
+
+def _failures(batch: Batch, plain: Setup) -> Iterator[tuple[str, JvmCase, Symptom]]:
+    """If JVMs keep dying, the flags are likelier to blame than the programs; and then, the JDK as a whole."""
+    deaths = 0
+    for name, symptom in batch.failures():
+        yield name, JvmCase(batch.compiled.programs[name].program, batch.setup), symptom
+        deaths += symptom.rule is Rule.CRASH
+        if deaths == _DEATHS_PER_SETUP:
+            batch.setup = plain
+        elif deaths == 2 * _DEATHS_PER_SETUP:
+            return

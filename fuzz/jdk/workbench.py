@@ -59,7 +59,6 @@ def warm_up_runs(flags: Sequence[str], steps: int) -> int:
     given = {name_of(flag): flag.partition("=")[2] for flag in flags}
     if "Xint" in given:
         return 20
-
     scale = float(text) if re.fullmatch(r"\d*\.?\d+", text := given.get("CompileThresholdScaling", "")) else 1
     runs = int(_DEFAULT_WARM_UP * min(scale, 4))
     return 20 + min(runs, max(runs // 4, runs * 5000 // steps))

@@ -60,24 +60,23 @@ class HotLoops(Bodies):
     def _counter_type(self) -> str:
         return ir.LONG if ir.LONG in self.world.numeric and self.choices.chance(35) else ir.INT
 
-    def _course(self, counter: ir.Local, step: int, most: int) -> tuple[Course, Span]:
-        choices, length, type_ = self.choices, self.stage.length, counter.type
-        short = (1, 2, 3, 5, 9, 17, 40)
-        wanted = choices.pick(
-            (*short, length // 2, length) if self.spans else (*short[3:], *[length - 2] * 5, *[most] * 4)
-        )
-        trips, edge = max(1, min(most, wanted // step)), 1 << BITS[type_] - 1
+    def _range(self, type_: str, step: int, most: int) -> tuple[int, int]:
+        """Its least and greatest value. Most ranges start near zero; some lie against an end of the type."""
+        choices, length, edge = self.choices, self.stage.length, 1 << BITS[type_] - 1
+        inner = (1, 2, 3, 5, 9, 17, 40, length // 2, length)
+        outermost = (5, 9, 17, 40, *[length - 2] * 5, *[most] * 4)
+        trips = max(1, min(most, choices.pick(inner if self.spans else outermost) // step))
         trips -= choices.below(trips // 4 + 1) if choices.chance(50) else 0
         extent = (trips - 1) * step
-        far = (
-            -edge + 2 * step + 1,
-            edge - 2 - extent - 2 * step,
-            -extent // 2,
-            choices.below(edge // 2),
-            (1 << 31) - 9 - extent,
-        )
+        lowest, highest = -edge + 2 * step + 1, edge - 2 - extent - 2 * step
+        far = (lowest, highest, -extent // 2, choices.below(edge // 2), (1 << 31) - 9 - extent)
         low = choices.pick(far) if choices.chance(12) else choices.pick((0, 0, 1, 1, 1, 2, choices.below(9)))
-        high, is_inclusive, sign = low + extent, choices.chance(25), -1 if choices.chance(35) else 1
+        return low, low + extent
+
+    def _course(self, counter: ir.Local, step: int, most: int) -> tuple[Course, Span]:
+        choices, type_ = self.choices, counter.type
+        low, high = self._range(type_, step, most)
+        is_inclusive, sign = choices.chance(25), -1 if choices.chance(35) else 1
         first, last = (low, high)[::sign]
         near = [first - sign, first, first + sign, (low + high) // 2, last - sign, last + sign, last + 9 * sign]
         start, limit = self._bound(type_, first, near), self._bound(type_, last + sign * (not is_inclusive), near)
@@ -85,25 +84,21 @@ class HotLoops(Bodies):
         outer = choices.pick(self.spans) if self.spans and choices.chance(45) else None
         if outer and max(high, outer.high) - min(low, outer.low) < most * step and abs(outer.low) < 1 << 30:
             # A triangular nest. On some trips of the outer loop the inner one starts past its limit.
-            tied = converted(outer.counter, type_)
-            ties_start = choices.chance(60)
+            tied, ties_start = converted(outer.counter, type_), choices.chance(60)
             start, limit = (tied, limit) if ties_start else (start, tied)
             if may_be_skipped := choices.chance(50):  # its accesses fit only the few trips that it really makes
                 low, high = (min(outer.low, high), high) if ties_start == (sign > 0) else (low, max(low, outer.high))
             else:
                 low, high = min(low, outer.low), max(high, outer.high)
-        elif (sign, high, is_inclusive, type_) == (1, length - 1, False, ir.INT) and choices.chance(50):
+        elif (sign, high + 1, is_inclusive, type_) == (1, self.stage.length, False, ir.INT) and choices.chance(50):
             limit = ir.Length(ir.INT, self.stage.array(choices.pick(self.world.numeric)))
         elif isinstance(limit, ir.Static) and 0 < low <= high < 1 << 30 and choices.chance(20):
             limit = applied(limit, "&", (2 << high.bit_length()) - 1)  # gives it a static range
-        op = (
-            "!="
-            if step == 1 and not (outer or is_inclusive) and choices.chance(5)
-            else "<>"[sign < 0] + "=" * is_inclusive
-        )
-        return Course(counter, start, op, limit, sign * step, may_be_skipped, -30_000 < low <= high < 30_000), Span(
-            counter, low, high
-        )
+        op = "<>"[sign < 0] + "=" * is_inclusive
+        if step == 1 and not (outer or is_inclusive) and choices.chance(5):
+            op = "!="
+        course = Course(counter, start, op, limit, sign * step, may_be_skipped, -30_000 < low <= high < 30_000)
+        return course, Span(counter, low, high)
 
     def _body(self, counter: ir.Local, room: int) -> Kernel:
         choices = self.choices
@@ -154,9 +149,8 @@ class HotLoops(Bodies):
         )
         head = choices.pick((self._idle_lock, self._idle_lock, self._fence))(1) if choices.chance(60) else ()
         if form < 18:
-            return self._assign(counter, applied(start, "+", -stride)), ir.Loop(
-                site, _ALWAYS, (*head, step, leave, *body)
-            )
+            before_start = self._assign(counter, applied(start, "+", -stride))
+            return before_start, ir.Loop(site, _ALWAYS, (*head, step, leave, *body))
         return self._assign(counter, start), ir.Loop(site, _ALWAYS, (*head, leave, *body, step))
 
 

@@ -38,10 +38,8 @@ class Probes(Kernels):
     def _long_loop(self, room: int, trips: int, inner_trips: int = 0) -> ir.Block:
         choices, counter = self.choices, self._counter(self._counter_type())
         stride = choices.pick((1, 1, 1, 1, 1, 2, 3)) * (-1 if choices.chance(30) else 1)
-        sign, usual = (
-            (1 if stride > 0 else -1),
-            choices.pick((3, 10, 100, 100, 1000, 3000)) if trips == 2 * _BILLION else 9,
-        )
+        sign = 1 if stride > 0 else -1
+        usual = choices.pick((3, 10, 100, 100, 1000, 3000)) if trips == 2 * _BILLION else 9
         first, last = self._wide_range(trips * abs(stride), BITS[counter.type], sign)
         start = self._widening(counter.type, 0, first) if first or choices.chance(40) else ir.zero(counter.type)
         limit = self._widening(counter.type, usual * stride, last)

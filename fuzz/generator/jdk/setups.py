@@ -30,29 +30,15 @@ def _on(percent: int, *names: str, collectors: tuple[str, ...] = ()) -> list[Kno
 
 
 _STRIPS = tuple(f"+UseCountedLoopSafepoints LoopStripMiningIter={length}" for length in (2, 3, 4, 7, 10, 10, 30, 100))
+_POLL_ON_EVERY_TRIP = "+UseCountedLoopSafepoints LoopStripMiningIter=1"
+_NO_POLLS = "-UseCountedLoopSafepoints LoopStripMiningIter=0"
+_NO_UNROLLING = ("LoopUnrollLimit=0", "LoopMaxUnroll=0")  # unrolling hides many bugs of the other passes
+_OOP_ENCODINGS = ("-UseCompressedOops", "-UseCompressedOops", "HeapBaseMinAddress=8g", "HeapBaseMinAddress=40g")
 _COMPILER = (
     Knob(65, ("-UseOnStackReplacement",)),
-    Knob(
-        65,
-        (
-            *_STRIPS,
-            "+UseCountedLoopSafepoints LoopStripMiningIter=1",
-            "-UseCountedLoopSafepoints LoopStripMiningIter=0",
-        ),
-    ),
+    Knob(65, (*_STRIPS, _POLL_ON_EVERY_TRIP, _NO_POLLS)),
     Knob(10, ("LoopStripMiningIterShortLoop=0",)),
-    Knob(
-        60,
-        (
-            "LoopUnrollLimit=0",
-            "LoopMaxUnroll=0",
-            "LoopMaxUnroll=0",
-            "LoopUnrollLimit=0",
-            "LoopMaxUnroll=2",
-            "LoopMaxUnroll=4",
-            "LoopUnrollLimit=200",
-        ),
-    ),
+    Knob(60, (*_NO_UNROLLING * 2, "LoopMaxUnroll=2", "LoopMaxUnroll=4", "LoopUnrollLimit=200")),
     *_off(10, "LoopUnswitching", "UseLoopPredicate", "UseSuperWord"),
     *_off(
         5, "PartialPeelLoop", "RangeCheckElimination", "SplitIfBlocks", "UseProfiledLoopPredicate", "DoEscapeAnalysis"
@@ -65,16 +51,7 @@ _COMPILER = (
     *_off(8, "OptimizeUnstableIf", "UseAutoVectorizationPredicate"),
     Knob(35, ("MaxInlineSize=0 FreqInlineSize=0",)),
     Knob(10, ("UseAVX=0", "UseAVX=1", "UseAVX=2", "MaxVectorSize=16")),
-    Knob(
-        35,
-        (
-            "-UseCompressedOops",
-            "-UseCompressedOops",
-            "HeapBaseMinAddress=8g",
-            "HeapBaseMinAddress=40g",
-        ),
-        ("g1", "shenandoah", "parallel", "serial"),
-    ),
+    Knob(35, _OOP_ENCODINGS, ("g1", "shenandoah", "parallel", "serial")),
     *_on(30, "UseCompactObjectHeaders"),
     *_on(70, "StressGCM"),
     *_on(45, "StressLCM"),
@@ -124,9 +101,7 @@ def generate_flags(
     verifiers = _VERIFIERS if choices.chance(VERIFYING_PERCENT) else ()
     for knob in _COMPILER if for_probes else (*_COMPILER, *_COLLECTORS, *verifiers):
         is_on, setting = choices.chance(knob.percent), flags_of(choices.pick(knob.settings))
-        fits = collector.startswith(knob.collectors or "") and not (
-            for_probes and "-XX:-UseCountedLoopSafepoints" in setting
-        )
+        fits = collector.startswith(knob.collectors or "") and not (for_probes and setting == flags_of(_NO_POLLS))
         flags += setting if is_on and fits and all(map(accepts, setting)) else []
     if for_probes and collector in ("parallel", "serial") and "-XX:+UseCountedLoopSafepoints" not in flags:
         flags += flags_of("+UseCountedLoopSafepoints LoopStripMiningIter=1000")
