@@ -15,7 +15,7 @@ from oopsieve.fuzz.jdk.case_text import format_jvm_case
 from oopsieve.fuzz.jdk.causes import Causes
 from oopsieve.fuzz.jdk.replay import attempts
 from oopsieve.fuzz.jdk.symptom import Symptom
-from oopsieve.fuzz.jdk.trial import JdkPlan, Suspicion, Target, setup_for
+from oopsieve.fuzz.jdk.trial import JdkPlan, Suspicion, Target, setups_for
 from support import CORPUS, QUICK, corpus_case, jvm_case_of, oopsieve
 
 NULL_CHECK = "jdk/8342496-load-above-null-check"
@@ -78,7 +78,7 @@ def test_the_user_s_flags_win_and_a_varied_one_takes_both_states(bench25):
     target = Target(bench25.jdk, ("g1",))
     varied = ((("-XX:-UseSuperWord",), ("-XX:+UseSuperWord",)),)
     plan = JdkPlan(1, (target,), Path(), ("-XX:LoopMaxUnroll=3",), varied)
-    drawn = [setup_for(plan, target, number, for_probes=False).flags for number in range(40)]
+    drawn = [setup.flags for number in range(15) for setup in setups_for(plan, target, number, for_probes=False)]
     mine = {tuple(flag for flag in flags if re.search("LoopMaxUnroll|UseSuperWord", flag)) for flags in drawn}
     assert mine == {("-XX:LoopMaxUnroll=3", "-XX:-UseSuperWord"), ("-XX:LoopMaxUnroll=3", "-XX:+UseSuperWord")}
 

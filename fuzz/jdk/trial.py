@@ -16,7 +16,7 @@ from ...oracles.interpreter import OverLimit
 from ...oracles.rules import Rule
 from ..generator.choices import Choices
 from ..generator.jdk.programs import generate_jdk_program, generate_probe
-from ..generator.jdk.setups import generate_flags, sets_pace
+from ..generator.jdk.setups import WARM_UPS, generate_flags, sets_pace
 from .batch import Batch
 from .case import COLLECTIONS, JvmCase, Setup
 from .expected import Expected, InputOverLimit
@@ -24,6 +24,8 @@ from .symptom import Symptom
 from .workbench import FlagsRefused, Task, Workbench
 
 BATCH = 100  # programs per JVM and per javac run
+# Most bugs need both a shape and some flags, and a small program costs less to compile again than to make.
+RECOMPILATIONS, SMALL = 2, 25
 PROGRAMS_PER_PROBE = 5
 MAX_STEPS = 80_000
 _DEATHS_PER_SETUP = 8
@@ -35,6 +37,9 @@ class Target(NamedTuple):
     jdk: Jdk
     collectors: tuple[str, ...]
     refused: frozenset[str] = frozenset()  # flags that it has, with values that it has not
+
+    def accepts(self, flag: str) -> bool:
+        return self.jdk.has(flag) and flag not in self.refused
 
 
 class JdkPlan(NamedTuple):
@@ -88,16 +93,21 @@ def valid_program(generate: Callable[[Choices], ir.Program], seed: str) -> Expec
             program = generate(choices)
 
 
-def setup_for(plan: JdkPlan, target: Target, number: int, for_probes: bool) -> Setup:
+def setups_for(plan: JdkPlan, target: Target, number: int, for_probes: bool) -> list[Setup]:
+    """The first is for all of the batch, and the others for its small programs."""
     choices = Choices.seeded(f"{plan.seed} {'probes' if for_probes else 'batch'} {number}")
-    # In turn, so that a short campaign meets them all.
-    turns = [
-        c for turn in range(max(_WEIGHTS.values())) for c in target.collectors if turn < _WEIGHTS.get(c, _USUAL_WEIGHT)
-    ]
-    collector = turns[number % len(turns)]
-    flags = generate_flags(choices, collector, lambda f: target.jdk.has(f) and f not in target.refused, for_probes)
-    varied = [flag for states in plan.varied for flag in choices.pick(states)]
-    return Setup(collector, overridden(flags, (*plan.flags, *varied)), 0 if for_probes else COLLECTIONS)
+    turns = range(max(_WEIGHTS.values()))
+    weighted = [name for turn in turns for name in target.collectors if turn < _WEIGHTS.get(name, _USUAL_WEIGHT)]
+    warm_up = choices.pick(WARM_UPS)  # the classes are compiled for it
+
+    def draw(collector: str, collections: int) -> Setup:
+        flags = (warm_up, *generate_flags(choices, collector, target.accepts, for_probes))
+        varied = [flag for states in plan.varied for flag in choices.pick(states)]
+        return Setup(collector, overridden(flags, (*plan.flags, *varied)), collections)
+
+    # The collectors take turns, so that a short campaign meets them all.
+    first = draw(weighted[number % len(weighted)], 0 if for_probes else COLLECTIONS)
+    return [first, *(draw(choices.pick(weighted), 0) for _ in range(0 if for_probes else RECOMPILATIONS))]
 
 
 def run_batch(plan: JdkPlan, indices: range) -> BatchTrial:
@@ -123,21 +133,25 @@ def run_batch(plan: JdkPlan, indices: range) -> BatchTrial:
 def _run(
     plan: JdkPlan, target: int, number: int, programs: dict[str, Expected], task: Task, trial: BatchTrial
 ) -> Batch:
+    """Returns the run under the first setup."""
     bench = bench_for(plan.targets[target].jdk, plan.scratch)
-    setup = setup_for(plan, plan.targets[target], number, for_probes=task is Task.SCREEN)
-    plain = setup._replace(flags=overridden(filter(sets_pace, setup.flags), plan.flags))
-    with bench.compiled(list(programs.values()), setup) as compiled:
-        origins, batch = dict(zip(compiled.programs, programs, strict=True)), Batch(bench, compiled, setup, task)
-
-        try:
-            failures = list(_failures(batch, plain))
-        except FlagsRefused:
-            batch.setup = plain
-            batch.counts["setups_refused"] += 1
-            failures = list(_failures(batch, plain))
-    trial.suspicions += (Suspicion(target, origins[name], case, symptom) for name, case, symptom in failures)
-    trial.counts.update(batch.counts)
-    return batch
+    first, *others = setups_for(plan, plan.targets[target], number, for_probes=task is Task.SCREEN)
+    with bench.compiled(list(programs.values()), first) as compiled:
+        origins = dict(zip(compiled.programs, programs, strict=True))
+        small = {name: expected for name, expected in compiled.programs.items() if expected.program.size() <= SMALL}
+        batches = [Batch(bench, compiled, first, task)]
+        batches += (Batch(bench, compiled._replace(programs=small), setup, task) for setup in others)
+        for batch in batches:
+            plain = batch.setup._replace(flags=overridden(filter(sets_pace, batch.setup.flags), plan.flags))
+            try:
+                failures = list(_failures(batch, plain))
+            except FlagsRefused:
+                batch.setup = plain
+                batch.counts["setups_refused"] += 1
+                failures = list(_failures(batch, plain))
+            trial.suspicions += (Suspicion(target, origins[name], case, symptom) for name, case, symptom in failures)
+            trial.counts.update(batch.counts)
+    return batches[0]
 
 
 def _failures(batch: Batch, plain: Setup) -> Iterator[tuple[str, JvmCase, Symptom]]:

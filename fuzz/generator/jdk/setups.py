@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..choices import Choices
 
 # A method with loops is compiled after 12 or 48 calls. Only 48 give the code around them a profile.
-_WARM_UPS = ("-XX:CompileThresholdScaling=0.02", "-XX:CompileThresholdScaling=0.08")
+WARM_UPS = (*["-XX:CompileThresholdScaling=0.02"] * 3, "-XX:CompileThresholdScaling=0.08")
 _C2_ONLY = "-XX:-TieredCompilation"
 VERIFYING_PERCENT = 20
 
@@ -85,7 +85,7 @@ KNOBS = (*_COMPILER, *_COLLECTORS, *_VERIFIERS)
 
 def sets_pace(flag: str) -> bool:
     """Without such a flag a run takes many times as long to reach C2."""
-    return flag in (*_WARM_UPS, _C2_ONLY)
+    return flag in (*WARM_UPS, _C2_ONLY)
 
 
 def flags_of(setting: str) -> list[str]:
@@ -96,8 +96,7 @@ def generate_flags(
     choices: Choices, collector: str, accepts: Callable[[str], bool], for_probes: bool
 ) -> tuple[str, ...]:
     """The draws do not depend on what is accepted, so two JDKs get the same flags as far as they can."""
-    flags = choices.pick((["-Xcomp", _WARM_UPS[0]], [_WARM_UPS[0]], [_WARM_UPS[0]], [_WARM_UPS[1]]))
-    flags += [_C2_ONLY] * choices.chance(90)
+    flags = ["-Xcomp"] * choices.chance(22) + [_C2_ONLY] * choices.chance(90)
     verifiers = _VERIFIERS if choices.chance(VERIFYING_PERCENT) else ()
     for knob in _COMPILER if for_probes else (*_COMPILER, *_COLLECTORS, *verifiers):
         is_on, setting = choices.chance(knob.percent), flags_of(choices.pick(knob.settings))
