@@ -32,7 +32,7 @@ _EXERCISED = {
 }
 
 
-_FILE_LABELS = {"java": "test", "hs_err": "hs_err", "replay": "ci log"}
+_FILE_LABELS = {"java": "test", "hs_err": "hs_err", "replay": "ci log", "output": "output"}
 
 
 def command_for(verb: str, path: str | Path) -> str:

@@ -102,7 +102,7 @@ class Causes:
         elif case is None:
             self.doubt(suspicion, "it did not recur in a fresh JVM")
         elif interpreted := triage.failure_when_interpreted(bench, case):
-            blame = "no fault of the compiler" if interpreted.logs else "oopsieve's own fault"
+            blame = "no fault of the compiler" if "hs_err" in interpreted.logs else "oopsieve's own fault"
             self.doubt(suspicion, f"it fails with -Xint too, so it is {blame}")
         else:
             path = self._unused_path(self.folder, suspicion)

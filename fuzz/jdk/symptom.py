@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...hotspot.hs_err import outside_cause, read_crash
+from ...hotspot.process import Jvm
 from ...hotspot.transcript import Transcript
 from ...oracles.rules import Rule
 from .expected import IMPOSSIBLE, Expected
@@ -41,8 +42,10 @@ class Symptom:
         return other is not None and self.kind == other.kind
 
 
-def hang(seconds: float) -> Symptom:
-    return Symptom(Rule.CRASH, f"the JVM made no progress for {seconds:.0f} s, and was ended", cause=HANG)
+def hang(jvm: Jvm) -> Symptom:
+    """Its output stands in for the log that it never wrote."""
+    detail = f"the JVM made no progress for {jvm.patience:.0f} s, and was ended"
+    return Symptom(Rule.CRASH, detail, cause=HANG, logs={"output": "\n".join([*jvm.tail, ""]).encode()})
 
 
 def mishap(detail: str, logs: Mapping[str, bytes] | None = None) -> Symptom:

@@ -125,7 +125,7 @@ class Workbench:
                         failure = symptom.thrown(thrown[0] if thrown else jvm.last_words()) if jvm.status() else None
                         yield symptom.death(folder, jvm.status()) or failure
                     except Stalled:
-                        yield symptom.hang(jvm.patience)
+                        yield symptom.hang(jvm)
 
     def close(self) -> None:
         self.javac.close()
@@ -141,7 +141,7 @@ def _watch(jvm: Jvm, folder: Path, transcript: Transcript, stops_at_timeout: boo
                 return None
         status = jvm.status()
     except Stalled:
-        return symptom.death(folder, 0) or (None if transcript.late else symptom.hang(jvm.patience))
+        return symptom.death(folder, 0) or (None if transcript.late else symptom.hang(jvm))
     if death := symptom.death(folder, status):
         return death
     if not (transcript.has_started or transcript.is_dying):

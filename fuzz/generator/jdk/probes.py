@@ -13,7 +13,7 @@ from .kernels import Kernels
 from .stage import Stage
 from .values import Span
 
-# Nothing here calls or allocates, which would poll whatever C2 made of the loop.
+# No calls, and no allocations that escape: on every trip they would poll, whatever C2 made of the loop.
 FEATURES = (
     *("reduction", "second-counter", "fixed-update", "sweep", "gather", "division", "extremum", "guarded"),
     *("fence", "idle-lock", "load", "store", "branch", "acmp", "hot-loop"),
