@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ..model.collectors.collector import Collector
@@ -49,6 +50,6 @@ COLLECTORS = {
 }
 
 
-def collectors_named(name: str) -> list[str]:
+def collectors_named(name: str, among: Iterable[str] = COLLECTORS) -> list[str]:
     """A family name, such as `zgc`, selects all of its variants."""
-    return [known for known in COLLECTORS if name.lower() in (known, known.partition("-")[0])]
+    return [known for known in among if name.lower() in (known, known.partition("-")[0])]

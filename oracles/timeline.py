@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from ..model.heap_access import Sighting, TimingLog
 
-ANY_SITE = -1  # in a log that says only what each access saw
+UNKNOWN_SITE = -1  # in a log that says only what each access saw
 
 
 class IllegalTiming(Exception):
@@ -28,7 +28,7 @@ class Timeline:
             sighting = self._log[self._position]
             self._position += 1
             if sighting is not None:
-                if sighting.site not in (site, ANY_SITE):
+                if sighting.site not in (site, UNKNOWN_SITE):
                     raise IllegalTiming("the compiled code made a volatile or weak access out of turn")
                 return self._position - 1 - start, sighting
         if self._is_complete:

@@ -17,6 +17,7 @@ from ..generator.jdk.setups import KNOBS, flags_of
 from ..jdk.campaign import JdkCampaign
 from ..jdk.trial import JdkPlan, Target
 from ..plan import Limits
+from ..registry import collectors_named
 from ..tally import Tally
 from .fuzz import all_cores, drive
 from .inputs import require_writable
@@ -102,7 +103,7 @@ def _states(flag: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
 def _target(jdk: Jdk, request: JdkRequest, states: Sequence[Sequence[str]], scratch: Path) -> Target:
     chosen = set() if request.collectors else set(jdk.collectors)
     for name in request.collectors:
-        family = {known for known in COLLECTOR_SWITCHES if name.lower() in (known, known.partition("-")[0])}
+        family = set(collectors_named(name, COLLECTOR_SWITCHES))
         if not family:
             raise Refusal(
                 f"unknown collector '{name}'; expected {', '.join(COLLECTOR_SWITCHES)}, or a family such as zgc"

@@ -10,6 +10,8 @@ from tempfile import TemporaryDirectory
 
 from ...hotspot.jdk import Jdk, probe_jdk
 from ...hotspot.process import JdkError
+from ..jdk.case import JvmCase
+from ..jdk.replay import obstacle
 from ..jdk.trial import bench_for, close_benches
 from ..jdk.workbench import Workbench
 from .status import Refusal, Status
@@ -47,6 +49,15 @@ def open_jdks(homes: Sequence[Path], scratch: Path) -> list[Workbench]:
         except JdkError as failure:
             raise Refusal(f"--jdk {home}: {failure}") from None
     return benches
+
+
+@contextmanager
+def bench_for_case(home: Path, case: JvmCase, path: Path) -> Iterator[Workbench]:
+    with scratch_folder() as scratch:
+        (bench,) = open_jdks([home], scratch)
+        if reason := obstacle(bench.jdk, case.setup):
+            raise Refusal(f"--jdk {home} cannot run {path}: {reason}")
+        yield bench
 
 
 def titles_of(jdks: Sequence[Jdk]) -> list[str]:

@@ -14,13 +14,13 @@ from ..case import Case
 from ..case_writer import format_case
 from ..jdk.case import JvmCase
 from ..jdk.finding import finish, java_name_for
-from ..jdk.replay import obstacle, symptoms
+from ..jdk.replay import symptoms
 from ..jdk.triage import failure_when_interpreted
 from ..reducer.search import reduce
 from ..replay import replay
 from ..tally import Finding
 from .inputs import load_case, require_writable
-from .jdks import open_jdks, scratch_folder
+from .jdks import bench_for_case
 from .run_jdk import as_jvm_case
 from .status import Refusal, Status
 from .summary import describe_finding
@@ -56,10 +56,7 @@ def _reduce_on_model(path: Path, case: Case, target: Path) -> Finding:
 
 
 def _reduce_on_jdk(path: Path, case: JvmCase, target: Path, home: Path) -> Finding:
-    with scratch_folder() as scratch:
-        (bench,) = open_jdks([home], scratch)
-        if reason := obstacle(bench.jdk, case.setup):
-            raise Refusal(f"--jdk {home} cannot run {path}: {reason}")
+    with bench_for_case(home, case, path) as bench:
         try:
             symptom = next(filter(None, islice(symptoms(bench, case), case.attempts)), None)
         except (JdkError, OverLimit) as refusal:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -49,7 +48,6 @@ def run_on_jdks(
     cases: Mapping[Path, Case | JvmCase],
     names: Mapping[Path, str],
     homes: Sequence[Path],
-    ignores_expectations: bool,
     tally: Tally,
     as_json: bool,
 ) -> JdkTable:
@@ -63,7 +61,6 @@ def run_on_jdks(
         titles = titles_of([bench.jdk for bench in benches])
         print_row(titles, "case")
         for path, case in zip(cases, map(as_jvm_case, cases.values()), strict=True):
-            case = replace(case, expectations=()) if ignores_expectations else case
             cells = [_judge(bench, path, case, tally) for bench in benches]
             print_row(cells, names[path])
             for bench, title, cell in zip(benches, titles, cells, strict=True):

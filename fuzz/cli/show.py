@@ -17,10 +17,9 @@ from ..harness import Harness
 from ..jdk.case import JvmCase
 from ..jdk.case_text import format_jvm_case
 from ..jdk.finding import java_name_for
-from ..jdk.replay import obstacle
 from ..jdk.triage import standalone
 from .inputs import is_case, load_case, load_dump
-from .jdks import open_jdks, scratch_folder
+from .jdks import bench_for_case
 from .run_jdk import as_jvm_case
 from .status import Refusal
 
@@ -29,10 +28,7 @@ def show_java(path: Path, home: Path | None, allowed_flags: Container[str]) -> N
     if home is None:
         raise Refusal("--java needs --jdk, as the flags and the API that the file may use depend on the JDK")
     case = as_jvm_case(load_case(path, allowed_flags))
-    with scratch_folder() as scratch:
-        (bench,) = open_jdks([home], scratch)
-        if reason := obstacle(bench.jdk, case.setup):
-            raise Refusal(f"--jdk {home} cannot run {path}: {reason}")
+    with bench_for_case(home, case, path) as bench:
         try:
             print(standalone(bench, java_name_for(path), case, None), end="")
         except OverLimit as limit:

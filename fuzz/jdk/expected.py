@@ -16,7 +16,7 @@ from ...model.ir.walk import expressions
 from ...model.vm import Layout
 from ...oracles.hot_loops import HotInterpreter
 from ...oracles.interpreter import OverLimit, Reference
-from ...oracles.timeline import ANY_SITE, IllegalTiming, Timeline
+from ...oracles.timeline import UNKNOWN_SITE, IllegalTiming, Timeline
 
 MAX_STEPS = 200_000
 MAX_OBJECTS, SHORT_ARRAY = 1000, 16  # as in Outcome.java
@@ -65,7 +65,7 @@ class Expected:
     def follow(self, key: str) -> str | None:
         """The outcome after these sightings of referents, or None if they make the program invalid."""
         number, _, sightings = key.partition(":")
-        timeline = Timeline([Sighting(ANY_SITE, seen == "1") for seen in sightings], is_complete=True)
+        timeline = Timeline([Sighting(UNKNOWN_SITE, seen == "1") for seen in sightings], is_complete=True)
         try:
             # Java lets a compiler forget a local that will not matter, so only a static keeps a referent for sure.
             reference = self._interpreter.run(timeline, self._inputs[int(number)].stores, locals_are_roots=False)

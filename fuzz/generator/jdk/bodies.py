@@ -19,7 +19,7 @@ _UPDATES = ("+", "+", "+", "-", "*", "^", "|", "&")
 class Bodies(Values):
     def __init__(self, stage: Stage, name: str, callees: Sequence[Callee]) -> None:
         super().__init__(stage, name, callees)
-        self._tests: list[ir.Compare] = []
+        self._last_test: ir.Compare | None = None
 
     def _number_type(self) -> str:
         return self.choices.pick(self.world.numeric)
@@ -115,9 +115,9 @@ class Bodies(Values):
 
     def _test(self) -> ir.Compare:
         """C2 merges a test with an earlier one that is the same."""
-        if not self._tests or not self.choices.chance(30):
-            self._tests.append(self._counter_test())
-        return self._tests[-1]
+        if self._last_test is None or not self.choices.chance(30):
+            self._last_test = self._counter_test()
+        return self._last_test
 
     def _counter_test(self) -> ir.Compare:
         """Its value changes within the loop's range or just outside, or is the same on every trip."""

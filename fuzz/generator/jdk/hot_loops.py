@@ -158,7 +158,6 @@ _MAKERS: dict[str, Callable[[HotLoops, int], ir.Block]] = {
     "hot-loop": HotLoops._hot_loop,
     "kernel": HotLoops._fixed_update,  # outside a loop of its own
     "reduction": HotLoops._reduction,
-    "recurrence": HotLoops._recurrence,
     "second-counter": HotLoops._second_counter,
     "fixed-update": HotLoops._fixed_update,
     "sweep": HotLoops._sweep,
