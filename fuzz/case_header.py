@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..model.ir.syntax import TextError
 
 FORMAT = 1
-MODEL_KEYS, JVM_KEYS = ("fault", "options", "schedule"), ("jvm", "collections", "attempts")
+MODEL_KEYS, JVM_KEYS = ("fault", "options", "schedule"), ("jvm", "collections", "attempts", "prove")
 _KEYS = ("format", "gc", *MODEL_KEYS, *JVM_KEYS, "expect", "program")
 
 

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 
 from ..model.collectors.collector import EVERY_OBJECT
 from ..model.compiler.options import Optimization, Options
-from ..model.ir.printer import format_program
+from ..model.ir import program as ir
+from ..model.ir.printer import format_program, headline
 from ..model.machine.schedule import ANY_REFILL, ANY_SITE, EVERY_VISIT, START, Event
 from .case import Case
 from .case_header import opening
@@ -47,3 +48,8 @@ def format_event(event: Event, labels: Mapping[int, str]) -> str:
     moment += "" if event.instruction is None else f" instruction {event.instruction}"
     moment += "" if event.visit == EVERY_VISIT or event.site == START else f" visit {event.visit}"
     return f"at {moment}: {event.action}" + ("" if event.selection == EVERY_OBJECT else f" only {event.selection:#04x}")
+
+
+def statements_by_site(program: ir.Program) -> dict[int, str]:
+    sources = {statement.site: headline(statement) for statement in program.statements()}
+    return sources | {method.site: "(frame)" for method in program.methods}

@@ -19,3 +19,4 @@ class Failure(NamedTuple):
     method: str
     detail: str
     oracle: Oracle
+    story: tuple[str, ...] = ()  # of a refutation

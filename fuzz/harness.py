@@ -21,8 +21,6 @@ from ..model.nmethod import NMethod
 from ..model.vm import Layout
 from ..oracles.interpreter import MAX_STEPS, Interpreter, OverLimit, Reference
 from ..oracles.outcome import first_difference, observe
-from ..oracles.proof.prover import prove
-from ..oracles.proof.verdict import Result, Verdict
 from ..oracles.rules import Rule
 from ..oracles.timeline import IllegalTiming
 from ..oracles.trace.barrier_rules import Broken
@@ -165,15 +163,3 @@ class Harness:
                 if sum((calls if isinstance(s, ir.Call) else visits)[s.site] for s in polls) < owed[site]:
                     return True
         return False
-
-
-def prove_nmethod(nmethod: NMethod, wanted: Container[Rule] = frozenset(Rule)) -> dict[Rule, Result]:
-    return prove(nmethod, COLLECTORS[nmethod.collector].axioms, wanted)
-
-
-def refutations(nmethod: NMethod, results: dict[Rule, Result]) -> list[Failure]:
-    return [
-        Failure(rule, nmethod.name, result.reason, Oracle.PROVER)
-        for rule, result in results.items()
-        if result.verdict is Verdict.REFUTED
-    ]

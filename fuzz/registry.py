@@ -18,6 +18,7 @@ from ..model.compiler.barriers.shenandoah_lrb import ShenandoahLrbBarriers
 from ..model.compiler.barriers.zgc_gen import ZgcGenBarriers
 from ..model.compiler.barriers.zgc_single import ZgcSingleBarriers
 from ..oracles.proof.axioms import Axioms
+from ..oracles.proof.cards import ParallelAxioms, SerialAxioms
 from ..oracles.proof.g1 import G1Axioms
 from ..oracles.proof.shenandoah_brooks import ShenandoahBrooksAxioms
 from ..oracles.proof.shenandoah_lrb import ShenandoahLrbAxioms
@@ -47,6 +48,13 @@ COLLECTORS = {
         CollectorParts(ShenandoahLrb, ShenandoahLrbBarriers, ShenandoahLrbRules, ShenandoahLrbAxioms),
         CollectorParts(G1, G1Barriers, G1Rules, G1Axioms),
     )
+}
+
+
+# The last two exist only in real JDKs.
+AXIOMS = {name: parts.axioms for name, parts in COLLECTORS.items()} | {
+    "parallel": ParallelAxioms,
+    "serial": SerialAxioms,
 }
 
 

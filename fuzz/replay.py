@@ -8,7 +8,8 @@ from ..oracles.interpreter import MAX_STEPS
 from ..oracles.rules import Rule
 from .case import CLEAN, Case
 from .failure import Failure, Oracle
-from .harness import Harness, prove_nmethod, refutations
+from .harness import Harness
+from .proving import prove_nmethod, refutations
 from .tally import Tally
 
 

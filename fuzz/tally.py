@@ -23,10 +23,11 @@ class Finding:
     case: str | None
     statements: int
     occurrences: int = 1
+    files: dict[str, str] = field(default_factory=dict)  # beside the case, by their kind
 
     def as_json(self) -> dict[str, Any]:
         rest = {"case": self.case, "statements": self.statements, "gc": self.collector, "occurrences": self.occurrences}
-        return self.failure._asdict() | rest
+        return self.failure._asdict() | rest | self.files
 
 
 @dataclass(slots=True)
@@ -34,17 +35,20 @@ class Tally:
     counts: Counter[str] = field(default_factory=Counter)
     verdicts: Counter[tuple[Rule, Verdict]] = field(default_factory=Counter)
     unknown_reasons: Counter[str] = field(default_factory=Counter)
+    caveats: Counter[str] = field(default_factory=Counter)  # why verdicts are only `checked`, other than missing types
     findings: list[Finding] = field(default_factory=list)
 
     def add(self, other: Tally) -> None:
         self.counts.update(other.counts)
         self.verdicts.update(other.verdicts)
         self.unknown_reasons.update(other.unknown_reasons)
+        self.caveats.update(other.caveats)
         self.findings += other.findings
 
     def add_proof(self, results: dict[Rule, Result]) -> None:
         self.verdicts.update((rule, result.verdict) for rule, result in results.items())
         self.unknown_reasons.update({result.reason for result in results.values() if result.verdict is Verdict.UNKNOWN})
+        self.caveats.update({r.reason for r in results.values() if r.verdict is Verdict.CHECKED and r.reason})
         self.counts.update(nmethods_proved=1, exempt_loops=sum(len(result.exempt) for result in results.values()))
 
     def proofs(self) -> dict[Rule, dict[Verdict, int]]:
@@ -63,5 +67,6 @@ class Tally:
             **dict(sorted(self.counts.items())),
             "proofs": self.proofs(),
             "unknown_reasons": dict(self.unknown_reasons.most_common()),
+            "checked_reasons": dict(self.caveats.most_common()),
             "findings": [finding.as_json() for finding in self.findings],
         }

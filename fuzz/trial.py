@@ -6,13 +6,15 @@ from dataclasses import dataclass, field, replace
 
 from ..model.compiler.options import Optimization
 from .case import Case
+from .counterexample import replayed
 from .failure import Failure
 from .generator.builds import generate_options
 from .generator.choices import Choices
 from .generator.programs import generate_program
 from .generator.schedules import ScheduleGenerator
-from .harness import Harness, prove_nmethod, refutations
+from .harness import Harness
 from .plan import Plan, Proofs
+from .proving import prove_nmethod, refutations
 from .tally import Tally
 
 SCHEDULES = 4
@@ -54,8 +56,9 @@ def _run_trial(plan: Plan, index: int) -> Trial:
         for nmethod in nmethods if proves else ():
             results = prove_nmethod(nmethod)
             trial.tally.add_proof(results)
-            for failure in refutations(nmethod, results):
-                trial.failed = trial.failed or (replace(case, options=options, schedule=()), failure)
+            for failure in () if trial.failed else refutations(nmethod, results)[:1]:
+                seen = replayed(harness, nmethods, nmethod, results[failure.rule])
+                trial.failed = replace(case, options=options, schedule=seen[0] if seen else ()), failure
         if failed:
             break
     trial.tally.counts.update(harness.counts, programs=1, programs_proved=proves, statements=program.size())

@@ -23,6 +23,7 @@ class Crash(NamedTuple):
     cause: str | None  # equal for crashes of one bug; None where the place says too little, as in compiled code
     program: str | None  # that was running or being compiled
     method: str | None
+    compiled: str | None = None  # the method whose C2 code crashed
 
 
 def outside_cause(log: str) -> str | None:
@@ -49,7 +50,8 @@ def read_crash(log: str) -> Crash:
     places = [_place(frame) for frame in frames[:_TOP_FRAMES]] or ["an unknown place"]
     if frames and frames[0]["native"]:
         return Crash(f"{name} in {' < '.join(places)}{during}", f"{name} in {' < '.join(places)}", program, method)
-    return Crash(f"{name} in {places[0]}{during}", None, program, method)
+    compiled = "::".join(frames[0]["compiled"].rsplit(".", 1)) if frames and frames[0]["compiler"] == "c2" else None
+    return Crash(f"{name} in {places[0]}{during}", None, program, method, compiled)
 
 
 def _place(frame: re.Match[str]) -> str:

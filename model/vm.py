@@ -109,4 +109,5 @@ class Layout:
 
     def _add(self, name: str, size: int, fields: dict[int, str], element: str | None) -> None:
         id_, element_size = 0x1000 + 0x200 * len(self.klasses), self.size_of(element) if element else 0
-        self.klasses[name] = Klass(name, id_, size, fields, element, element_size, bool(ir.strength_of(name)))
+        referent = next(iter(fields)) if ir.strength_of(name) else None
+        self.klasses[name] = Klass(name, id_, size, fields, element, element_size, referent)

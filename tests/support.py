@@ -6,7 +6,8 @@ from pathlib import Path
 from oopsieve import corpus
 from oopsieve.fuzz.case_reader import parse_case
 from oopsieve.fuzz.cli.commands import app
-from oopsieve.fuzz.harness import Harness, prove_nmethod
+from oopsieve.fuzz.harness import Harness
+from oopsieve.fuzz.proving import prove_nmethod
 from oopsieve.fuzz.replay import replay
 from oopsieve.fuzz.tally import Tally
 from oopsieve.model.nmethod.decode import decode

@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from oopsieve.fuzz.cli.inputs import load_dump
+from oopsieve.fuzz.cli.dumps import load_dump
 from support import DATA, instructions, inverted, oopsieve, patched, rules_with
 
 RECORDED = DATA / "chase-jdk17-zgc.txt"

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from oopsieve.fuzz.harness import prove_nmethod
+from oopsieve.fuzz.proving import prove_nmethod
 from oopsieve.model.compiler.assembler import at, encode, encode_immediate
 from oopsieve.model.nmethod import OopMap
 from oopsieve.model.nmethod.locations import R15, RBX, RDX, RSI, RSP

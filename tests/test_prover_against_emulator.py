@@ -12,7 +12,8 @@ from oopsieve.fuzz.case import standard_schedules
 from oopsieve.fuzz.generator.builds import generate_options
 from oopsieve.fuzz.generator.choices import Choices
 from oopsieve.fuzz.generator.programs import generate_program
-from oopsieve.fuzz.harness import Harness, prove_nmethod
+from oopsieve.fuzz.harness import Harness
+from oopsieve.fuzz.proving import prove_nmethod
 from oopsieve.fuzz.registry import COLLECTORS
 from oopsieve.model.compiler.assembler import CONDITIONS, encode, encode_immediate
 from oopsieve.model.nmethod.locations import RAX, RCX

@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from enum import StrEnum, auto
 from importlib.metadata import version
 from pathlib import Path
@@ -48,8 +48,17 @@ MaxUnknown = Annotated[
     float, Option(parser=_share, metavar="SHARE", help="Exit 3 if more of any rule's verdicts are unknown.")
 ]
 Require = Annotated[Requirement, Option(case_sensitive=False, help="'proved' counts 'checked' as unknown.")]
-
-
+Jobs = Annotated[int | None, Option(min=1, max=1024, help="Worker processes.", show_default="all cores")]
+Barriers = Annotated[
+    bool, Option("--barriers", help="List each access: its barrier is kept, or what justifies eliding it.")
+]
+Smt = Annotated[
+    Path | None, Option(file_okay=False, metavar="DIR", help="Write each nmethod's queries here, as SMT-LIB.")
+]
+PollBudget = Annotated[
+    int | None,
+    Option(min=1, max=1 << 30, help="For C2's code: trips allowed without a poll.", show_default="32 strips, or 32000"),
+]
 Jdk = Annotated[Path | None, Option(metavar="HOME", help="The real JDK to use.")]
 Jdks = Annotated[list[Path] | None, Option(metavar="HOME", help="Run on this real JDK; repeatable.")]
 AllowFlag = Annotated[
@@ -101,11 +110,14 @@ def fuzz(
     programs: Annotated[int | None, Option(min=1, max=1 << 60, help="Stop after this many programs.")] = None,
     max_findings: Annotated[int | None, Option(min=1, help="Stop after this many distinct findings.")] = None,
     seed: Annotated[int | None, Option(min=0, help="Fixes every program.", show_default="random")] = None,
-    jobs: Annotated[int | None, Option(min=1, max=1024, help="Worker processes.", show_default="all cores")] = None,
+    jobs: Jobs = None,
     out: Annotated[Path, Option(file_okay=False, help="Where findings are saved.")] = Path("findings"),
     fault: Annotated[str | None, Option(help="Plant a known bug; 'oopsieve faults' lists them.")] = None,
     proofs: Annotated[Proofs, Option(case_sensitive=False, help="Which programs to prove too.")] = Proofs.AUTO,
     jdk: Jdks = None,
+    baseline_jdk: Annotated[
+        Path | None, Option(metavar="HOME", help="Show which barriers --jdk keeps or elides and this build does not.")
+    ] = None,
     jvm_flag: Annotated[list[str] | None, Option(metavar="FLAG", help="A flag for every JVM; repeatable.")] = None,
     vary_flag: Annotated[list[str] | None, Option(metavar="FLAG", help="A flag to try on and off; repeatable.")] = None,
     probes: Annotated[bool, Option(help="On a JDK, also probe long loops for missing polls.")] = True,
@@ -115,6 +127,7 @@ def fuzz(
 ) -> None:
     """Compile random programs with and without optimizations, in the model or on real JDKs, and judge them."""
     from ..plan import Limits
+    from .baseline import compare_builds
     from .fuzz import make_plan, run_campaign
     from .fuzz_jdk import JdkRequest, fuzz_jdks
     from .summary import conclude
@@ -126,13 +139,14 @@ def fuzz(
         if jdk:
             if fault:
                 raise Refusal("--fault plants a bug in oopsieve's own compiler, so it cannot go with --jdk")
-            if proofs is Proofs.ALL or require is Requirement.PROVED:
-                raise Refusal("a campaign on a JDK makes no proofs; print a dump for 'oopsieve prove'")
-            request = JdkRequest(jdk, gc or [], jvm_flag or [], vary_flag or [], probes, seed)
-            tally, more, doubts = fuzz_jdks(request, limits, jobs, out, as_json)
-            raise typer.Exit(conclude(tally, as_json, max_unknown, False, more, doubts=doubts))
-        if jvm_flag or vary_flag:
-            raise Refusal("--jvm-flag and --vary-flag need --jdk")
+            request = JdkRequest(jdk, gc or [], jvm_flag or [], vary_flag or [], probes, seed, proofs)
+            if baseline_jdk:
+                tally, more, doubts = compare_builds(request, baseline_jdk, limits, jobs, out, as_json)
+            else:
+                tally, more, doubts = fuzz_jdks(request, limits, jobs, out, as_json)
+            raise typer.Exit(conclude(tally, as_json, max_unknown, require is Requirement.PROVED, more, doubts=doubts))
+        if jvm_flag or vary_flag or baseline_jdk:
+            raise Refusal("--jvm-flag, --vary-flag and --baseline-jdk need --jdk")
         plan = make_plan(gc or [], fault, seed, proofs)
         tally = run_campaign(plan, limits, jobs, out, as_json)
         extra = {"seed": plan.seed, "gc": plan.collectors, "fault": plan.fault}
@@ -159,21 +173,65 @@ def run(
 
 @app.command()
 def prove(
-    paths: Annotated[list[Path], Argument(metavar="CASE|DUMP...")],
+    paths: Annotated[list[Path], Argument(metavar="CASE|DUMP|HS_ERR...")],
+    gc: Annotated[str | None, Option(help="A dump's collector, if no barrier in it shows that.")] = None,
+    barriers: Barriers = False,
+    smt: Smt = None,
+    jobs: Jobs = None,
     max_unknown: MaxUnknown = "0%",  # type: ignore[assignment]
     require: Require = Requirement.CHECKED,
-    poll_budget: Annotated[
-        int | None, Option(min=1, max=1 << 30, help="For dumps: trips allowed without a poll.", show_default="32000")
-    ] = None,
+    poll_budget: PollBudget = None,
     as_json: Json = False,
 ) -> None:
-    """Prove the rules on the machine code of a case, or of a dump that HotSpot printed."""
+    """Prove the rules on the machine code of a case, of a dump that HotSpot printed, or in an hs_err log."""
+    from .fuzz import all_cores
     from .prove import prove_files
     from .summary import conclude
+    from .verdicts import ProofOptions
 
     with _refusals():
-        tally, verdicts = prove_files(paths, poll_budget, as_json)
-        raise typer.Exit(conclude(tally, as_json, max_unknown, require is Requirement.PROVED, {"methods": verdicts}))
+        verdicts, crashes = prove_files(
+            paths, gc, ProofOptions(poll_budget, barriers, smt, jobs or all_cores(), as_json)
+        )
+        limits, more = (max_unknown, require is Requirement.PROVED), {"crashes": crashes} if crashes else {}
+        raise typer.Exit(
+            conclude(verdicts.tally, as_json, *limits, more, doubts=verdicts.doubts, methods=verdicts.rows())
+        )
+
+
+@app.command()
+def audit(
+    arguments: Annotated[list[str], Argument(metavar="-- JAVA_ARGS...")],
+    jdk: Annotated[Path | None, Option(metavar="HOME", help="The JDK.", show_default="JAVA_HOME, or PATH")] = None,
+    only: Annotated[
+        list[str] | None,
+        Option(metavar="PATTERN", help="Only such methods, as 'java.util.*' or 'Foo::bar'; repeatable."),
+    ] = None,
+    harness: Annotated[
+        bool, Option("--harness", help="Run a whole command, such as jtreg, that passes {} to its JVMs as an option.")
+    ] = False,
+    out: Annotated[Path, Option(file_okay=False, help="Where refuted nmethods are saved.")] = Path("findings"),
+    barriers: Barriers = False,
+    smt: Smt = None,
+    jobs: Jobs = None,
+    max_unknown: MaxUnknown = "5%",  # type: ignore[assignment]
+    require: Require = Requirement.CHECKED,
+    poll_budget: PollBudget = None,
+    as_json: Json = False,
+) -> None:
+    """Run any Java program, and prove what C2 compiled for it. The report goes to standard error."""
+    from .audit import AuditRequest, audit
+    from .fuzz import all_cores
+    from .summary import conclude
+    from .verdicts import ProofOptions
+
+    with _refusals():
+        options = ProofOptions(poll_budget, barriers, smt, jobs or all_cores(), as_json)
+        verdicts, more = audit(AuditRequest(arguments, jdk, only or [], harness, out), options)
+        limits = max_unknown, require is Requirement.PROVED
+        with redirect_stdout(sys.stdout if as_json else sys.stderr):
+            status = conclude(verdicts.tally, as_json, *limits, more, doubts=verdicts.doubts, methods=verdicts.rows())
+        raise typer.Exit(status)
 
 
 @app.command()
@@ -244,7 +302,7 @@ def score(
         Option(case_sensitive=False, help="Which programs to prove too.", show_default="auto; gentle: none"),
     ] = None,
     reduces: Annotated[bool, Option("--reduce", help="Also reduce each failure, and show the largest result.")] = False,
-    jobs: Annotated[int | None, Option(min=1, max=1024, help="Worker processes.", show_default="all cores")] = None,
+    jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
     """Measure how soon random programs catch each fault, and with which oracle. Exit 1 if one is missed."""

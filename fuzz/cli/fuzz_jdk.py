@@ -16,7 +16,7 @@ from ...hotspot.process import JdkError
 from ..generator.jdk.setups import KNOBS, flags_of
 from ..jdk.campaign import JdkCampaign
 from ..jdk.trial import JdkPlan, Target
-from ..plan import Limits
+from ..plan import Limits, Proofs
 from ..registry import collectors_named
 from ..tally import Tally
 from .fuzz import all_cores, drive
@@ -31,6 +31,7 @@ _EXERCISED = {
     "wasted_programs": "were wasted: not C2 code, or no collection moved their objects",
     "collections": "collections",
     "objects_moved": "objects moved",
+    "programs_proved": "programs were proved too",
     "osr_nmethods": "OSR nmethods",
     "deoptimizations": "deoptimizations",
     "probes": "poll probes",
@@ -50,6 +51,7 @@ class JdkRequest(NamedTuple):
     varied: Sequence[str]
     probes: bool
     seed: int | None
+    proofs: Proofs
 
 
 def fuzz_jdks(
@@ -57,17 +59,9 @@ def fuzz_jdks(
 ) -> tuple[Tally, dict[str, Any], list[str]]:
     """Also gives more keys for the JSON, and the reasons why finding nothing would be no verdict."""
     require_writable(folder)
-    varied = tuple(map(_states, request.varied))
-    given = [*request.flags, *(flag for states in varied for state in states for flag in state)]
-    for cause in filter(None, (objection(flag, {name_of(flag)}) for flag in given)):
-        raise Refusal(cause.replace("'gc'", "--gc"))
     with scratch_folder() as scratch:
-        jdks = [bench.jdk for bench in open_jdks(request.homes, scratch)]
-        targets = tuple(
-            _target(jdk, request, [state for states in varied for state in states], scratch) for jdk in jdks
-        )
-        seed = random.randrange(1 << 32) if request.seed is None else request.seed
-        plan = JdkPlan(seed, targets, scratch, tuple(request.flags), varied, request.probes)
+        plan = plan_for(request, scratch)
+        seed, targets, jdks = plan.seed, plan.targets, [target.jdk for target in plan.targets]
         campaign, jobs = JdkCampaign(plan, folder), jobs or all_cores()
         for jdk, collectors, _ in targets:
             print(f"Fuzzing JDK {jdk} under {', '.join(collectors)}: seed {seed}, jobs {jobs}", file=sys.stderr)
@@ -84,12 +78,25 @@ def fuzz_jdks(
         print_counts(campaign.tally, _EXERCISED | {key: label for key, label in _UNUSUAL.items() if counts[key]})
     if counts["wasted_programs"] > MAX_WASTED * counts["programs"]:
         doubts.append("most programs did not run as C2 code while collections moved their objects")
+    if request.proofs is Proofs.ALL and counts["nmethods_proved"] < counts["programs_run_as_c2"] * len(targets):
+        doubts.append("--proofs all is not met, as a JDK did not print its code; before 13 that takes hsdis")
     if counts["probes"] >= ENOUGH_PROBES and not counts["probes_answered"] and not campaign.tally.findings:
         doubts.append("no poll probe ran as C2 code for long enough; --no-probes leaves them out")
     described = [
         {"home": str(t.jdk.home), "version": str(t.jdk), "build": t.jdk.build, "gc": t.collectors} for t in targets
     ]
     return campaign.tally, {"seed": seed, "jdks": described, "doubts": doubts}, doubts
+
+
+def plan_for(request: JdkRequest, scratch: Path) -> JdkPlan:
+    varied = tuple(map(_states, request.varied))
+    states = [state for pair in varied for state in pair]
+    given = [*request.flags, *(flag for state in states for flag in state)]
+    for cause in filter(None, (objection(flag, {name_of(flag)}) for flag in given)):
+        raise Refusal(cause.replace("'gc'", "--gc"))
+    targets = tuple(_target(bench.jdk, request, states, scratch) for bench in open_jdks(request.homes, scratch))
+    seed = random.randrange(1 << 32) if request.seed is None else request.seed
+    return JdkPlan(seed, targets, scratch, tuple(request.flags), varied, request.probes, request.proofs)
 
 
 def _states(flag: str) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -7,22 +7,18 @@ from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ...hotspot.calibration import calibrate
-from ...hotspot.dump import DEFAULT_POLL_BUDGET, to_nmethod
-from ...hotspot.printed import Printed, read_printed
 from ...model.ir.syntax import TextError
-from ...model.nmethod import NMethod
 from ...oracles.interpreter import OverLimit
 from ..case import Case
 from ..case_reader import MAX_CASE_BYTES, parse_case
 from ..harness import Harness
 from ..jdk.case import JvmCase
 from ..jdk.expected import Expected
-from .status import Refusal, Status
+from .status import Refusal
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[None]:
     try:
         yield
     except TextError as bad:
@@ -45,10 +41,12 @@ def is_case(path: Path) -> bool:
     return path.suffix.lower() == ".case"
 
 
-def find_cases(paths: list[Path]) -> list[Path]:
+def find_cases(paths: list[Path], suffixes: Container[str] = (".case",)) -> list[Path]:
     found = []
     for path in paths:
-        within = sorted(filter(is_case, path.rglob("*"))) if path.is_dir() else [path]
+        within = (
+            sorted(file for file in path.rglob("*") if file.suffix.lower() in suffixes) if path.is_dir() else [path]
+        )
         if not within:
             raise Refusal(f"{path}: this folder holds no .case file")
         found += within
@@ -56,7 +54,7 @@ def find_cases(paths: list[Path]) -> list[Path]:
 
 
 def load_case(path: Path, allowed_flags: Container[str] = ()) -> Case | JvmCase:
-    with _reading(path):
+    with reading(path):
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(MAX_CASE_BYTES + 1) if path.stat().st_size > MAX_CASE_BYTES else file.read()
         if len(text) > MAX_CASE_BYTES:
@@ -70,25 +68,3 @@ def load_case(path: Path, allowed_flags: Container[str] = ()) -> Case | JvmCase:
         except OverLimit as limit:
             raise TextError(lines[limit.site], str(limit)) from None
     return case
-
-
-def load_dump(path: Path, poll_budget: int | None = None) -> Iterator[NMethod]:
-    """Reads the file twice, so that memory does not grow with its length."""
-
-    def printed() -> Iterator[Printed]:
-        # A program's own output may be mixed in, in any encoding.
-        with path.open(encoding="utf-8-sig", errors="replace") as lines:
-            yield from read_printed(lines)
-
-    with _reading(path):
-        if path.exists() and not path.is_file():
-            raise Refusal(f"{path}: expected a .case file or a dump in a regular file")
-        if next(printed(), None) is None:
-            hint = "print some with -XX:CompileCommand=print,Class::method, as UTF-8; a case's name ends in .case"
-            raise Refusal(f"{path}:1: no C2 machine code in this file; {hint}")
-        calibration = calibrate(printed())
-        if calibration.collector is None:
-            cause = "no load barrier of single-generation ZGC (JDK 17, -XX:+UseZGC); no other collector is read"
-            raise Refusal(f"{path}: {cause}", Status.NO_VERDICT)
-        for method in printed():
-            yield to_nmethod(method, calibration, poll_budget or DEFAULT_POLL_BUDGET)

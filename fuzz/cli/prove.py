@@ -2,61 +2,83 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
-from ...model.nmethod import NMethod
-from ...oracles.proof.verdict import Result, Verdict
-from ...oracles.rules import Rule
-from ..harness import Harness, prove_nmethod, refutations
+from ...hotspot.crash_site import is_hs_err
+from ...hotspot.dumps.saved import SUFFIX
+from ..case import Case
+from ..case_writer import format_event, site_labels, statements_by_site
+from ..counterexample import replayed
+from ..dump_proofs import prove_dump
+from ..harness import Harness
 from ..jdk.case import JvmCase
-from ..tally import Finding, Tally
-from .inputs import find_cases, is_case, load_case, load_dump
+from ..proving import Proof, proof_of
+from ..registry import AXIOMS, collectors_named
+from .crash import explain_crash
+from .dumps import open_dump
+from .inputs import find_cases, is_case, load_case, reading
 from .status import Refusal
+from .verdicts import ProofOptions, Verdicts, describe_proof
+
+_OPENING = 1 << 14  # bytes within which an hs_err log says what it is
 
 
-def prove_files(paths: list[Path], poll_budget: int | None, as_json: bool) -> tuple[Tally, list[dict[str, object]]]:
-    tally = Tally()
-    rows: list[dict[str, object]] = []
-    files = {path: load_case(path) if is_case(path) else None for path in find_cases(paths)}
-    for path, case in files.items():
+def prove_files(paths: list[Path], gc: str | None, options: ProofOptions) -> tuple[Verdicts, list[dict[str, object]]]:
+    """Also gives what each hs_err log says of its crash."""
+    verdicts, crashes, collector = Verdicts(options), [], _collector(gc)
+    found = find_cases(paths, (".case", SUFFIX))
+    for path, case in {path: load_case(path) if is_case(path) else None for path in found}.items():
         if isinstance(case, JvmCase):
             if path in paths:
                 raise Refusal(f"{path} is a case for real JDKs, which has no machine code; try 'oopsieve run --jdk'")
-            continue
-        nmethods: Iterable[NMethod]
-        if case:
-            nmethods = Harness(case.program, case.collector, case.fault).compile(case.options).nmethods
-            tally.counts["programs"] += 1
+        elif case:
+            _prove_case(path, case, verdicts)
+        elif _is_crash_log(path):
+            crashes.append(explain_crash(path, verdicts))
         else:
-            nmethods = load_dump(path, poll_budget)
-        for nmethod in nmethods:
-            results = prove_nmethod(nmethod)
-            tally.add_proof(results)
-            tally.counts["nmethods"] += 1
-            where = (str(path), case.program.size()) if case else (None, 0)
-            tally.findings += [Finding(failure, nmethod.collector, *where) for failure in refutations(nmethod, results)]
-            if as_json:
-                verdicts = {rule: result._asdict() for rule, result in results.items()}
-                rows.append({"file": str(path), "method": nmethod.name, "verdicts": verdicts})
-            else:
-                _print_verdicts(path, nmethod, results)
-    return tally, rows
+            dump, calibration = open_dump(path, collector)
+            proofs = prove_dump(dump, calibration, options.poll_budget, options.extras, options.jobs)
+            with reading(path), closing(proofs):
+                for _, proof in proofs:
+                    verdicts.add(proof, str(path))
+                    _print(path, proof, options)
+    return verdicts, crashes
 
 
-def _print_verdicts(path: Path, nmethod: NMethod, results: dict[Rule, Result]) -> None:
-    by_verdict = {verdict: [rule for rule in results if results[rule].verdict is verdict] for verdict in Verdict}
-    counts = ", ".join(f"{len(rules)} {verdict}" for verdict, rules in by_verdict.items() if rules)
-    print(f"{path}: {nmethod.name}{' (OSR)' if nmethod.is_osr else ''}: {counts}", flush=True)
-    notes: dict[str, list[Rule]] = {}
-    for rule, result in results.items():
-        if result.verdict is Verdict.REFUTED:
-            way = " -> ".join(f"+{pc - nmethod.base:#x}" for pc in (nmethod.entry, *result.path, result.pc or 0))
-            notes.setdefault(f"refuted on the path {way}", []).append(rule)
-        elif result.verdict is Verdict.UNKNOWN:
-            where = f" at {nmethod.describe(result.pc)}" if result.pc else ""
-            notes.setdefault(f"unknown{where}: {result.reason}", []).append(rule)
-        for loop in result.exempt:
-            notes[f"exempts {loop}"] = [rule]
-    for note, rules in notes.items():
-        print(f"    {'all rules' if len(rules) == len(results) else ', '.join(rules)}: {note}")
+def _collector(name: str | None) -> str | None:
+    """HotSpot has had no Brooks pointers since before it could print its code without hsdis."""
+    known = [known for known in AXIOMS if known != "shenandoah-brooks"]
+    chosen = collectors_named(name, known) if name else [""]
+    if len(chosen) != 1:
+        raise Refusal(f"--gc takes one of {', '.join(known)}")
+    return chosen[0] or None
+
+
+def _is_crash_log(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with reading(path), path.open("rb") as file:
+        return is_hs_err(file.read(_OPENING).decode(errors="replace"))
+
+
+def _prove_case(path: Path, case: Case, verdicts: Verdicts) -> None:
+    harness, options = Harness(case.program, case.collector, case.fault), verdicts.options
+    nmethods = harness.compile(case.options).nmethods
+    verdicts.tally.counts["programs"] += 1
+    for nmethod in nmethods:
+        proof = proof_of(nmethod, options.extras, sources=statements_by_site(case.program))
+        for finding in verdicts.add(proof, str(path), str(path), case.program.size()):
+            failure, endings = finding.failure, ["The case's own input does not show it in the emulator."]
+            if seen := replayed(harness, nmethods, nmethod, proof.results[failure.rule]):
+                labels = site_labels(replace(case, schedule=seen[0]))
+                endings = [f"The emulator sees {seen[1].rule} under this schedule:"]
+                endings += (f"  {format_event(event, labels)}" for event in seen[0])
+            finding.failure = failure._replace(story=(*failure.story, *endings))
+        _print(path, proof, options)
+
+
+def _print(path: Path, proof: Proof, options: ProofOptions) -> None:
+    if not options.as_json:
+        print(f"{path}:", "\n".join(describe_proof(proof)), flush=True)

@@ -14,6 +14,7 @@ from ..case import CLEAN, Case
 from ..jdk.case import JvmCase, Setup
 from ..jdk.finding import finding_of
 from ..jdk.replay import Attempt, attempts, obstacle
+from ..jdk.symptom import suffix_of
 from ..jdk.triage import failure_when_interpreted
 from ..jdk.workbench import FlagsRefused, Workbench
 from ..tally import Tally
@@ -93,13 +94,14 @@ def _judge(bench: Workbench, path: Path, case: JvmCase, tally: Tally) -> _Cell:
     if reason := obstacle(bench.jdk, case.setup):
         return _Cell(None, remark=reason)
     try:
-        symptom, shortfall, counts = _decisive_attempt(bench, case)
+        symptom, shortfall, done = _decisive_attempt(bench, case)
     except (CompileError, OverLimit) as refusal:
         is_ours = isinstance(refusal, CompileError) and not refusal.is_size_limit
         return _no_verdict(f"{'oopsieve wrote bad Java' if is_ours else 'it is too large to run as Java'}: {refusal}")
     except FlagsRefused as refusal:
         return _no_verdict(f"the JVM refuses its flags: {refusal}")
-    tally.counts.update(counts, programs=1)
+    tally.add(done)
+    tally.counts["programs"] += 1
     if symptom is None:
         is_met = expected in (None, CLEAN)
         return (
@@ -126,6 +128,6 @@ def _decisive_attempt(bench: Workbench, case: JvmCase) -> Attempt:
 
 
 def _kept(name: str, log: bytes) -> str:
-    with NamedTemporaryFile(prefix="oopsieve-", suffix=f".{name}.log", delete=False) as file:
+    with NamedTemporaryFile(prefix="oopsieve-", suffix=suffix_of(name), delete=False) as file:
         file.write(log)
     return file.name

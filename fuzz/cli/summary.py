@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ...hotspot.flags import name_of, objection
@@ -32,7 +32,7 @@ _EXERCISED = {
 }
 
 
-_FILE_LABELS = {"java": "test", "hs_err": "hs_err", "replay": "ci log", "output": "output"}
+_FILE_LABELS = {"java": "test", "hs_err": "hs_err", "replay": "ci log", "output": "output", "dump": "dump"}
 
 
 def command_for(verb: str, path: str | Path) -> str:
@@ -46,15 +46,17 @@ def describe_finding(finding: Finding) -> str:
     if isinstance(finding, JvmFinding):
         judge = ", ".join(filter(None, (f"JDK {finding.jdk}", finding.label)))
     lines = [f"FINDING {failure.rule} in {failure.method} ({finding.collector}, {judge}{seen})", f"  {failure.detail}"]
+    lines += (f"    {step}" for step in failure.story)
     rows, replay = {}, command_for("run", finding.case or "")
     if finding.case:
         rows["case"] = f"{finding.case} ({finding.statements} statement{'s' * (finding.statements != 1)})"
     if isinstance(finding, JvmFinding):
         rows = {"flags": " ".join(finding.flags) or "none", "cures": " ".join(finding.cures), **rows}
-        rows |= {_FILE_LABELS[kind]: path for kind, path in finding.files.items()}
         allowed = dict.fromkeys(f"--allow-flag={name_of(flag)}" for flag in finding.flags if objection(flag))
         replay += " " + shlex.join(["--jdk", str(finding.jdk.home), *allowed])
-    rows |= {"replay": replay} if finding.case else {}
+    rows |= {_FILE_LABELS[kind]: path for kind, path in finding.files.items()}
+    if finding.case or "dump" in finding.files:
+        rows["replay"] = replay if finding.case else command_for("prove", finding.files["dump"])
     return "\n".join([*lines, *(f"  {label + ':':<7} {text}" for label, text in rows.items() if text)])
 
 
@@ -76,9 +78,11 @@ def conclude(
     extra: Mapping[str, object],
     unmet: bool = False,
     doubts: Sequence[str] = (),
+    methods: Iterable[str] | None = None,
 ) -> Status:
+    """`methods` are more rows for the JSON, as text."""
     if as_json:
-        print(json.dumps(tally.as_json() | dict(extra), indent=2))
+        _print_json(tally.as_json() | dict(extra), methods)
     else:
         _print_proofs(tally)
         for finding in tally.findings:
@@ -104,12 +108,23 @@ def conclude(
     return Status.NO_VERDICT
 
 
+def _print_json(totals: Mapping[str, object], methods: Iterable[str] | None) -> None:
+    text = json.dumps(totals, indent=2)
+    if methods is not None:
+        print(text.removesuffix("\n}"), ',\n  "methods": [', sep="", end="")
+        sys.stdout.writelines(f"{',' * bool(number)}\n    {row}" for number, row in enumerate(methods))
+        text = "\n  ]\n}"
+    print(text)
+
+
 def _print_proofs(tally: Tally) -> None:
     if proofs := tally.proofs():
         print(f"\n  {'nmethods, by rule':<22}" + "".join(f"{verdict:>9}" for verdict in Verdict))
         for rule, row in proofs.items():
             print(f"  {rule:<22}" + "".join(f"{count:>9,}" for count in row.values()))
     if tally.counts["exempt_loops"]:
-        print(f"  CAS retry loops exempt from poll-distance: {tally.counts['exempt_loops']:,}")
+        print(f"  CAS retry loops and intrinsics' loops, exempt from poll-distance: {tally.counts['exempt_loops']:,}")
     for reason, count in tally.unknown_reasons.most_common():
         print(f"  unknown in {count:,}: {reason}")
+    for reason, count in tally.caveats.most_common():
+        print(f"  only checked in {count:,}: {reason}")

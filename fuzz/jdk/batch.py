@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from ..tally import Tally
 from .case import Setup
+from .proofs import prove_recorded
 from .symptom import Symptom
 from .workbench import PATIENCE, Compiled, Launch, Task, Workbench
 
@@ -21,10 +23,15 @@ class Batch:
     task: Task
     group: int = GROUP
     patience: float = PATIENCE
-    counts: Counter[str] = field(default_factory=Counter)
+    sample: Container[str] | None = None  # the programs to prove, if not all
+    tally: Tally = field(default_factory=Tally)
     as_c2: set[str] = field(default_factory=set)
     exercised: set[str] = field(default_factory=set)  # as C2 code, with collections that moved its objects
     loops_poll: bool = True
+
+    @property
+    def counts(self) -> Counter[str]:
+        return self.tally.counts
 
     def failures(self) -> Iterator[tuple[str, Symptom]]:
         """A caller may change `setup` between two of them."""
@@ -33,6 +40,7 @@ class Batch:
             launch = self._launch(pending, self.setup)
             self._count(launch)
             yield from launch.symptoms.items()
+            yield from self._refutations(launch)
             pending = [name for name in pending if name not in launch.symptoms and name not in launch.transcript.runs]
             if launch.death:
                 begun = list(launch.transcript.begun)
@@ -47,11 +55,22 @@ class Batch:
 
     def _launch(self, names: Sequence[str], setup: Setup) -> Launch:
         self.counts["jvms"] += 1
-        return self.bench.launch(self.compiled, names, setup, self.task, self.group, self.patience)
+        recorded = (names if self.sample is None else self.sample) if setup.proved else ()
+        return self.bench.launch(self.compiled, names, setup, self.task, self.group, self.patience, recorded)
+
+    def _refutations(self, launch: Launch) -> Iterator[tuple[str, Symptom]]:
+        """Once for each program and cause, though C2 may have compiled it several times."""
+        seen = set()
+        for proved in prove_recorded(launch.recordings, self.setup.proved):
+            self.tally.add_proof(proved.proof.results)
+            for symptom in proved.symptoms():
+                if (proved.program, symptom.kind) not in seen:
+                    seen.add((proved.program, symptom.kind))
+                    yield proved.program, symptom
 
     def _bisect(self, names: list[str], death: Symptom) -> str:
         """For a crash in a thread of the collector's. If neither half repeats it, this is a guess."""
-        harder = self.setup._replace(collections=4 * self.setup.collections)
+        harder = self.setup._replace(collections=4 * self.setup.collections, proved=())
         while len(names) > 1:
             halves = names[: len(names) // 2], names[len(names) // 2 :]
             names = next((half for half in halves if death.is_like(self._launch(half, harder).death)), names[:1])

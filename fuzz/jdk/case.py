@@ -11,12 +11,14 @@ from ...oracles.rules import Rule
 
 COLLECTIONS = 6
 JVM_RULES = (Rule.WRONG_RESULT, Rule.CRASH, Rule.POLL_DISTANCE)
+PROVABLE_RULES = tuple(rule for rule in Rule if rule not in (Rule.WRONG_RESULT, Rule.CRASH))
 
 
 class Setup(NamedTuple):
     collector: str
     flags: tuple[str, ...] = ()
     collections: int = COLLECTIONS  # that run alongside the compiled code; with 0, none is asked for at all
+    proved: tuple[Rule, ...] = ()  # the rules to prove of what C2 compiles
 
 
 class Expectation(NamedTuple):

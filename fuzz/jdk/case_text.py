@@ -12,7 +12,7 @@ from ...model.ir.printer import format_program
 from ...model.ir.syntax import TextError
 from ...oracles.rules import Rule
 from ..case_header import Header, Line, one_of, opening
-from .case import COLLECTIONS, JVM_RULES, Expectation, JvmCase, Setup
+from .case import COLLECTIONS, JVM_RULES, PROVABLE_RULES, Expectation, JvmCase, Setup
 
 MAX_COLLECTIONS, MAX_ATTEMPTS, MAX_FLAGS, MAX_EXPECTATIONS = 1000, 100, 100, 100
 _VERSION = r"[0-9]{1,4}(?:\.[0-9]{1,4}){0,4}"
@@ -26,9 +26,15 @@ def read_jvm_case(header: Header, program: ir.Program, allowed_flags: Container[
     for cause in filter(None, (objection(flag, allowed_flags) for flag in flags)):
         raise TextError(header["jvm"].number, cause)
     collections = _number(header, "collections", COLLECTIONS, range(MAX_COLLECTIONS + 1))
-    setup = Setup(one_of(header["gc"], "collector", COLLECTOR_SWITCHES), flags, collections)
+    setup = Setup(one_of(header["gc"], "collector", COLLECTOR_SWITCHES), flags, collections, _proved(header))
     attempts = _number(header, "attempts", 1, range(1, MAX_ATTEMPTS + 1))
-    return JvmCase(program, setup, attempts, _expectations(header["expect"]) if "expect" in header else ())
+    return JvmCase(program, setup, attempts, _expectations(header["expect"], setup) if "expect" in header else ())
+
+
+def _proved(header: Header) -> tuple[Rule, ...]:
+    line = header.get("prove", Line(0, ""))
+    names = {one_of(line._replace(text=word), "rule to prove", ("all", *PROVABLE_RULES)) for word in line.text.split()}
+    return tuple(rule for rule in PROVABLE_RULES if rule in names or "all" in names)
 
 
 def _number(header: Header, key: str, default: int, allowed: range) -> int:
@@ -38,11 +44,11 @@ def _number(header: Header, key: str, default: int, allowed: range) -> int:
     return int(line.text)
 
 
-def _expectations(line: Line) -> tuple[Expectation, ...]:
+def _expectations(line: Line, setup: Setup) -> tuple[Expectation, ...]:
     found: list[Expectation] = []
     for clause in line.text.lower().rstrip("; ").split(";"):
         word, on, versions = clause.strip().partition(" on ")
-        name = one_of(Line(line.number, word), "expectation", ("clean", *JVM_RULES))
+        name = one_of(Line(line.number, word), "expectation", dict.fromkeys(("clean", *JVM_RULES, *setup.proved)))
         for text in versions.split(",") if on else [""]:
             new = Expectation("clean" if name == "clean" else Rule(name), *(_range(line, text.strip()) if on else ()))
             if any(
@@ -71,6 +77,8 @@ def _range(line: Line, text: str) -> tuple[Version, Version]:
 def format_jvm_case(case: JvmCase, comment: str = "") -> str:
     lines = [*opening(comment, case.collector), " ".join(("jvm:", *case.setup.flags))]
     lines += [f"collections: {case.setup.collections}"] * (case.setup.collections != COLLECTIONS)
+    proved = case.setup.proved
+    lines += [f"prove: {'all' if proved == PROVABLE_RULES else ' '.join(proved)}"] * bool(proved)
     lines += [f"attempts: {case.attempts}"] * (case.attempts > 1)
     lines += [f"expect: {'; '.join(map(_format_expectation, case.expectations))}"] * bool(case.expectations)
     return "\n".join([*lines, "program:", format_program(case.program)])

@@ -97,7 +97,7 @@ class Causes:
     def _investigate(self, bench: Workbench, suspicion: Suspicion) -> _Cause | None:
         symptom, origin = suspicion.symptom, self._origin(suspicion)
         case = triage.confirmed(bench, suspicion.case, symptom)
-        if case is None and symptom.rule is Rule.POLL_DISTANCE:
+        if case is None and symptom.rule is Rule.POLL_DISTANCE and not symptom.is_refutation:
             self.counts["timeouts_not_repeated"] += 1
         elif case is None:
             self.doubt(suspicion, "it did not recur in a fresh JVM")
@@ -113,7 +113,7 @@ class Causes:
                 Path(file).unlink()
             if finished:
                 return _Cause(finished[0], frozenset(finished[0].cures), traits_of(finished[1].program))
-            self.doubt(suspicion, "its standalone file does not fail")
+            self.doubt(suspicion, "it did not recur" if symptom.is_refutation else "its standalone file does not fail")
         return None
 
     def _repeat(self, known: JvmFinding, suspicion: Suspicion) -> None:

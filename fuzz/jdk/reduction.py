@@ -102,7 +102,7 @@ class _Judge:
 
     def first_failing(self, candidates: Sequence[JvmCase]) -> int | None:
         for (setup, has_probe), group in groupby(enumerate(candidates), lambda p: (p[1].setup, p[1].has_probe)):
-            is_hopeless = self.symptom.rule is Rule.POLL_DISTANCE and not has_probe
+            is_hopeless = self.symptom.rule is Rule.POLL_DISTANCE and not (has_probe or setup.proved)
             valid = {} if is_hopeless or setup.collector not in self.bench.jdk.collectors else dict(self._valid(group))
             with suppress(FlagsRefused):
                 found = next(self._failing(valid, setup, has_probe), None) if valid else None
@@ -120,7 +120,7 @@ class _Judge:
         with self.bench.compiled(list(valid.values()), setup) as compiled:
             indices = dict(zip(compiled.programs, valid, strict=True))
             for _ in range(self.steps[0].attempts):
-                if not has_probe:
+                if not has_probe or setup.proved:
                     yield from map(indices.__getitem__, self._names(compiled, setup, Task.FIRST_FAILURE, 1))
                     continue
                 for name in sorted(self._names(compiled, setup, Task.SCREEN, len(valid)), key=indices.__getitem__):

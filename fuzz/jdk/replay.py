@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...hotspot.jdk import Jdk
 from ...model.ir import program as ir
+from ..tally import Tally
 from .batch import Batch
 from .case import JvmCase, Setup
 from .expected import Expected
@@ -18,7 +18,7 @@ from .workbench import PATIENCE, Task, Workbench
 class Attempt(NamedTuple):
     symptom: Symptom | None
     shortfall: str | None  # why its passing would say nothing
-    counts: Counter[str]
+    tally: Tally
 
 
 def obstacle(jdk: Jdk, setup: Setup) -> str | None:
@@ -31,14 +31,18 @@ def obstacle(jdk: Jdk, setup: Setup) -> str | None:
 def attempts(bench: Workbench, case: JvmCase, quick: bool = False, patience: float = PATIENCE) -> Iterator[Attempt]:
     """As many as are asked for. `quick` judges a probe by a time limit, and does not wait for the end of its loop."""
     has_late_inputs = any(input_.kind is ir.InputKind.LATE for input_ in case.program.inputs)
-    tasks = [Task.TEST] if not case.has_probe or case.setup.collections or has_late_inputs else []
+    tasks = [Task.TEST] if not case.has_probe or case.setup.collections or has_late_inputs or case.setup.proved else []
     tasks += [Task.SCREEN if quick else Task.PROBE] if case.has_probe else []
     with bench.compiled([Expected(case.program)], case.setup) as compiled:
         while True:
-            batches = [Batch(bench, compiled, case.setup, task, patience=patience) for task in tasks]
+            setups = {task: case.setup if task is Task.TEST else case.setup._replace(proved=()) for task in tasks}
+            batches = [Batch(bench, compiled, setup, task, patience=patience) for task, setup in setups.items()]
             symptom = next((found for batch in batches for _, found in batch.failures()), None)
             shortfall = next(filter(None, map(_shortfall, batches)), None)
-            yield Attempt(symptom, shortfall, sum((batch.counts for batch in batches), Counter()))
+            tally = Tally()
+            for batch in batches:
+                tally.add(batch.tally)
+            yield Attempt(symptom, shortfall, tally)
 
 
 def _shortfall(batch: Batch) -> str | None:
@@ -46,6 +50,10 @@ def _shortfall(batch: Batch) -> str | None:
         return "its flags let counted loops run without polls"
     if not batch.as_c2:
         return "it never ran as C2 code"
+    if batch.setup.proved and not batch.tally.verdicts:
+        return "no rule that it names could be proved here: none applies, or the JDK printed no code"
+    if batch.tally.unknown_reasons:
+        return f"a proof is unknown: {next(iter(batch.tally.unknown_reasons))}"
     if batch.task is not Task.TEST and not batch.exercised:
         return "its probe ended too soon to tell, or did not run as C2 code"
     return None

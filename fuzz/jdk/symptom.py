@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ...hotspot.dumps.saved import SUFFIX
 from ...hotspot.hs_err import outside_cause, read_crash
 from ...hotspot.process import Jvm
 from ...hotspot.transcript import Transcript
@@ -14,6 +15,7 @@ from ...oracles.rules import Rule
 from .expected import IMPOSSIBLE, Expected
 
 HANG = "a hang"
+DUMP = "dump"  # among the logs: the refuted nmethod
 LOGS = {"hs_err": "-XX:ErrorFile", "replay": "-XX:ReplayDataFile"}
 _FAULTS = (signal.SIGSEGV, signal.SIGILL, signal.SIGBUS, signal.SIGFPE, signal.SIGABRT)
 
@@ -23,10 +25,12 @@ class Symptom:
     rule: Rule
     detail: str
     method: str | None = None
-    cause: str | None = None  # of a crash, where that tells one bug from another
+    cause: str | None = None  # of a crash or a refutation, where that tells one bug from another
     logs: Mapping[str, bytes] = field(default_factory=dict)
     outcomes: Mapping[str, str] = field(default_factory=dict)  # expected, for sightings that only the run showed
     program: str | None = None  # that a crash's log names
+    story: tuple[str, ...] = ()
+    is_refutation: bool = False  # the prover says so of the code, and no run has shown it
     is_mishap: bool = False  # the machine or the heap's size may be to blame, so it is never a finding
 
     @property
@@ -36,10 +40,14 @@ class Symptom:
 
     @property
     def rests_on_time(self) -> bool:
-        return self.rule is Rule.POLL_DISTANCE or self.cause == HANG
+        return (self.rule is Rule.POLL_DISTANCE and not self.is_refutation) or self.cause == HANG
 
     def is_like(self, other: Symptom | None) -> bool:
         return other is not None and self.kind == other.kind
+
+
+def suffix_of(log: str) -> str:
+    return SUFFIX if log == DUMP else f".{log}.log"
 
 
 def hang(jvm: Jvm) -> Symptom:

@@ -61,21 +61,21 @@ def confirmed(bench: Workbench, case: JvmCase, symptom: Symptom) -> JvmCase | No
 
 
 def failure_when_interpreted(bench: Workbench, case: JvmCase) -> Symptom | None:
-    tries = attempts(bench, replace(case, setup=interpreted(case.setup)), patience=4 * PATIENCE)
+    tries = attempts(bench, replace(case, setup=interpreted(case.setup)._replace(proved=())), patience=4 * PATIENCE)
     return next((attempt.symptom for attempt in islice(tries, case.attempts) if attempt.symptom), None)
 
 
 def is_cured(bench: Workbench, case: JvmCase, symptom: Symptom, cure: str) -> bool:
     setup = case.setup
+    if cure in _NO_CURES_OF_A_PROBE and (case.has_probe or Rule.POLL_DISTANCE in setup.proved):
+        return False
     if case.has_probe:
-        if cure in _NO_CURES_OF_A_PROBE:
-            return False
         # Lower than the reducer's limit, or a loop that is merely a little faster would seem cured.
         setup = setup._replace(flags=(*setup.flags, "-XX:SafepointTimeoutDelay=150"))
     if cure == "-XX:+UseSerialGC":
         # With G1's polls, so that only the barriers differ.
         polls = ("-XX:+UseCountedLoopSafepoints", "-XX:LoopStripMiningIter=1000")
-        setup = Setup("serial", overridden(polls, setup.flags), setup.collections)
+        setup = setup._replace(collector="serial", flags=overridden(polls, setup.flags))
         is_moot = case.collector in ("serial", "parallel") or "serial" not in bench.jdk.collectors
     else:
         also = ["-XX:LoopStripMiningIter=0"] if "CountedLoopSafepoints" in cure else []
@@ -95,17 +95,20 @@ def cures_of(bench: Workbench, case: JvmCase, symptom: Symptom, more: Iterable[s
 
 def standalone(bench: Workbench, name: str, case: JvmCase, symptom: Symptom | None) -> str:
     subject = bench.subject(PROGRAM, Expected(case.program), case.setup, symptom.outcomes if symptom else None)
-    summary = (
-        f"{symptom.rule} on JDK {bench.jdk}: {symptom.detail}. It passes with -Xint."
-        if symptom
-        else "A program from oopsieve."
-    )
+    summary = "A program from oopsieve."
+    if symptom:
+        ending = (
+            "The prover says so of C2's code, and the test may pass."
+            if symptom.is_refutation
+            else "It passes with -Xint."
+        )
+        summary = f"{symptom.rule} on JDK {bench.jdk}: {symptom.detail}. {ending}"
     is_probe = case.has_probe and (symptom is None or symptom.rule is not Rule.WRONG_RESULT)
     return standalone_source(name, subject, bench.flags(case.setup), case.setup.collections, is_probe, summary)
 
 
 def reproducer(bench: Workbench, name: str, steps: Sequence[JvmCase], symptom: Symptom) -> Reproducer | None:
-    """The smallest of a reduction's steps whose standalone file fails with its flags and passes with -Xint."""
+    """The smallest step whose standalone file fails with its flags and passes with -Xint, or that is still refuted."""
     places = dict.fromkeys(max(0, len(steps) - 2**back) for back in range(_FALLBACKS))
     for case in (steps[place] for place in dict.fromkeys((*places, 0))):
         # What a run printed of its sightings holds only for this very program.
@@ -113,6 +116,8 @@ def reproducer(bench: Workbench, name: str, steps: Sequence[JvmCase], symptom: S
         if latest is None:
             continue
         tries, source = TRIES * case.attempts, standalone(bench, name, case, latest)
+        if symptom.is_refutation:
+            return Reproducer(case, latest, source, 0, 0)
         *runs, control = bench.run_standalone(name, source, [*[case.setup] * tries, interpreted(case.setup)])
         failed = [run for run in runs if run and symptom.is_like(run)]
         needed = tries if symptom.rule is Rule.POLL_DISTANCE else 1

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,8 +16,10 @@ from ...oracles.rules import Rule
 from ..generator.choices import Choices
 from ..generator.jdk.programs import generate_jdk_program, generate_probe
 from ..generator.jdk.setups import WARM_UPS, generate_flags, sets_pace
+from ..plan import Proofs
+from ..tally import Tally
 from .batch import Batch
-from .case import COLLECTIONS, JvmCase, Setup
+from .case import COLLECTIONS, PROVABLE_RULES, JvmCase, Setup
 from .expected import Expected, InputOverLimit
 from .symptom import Symptom
 from .workbench import FlagsRefused, Task, Workbench
@@ -27,6 +28,7 @@ BATCH = 100  # programs per JVM and per javac run
 # Most bugs need both a shape and some flags, and a small program costs less to compile again than to make.
 RECOMPILATIONS, SMALL = 2, 25
 PROGRAMS_PER_PROBE = 5
+PROVE_ONE_IN = 3  # programs under `auto`, and only with their first flags; that costs under half of the time
 MAX_STEPS = 80_000
 _DEATHS_PER_SETUP = 8
 # Shenandoah's barriers go through the optimizer, and Parallel and Serial have hardly any.
@@ -49,6 +51,7 @@ class JdkPlan(NamedTuple):
     flags: tuple[str, ...] = ()
     varied: tuple[tuple[tuple[str, ...], tuple[str, ...]], ...] = ()  # each the flags for off, and for on
     probes: bool = True
+    proofs: Proofs = Proofs.NONE
 
 
 class Suspicion(NamedTuple):
@@ -60,7 +63,7 @@ class Suspicion(NamedTuple):
 
 @dataclass
 class BatchTrial:
-    counts: Counter[str] = field(default_factory=Counter)
+    tally: Tally = field(default_factory=Tally)
     suspicions: list[Suspicion] = field(default_factory=list)
 
 
@@ -107,7 +110,9 @@ def setups_for(plan: JdkPlan, target: Target, number: int, for_probes: bool) -> 
 
     # The collectors take turns, so that a short campaign meets them all.
     first = draw(weighted[number % len(weighted)], 0 if for_probes else COLLECTIONS)
-    return [first, *(draw(choices.pick(weighted), 0) for _ in range(0 if for_probes else RECOMPILATIONS))]
+    setups = [first, *(draw(choices.pick(weighted), 0) for _ in range(0 if for_probes else RECOMPILATIONS))]
+    proved = 0 if for_probes else {Proofs.NONE: 0, Proofs.AUTO: 1, Proofs.ALL: len(setups)}[plan.proofs]
+    return [*(setup._replace(proved=PROVABLE_RULES) for setup in setups[:proved]), *setups[proved:]]
 
 
 def run_batch(plan: JdkPlan, indices: range) -> BatchTrial:
@@ -115,7 +120,7 @@ def run_batch(plan: JdkPlan, indices: range) -> BatchTrial:
     programs = {f"program {i}": valid_program(generate_jdk_program, f"{plan.seed} {i}") for i in indices}
     batches = [_run(plan, target, number, programs, Task.TEST, trial) for target in range(len(plan.targets))]
     exercised = len(set.intersection(*(batch.exercised for batch in batches)))
-    trial.counts.update(
+    trial.tally.counts.update(
         programs=len(programs),
         statements=sum(expected.program.size() for expected in programs.values()),
         programs_run_as_c2=len(set.intersection(*(batch.as_c2 for batch in batches))),
@@ -126,7 +131,7 @@ def run_batch(plan: JdkPlan, indices: range) -> BatchTrial:
     for target in range(len(plan.targets) if probes else 0):
         batch = _run(plan, target, number, probes, Task.SCREEN, trial)
         judged = {"probes": len(probes), "probes_answered": len(batch.exercised)}
-        trial.counts.update(judged if batch.loops_poll else {"probes_without_polls": len(probes)})
+        trial.tally.counts.update(judged if batch.loops_poll else {"probes_without_polls": len(probes)})
     return trial
 
 
@@ -139,7 +144,8 @@ def _run(
     with bench.compiled(list(programs.values()), first) as compiled:
         origins = dict(zip(compiled.programs, programs, strict=True))
         small = {name: expected for name, expected in compiled.programs.items() if expected.program.size() <= SMALL}
-        batches = [Batch(bench, compiled, first, task)]
+        sample = set(list(origins)[:: 1 if plan.proofs is Proofs.ALL else PROVE_ONE_IN])
+        batches = [Batch(bench, compiled, first, task, sample=sample)]
         batches += (Batch(bench, compiled._replace(programs=small), setup, task) for setup in others)
         for batch in batches:
             plain = batch.setup._replace(flags=overridden(filter(sets_pace, batch.setup.flags), plan.flags))
@@ -150,7 +156,8 @@ def _run(
                 batch.counts["setups_refused"] += 1
                 failures = list(_failures(batch, plain))
             trial.suspicions += (Suspicion(target, origins[name], case, symptom) for name, case, symptom in failures)
-            trial.counts.update(batch.counts)
+            trial.tally.add(batch.tally)
+    trial.tally.counts["programs_proved"] += len(sample) if target == 0 and batches[0].tally.verdicts else 0
     return batches[0]
 
 
@@ -158,7 +165,8 @@ def _failures(batch: Batch, plain: Setup) -> Iterator[tuple[str, JvmCase, Sympto
     """If JVMs keep dying, the flags are likelier to blame than the programs; and then, the JDK as a whole."""
     deaths = 0
     for name, symptom in batch.failures():
-        yield name, JvmCase(batch.compiled.programs[name].program, batch.setup), symptom
+        setup = batch.setup._replace(proved=(symptom.rule,) * symptom.is_refutation)
+        yield name, JvmCase(batch.compiled.programs[name].program, setup), symptom
         deaths += symptom.rule is Rule.CRASH
         if deaths == _DEATHS_PER_SETUP:
             batch.setup = plain

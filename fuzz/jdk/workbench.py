@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Container, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from enum import StrEnum
 from pathlib import Path
 from tempfile import mkdtemp
@@ -14,6 +14,7 @@ from typing import NamedTuple
 from ...hotspot.flags import UNLOCK, name_of, overridden, with_harness
 from ...hotspot.javac import SUPPORT, Javac
 from ...hotspot.jdk import Jdk
+from ...hotspot.live.recorder import Recorder, Recording
 from ...hotspot.lowering.expressions import java_name
 from ...hotspot.lowering.subject import IMPORTS, lower
 from ...hotspot.process import JdkError, Jvm, Stalled
@@ -52,6 +53,7 @@ class Launch(NamedTuple):
     symptoms: dict[str, Symptom]
     death: Symptom | None  # of the JVM
     suspect: str | None  # the program that it was busy with then
+    recordings: Sequence[Recording]  # valid while the classes are
 
 
 def warm_up_runs(flags: Sequence[str], steps: int) -> int:
@@ -102,18 +104,27 @@ class Workbench:
         return Jvm(command, folder, patience * self.jdk.slowness)
 
     def launch(
-        self, compiled: Compiled, names: Sequence[str], setup: Setup, task: Task, group: int, patience: float = PATIENCE
+        self,
+        compiled: Compiled,
+        names: Sequence[str],
+        setup: Setup,
+        task: Task,
+        group: int,
+        patience: float = PATIENCE,
+        recorded: Container[str] = (),
     ) -> Launch:
         transcript = Transcript({name: java_name(compiled.programs[name].program.entry) for name in names})
         if task in (Task.SCREEN, Task.PROBE):
             setup = setup._replace(flags=overridden(_SAFEPOINT_WATCH, setup.flags))
-        arguments = ["-XX:+PrintCompilation", "-cp", f"../{SUPPORT}:.", "Batch", task, setup.collector]
-        with self._jvm(
-            compiled.folder, setup, [*arguments, str(setup.collections), str(group), *names], patience
-        ) as jvm:
+        patterns = [f"{name}$UnderTest.*" for name in names if name in recorded]
+        recorder = Recorder(Path(mkdtemp(dir=compiled.folder)), patterns) if patterns else None
+        arguments = [*(recorder.flags if recorder else ()), "-XX:+PrintCompilation", "-cp", f"../{SUPPORT}:."]
+        arguments += ["Batch", task, setup.collector, str(setup.collections), str(group), *names]
+        with self._jvm(compiled.folder, setup, arguments, patience) as jvm, recorder or nullcontext():
             death = _watch(jvm, compiled.folder, transcript, stops_at_timeout=task is Task.SCREEN)
         symptoms = dict(symptom.of_programs(transcript, compiled.programs))
-        return Launch(transcript, symptoms, death, (death.program or transcript.running) if death else None)
+        suspect = (death.program or transcript.running) if death else None
+        return Launch(transcript, symptoms, death, suspect, recorder.recordings if recorder else ())
 
     def run_standalone(self, name: str, source: str, setups: Sequence[Setup]) -> Iterator[Symptom | None]:
         """The file as it is, with none of the harness's classes but its own."""

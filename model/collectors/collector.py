@@ -21,6 +21,7 @@ class Collector:
     views: ClassVar[tuple[int, ...]]  # where the heap is mapped; objects start out in the first
     # phase -> the phases that a pause may lead to. The first key is the initial phase.
     transitions: ClassVar[Mapping[str, tuple[str, ...]]]
+    thread_sees: ClassVar[Mapping[str, int]] = MappingProxyType({})  # by phase, the byte that its barriers test
     # The barriers' slow paths. Each is the method of that name.
     barrier_routines: ClassVar[Mapping[str, Signature]]
     constants: ClassVar[Mapping[str, int]] = MappingProxyType({})  # what compiled code may build in

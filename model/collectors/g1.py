@@ -44,6 +44,7 @@ class G1(SatbCollector):
     barrier_routines = MappingProxyType(
         {"write_ref_field_post_entry": Signature((WORD, WORD), "void"), **SATB_ROUTINES}
     )
+    thread_sees = MappingProxyType({"idle": 0, "marking": 1, "remarked": 0})
     # Each pause but remark is a young collection, and the one after remark moves old objects too.
     transitions = MappingProxyType(
         {"idle": ("marking", "idle"), "marking": ("remarked", "marking"), "remarked": ("idle",)}

@@ -35,6 +35,7 @@ class ShenandoahBrooks(Shenandoah):
     object_prefix = -BROOKS_OFFSET
     views = (HEAP_BASE,)
     barrier_routines = MappingProxyType({"write_barrier_JRT": Signature((OOP,), OOP), **SATB_ROUTINES})
+    thread_sees = MappingProxyType(GC_STATES)
     transitions = MappingProxyType(
         {
             "idle": ("marking",),

@@ -39,6 +39,7 @@ class ShenandoahLrb(Shenandoah):
     barrier_routines = MappingProxyType(
         {"load_reference_barrier_strong": _BARRIER, "load_reference_barrier_weak": _BARRIER, **SATB_ROUTINES}
     )
+    thread_sees = MappingProxyType(GC_STATES)
     transitions = MappingProxyType(
         {
             "idle": ("marking",),

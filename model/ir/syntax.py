@@ -21,6 +21,10 @@ class TextError(Exception):
         super().__init__(f"line {line}: {cause}")
         self.line, self.cause = line, cause
 
+    def __reduce__(self) -> tuple[type[TextError], tuple[int, str]]:
+        """So that it can come back from a worker."""
+        return TextError, (self.line, self.cause)
+
 
 def error(at: Syntax | Token, cause: str) -> TextError:
     return TextError((at.line if isinstance(at, Token) else at.meta.line) or 1, cause)

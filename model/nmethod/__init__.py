@@ -6,7 +6,8 @@ else. It holds no IR and no hint about which instructions are barriers. Addresse
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple, Protocol
@@ -17,7 +18,9 @@ from .locations import Location
 PRIMITIVES = frozenset({"boolean", "byte", "char", "short", "int", "long", "float", "double", "void"})
 # The Vector API's values, by their size in bytes. Only deoptimization state and OSR buffers name them.
 VECTOR_SIZES = {"int4": 16, "int8": 32, "int16": 64}
-PRIMITIVES |= VECTOR_SIZES.keys()
+KLASS_POINTER = "Klass*"  # the type of a field that the VM adds to each Class object
+PRIMITIVES |= {*VECTOR_SIZES, KLASS_POINTER}
+POINTER = "void*"  # a leaf routine's parameter, which may point into an object
 
 # The object header, with compressed class pointers.
 KLASS_OFFSET, LENGTH_OFFSET, ELEMENTS_OFFSET = 8, 12, 16
@@ -86,6 +89,10 @@ class Routine(StrEnum):
     COPY_BYTES = auto()
     COPY_OOPS = auto()
     COPY_OOPS_UNINITIALIZED = auto()
+    CONVERT = auto()  # mends a number on top of the stack, and keeps every register
+    SEARCH_SUPERS = auto()  # a slow subtype check, which keeps nearly every register
+    LEAF = auto()  # with a signature, and no barrier's work to do
+    RUNTIME = auto()  # with a signature, and it may stop
     BARRIER = auto()  # a collector's own leaf routine, told apart by its name
     ABORT = auto()
     OTHER = auto()
@@ -102,7 +109,7 @@ class CallTarget(NamedTuple):
 
 
 class OopImmediate(NamedTuple):
-    """The relocation of a `mov reg, imm64` that holds an oop."""
+    """The relocation of an instruction whose immediate is an oop: a narrow one, unless it has 64 bits."""
 
     name: str
     type: str | None
@@ -130,7 +137,14 @@ class Klass:
     fields: Mapping[int, str]  # offset -> type, in ascending order
     element: str | None = None
     element_size: int = 0
-    has_referent: bool = False  # it is a weak or phantom Reference, and that is its only field
+    referent: int | None = None  # its offset, in a Reference that does not keep it alive
+    parent: str | None = None
+    address: int = 0
+    check_offset: int = 0  # where in the klass of each subclass that address stands
+
+    @property
+    def has_referent(self) -> bool:
+        return self.referent is not None
 
     def type_at(self, offset: int) -> str | None:
         if offset == 0:
@@ -138,6 +152,23 @@ class Klass:
         if self.element and offset >= LENGTH_OFFSET:
             return self.element if offset >= ELEMENTS_OFFSET else "int"
         return self.fields.get(offset)
+
+
+class Header(NamedTuple):
+    """Where an object has its klass and its length."""
+
+    klass_offset: int = KLASS_OFFSET  # 0 if it is in the top of the mark word
+    klass_size: int = 4
+    length_offset: int = LENGTH_OFFSET
+    mirror_offset: int | None = None  # in a klass, of the handle of its Class object
+
+
+class Position(NamedTuple):
+    """The Java code that the instructions before `end` came from, to within a few bytes."""
+
+    end: int
+    method: str
+    line: int | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,6 +182,7 @@ class ThreadLayout:
     tlab_end: int | None = None
     entry_guard: int | None = None
     gc: Mapping[str, int] = field(default_factory=dict)  # the collector's own fields, by name
+    handles: Mapping[int, str] = field(default_factory=dict)  # fields that point to a slot, with the slot's type
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,7 +195,7 @@ class NMethod:
     frame_size: int  # with the saved rbp and the return address
     signature: Signature | None
     thread: ThreadLayout
-    poll_budget: int  # the most trips that a loop may take without a poll
+    poll_budget: int  # the most trips that a loop may take without a poll; 0 if there is no such promise
     oop_maps: Mapping[int, OopMap]  # by the pc of a poll, or the return address of a call
     polls: Mapping[int, int]  # pc -> the next instruction
     call_targets: Mapping[int, CallTarget]
@@ -175,14 +207,38 @@ class NMethod:
     is_osr: bool = False
     barrier_relocations: Mapping[int, BarrierRelocation] = field(default_factory=dict)  # by the immediate's address
     gc_constants: Mapping[str, int] = field(default_factory=dict)  # such as the card table's base
-    narrow_shift: int = 0  # of zero-based compressed oops; 0 if oops are not compressed
+    narrow_shift: int = 0  # of compressed oops
+    heap_base: int | None = None  # of compressed oops, if r12 is set aside to hold it
+    header: Header = field(default_factory=Header)
+    by_c2: bool = False  # so it may have intrinsics, short vectors, and loads that a slow path repeats
+    hidden_relocations: Container[int] = ()  # instructions whose immediate may be an oop, for all that a dump shows
+    jump_tables: Mapping[int, Sequence[int]] = field(default_factory=dict)  # the pc of a jump -> its targets
     vector_size: int = 0  # how many bytes of each vector register a poll preserves, if the code has vectors
     # The rest is empty where it is not known.
     klasses: Mapping[str, Klass] = field(default_factory=dict)
+    call_signatures: Mapping[int, Signature] = field(default_factory=dict)  # by return address
+    positions: Sequence[Position] = ()  # ascending
     scopes: Mapping[int, Scope] = field(default_factory=dict)
     osr_scope: Scope | None = None  # where it is entered; its values are offsets in the OSR buffer
     watches: Mapping[int, Watch] = field(default_factory=dict)
     site_starts: Sequence[tuple[int, int]] = ()  # (pc, the site of the code from there on), ascending
 
+    @property
+    def oop_size(self) -> int:
+        """In the heap."""
+        return 4 if self.narrow_shift or self.heap_base is not None else 8
+
+    def position(self, pc: int) -> Position | None:
+        index = bisect_right(self.positions, pc, key=lambda position: position.end)
+        return self.positions[index] if index < len(self.positions) else None
+
+    def site_at(self, pc: int) -> int:
+        index = bisect_right(self.site_starts, pc, key=lambda start: start[0])
+        return self.site_starts[index - 1][1] if index else -1
+
     def describe(self, pc: int) -> str:
-        return f"{self.name}{'%' * (self.osr_scope is not None)}+{pc - self.base:#x}"
+        return f"{self.name}{'%' * self.is_osr}+{pc - self.base:#x}"
+
+    def source_of(self, pc: int) -> str:
+        position = self.position(pc)
+        return "" if position is None else position.method + (f", line {position.line}" if position.line else "")

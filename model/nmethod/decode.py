@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import capstone
 
-from .locations import REGISTER_NAMES, XMM0
+from .locations import MASK_REGISTERS, REGISTER_NAMES, XMM0
 
 
 class Reg(NamedTuple):
@@ -39,8 +39,9 @@ class Instruction(NamedTuple):
     pc: int
     end: int
     mnemonic: str  # without `lock`
-    operands: tuple[Operand, ...] | None  # None for a form we cannot represent, such as `ah` or `{k1}`
+    operands: tuple[Operand, ...] | None  # None for a form we cannot represent, such as `ah`
     text: str
+    mask: int | None = None  # the register that says which lanes are written
 
     @property
     def target(self) -> int | None:
@@ -51,7 +52,7 @@ class Instruction(NamedTuple):
 
 
 def _registers() -> dict[str, Reg]:
-    table: dict[str, Reg] = {}
+    table = {f"k{index}": Reg(number, 8) for index, number in enumerate(MASK_REGISTERS)}
     for number, name in enumerate(REGISTER_NAMES):
         if number >= XMM0:
             forms = {name: 16, "y" + name[1:]: 32, "z" + name[1:]: 64}
@@ -67,6 +68,7 @@ _REGISTERS = _registers()
 _SIZES = {None: 0, "byte": 1, "word": 2, "dword": 4, "qword": 8, "xmmword": 16, "ymmword": 32, "zmmword": 64}
 _MEMORY = re.compile(r"(?:(\w+) ptr )?\[(.*)\]")
 _NUMBER = re.compile(r"-?(0x[0-9a-f]+|\d+)")
+_DECORATION = re.compile(r",? ?\{(\w[^}]*)\}")  # a mask, zeroing, a broadcast or a rounding mode
 _DECODER = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
 
 
@@ -76,9 +78,13 @@ def decode(code: bytes, base: int, starting: str = "") -> dict[int, Instruction]
     for pc, size, mnemonic, text in _DECODER.disasm_lite(code, base):
         if not mnemonic.startswith(starting):
             continue
-        operands = _operands(text, pc + size if "rip" in text else 0)
+        plain, mask = text, None
+        if "{" in text:
+            plain = _DECORATION.sub("", text)
+            mask = next((_REGISTERS[name].number for name in _DECORATION.findall(text) if name in _REGISTERS), None)
+        operands = _operands(plain, pc + size if "rip" in text else 0)
         name = mnemonic.removeprefix("lock ")
-        instructions[pc] = Instruction(pc, pc + size, name, operands, f"{mnemonic} {text}".rstrip())
+        instructions[pc] = Instruction(pc, pc + size, name, operands, f"{mnemonic} {text}".rstrip(), mask)
     return instructions
 
 

@@ -7,6 +7,7 @@ from .decode import Instruction, decode
 
 _NEVER_RETURN = (Routine.UNCOMMON_TRAP, Routine.RETHROW, Routine.ABORT)
 _ENDS = ("ret", "hlt", "ud2", "int3")
+_ALIGNMENT = "and rsp, 0xfffffffffffffff0"
 
 
 class Flow:
@@ -20,24 +21,36 @@ class Flow:
         self.instructions = decode(nmethod.code, nmethod.base)
         self.predecessors: dict[int, list[int]] = {nmethod.entry: []}
         self.back_edges: set[tuple[int, int]] = set()
-        order = self._reverse_postorder()
-        self.joins = [pc for pc in order if pc == nmethod.entry or len(self.predecessors[pc]) > 1]
+        self.order = self._reverse_postorder()
+        self.joins = [pc for pc in self.order if pc == nmethod.entry or len(self.predecessors[pc]) > 1]
         self.loop_headers = {header for _, header in self.back_edges}
 
     def successors(self, pc: int) -> list[int]:
         instruction = self.instructions.get(pc)
-        if instruction is None or instruction.mnemonic in _ENDS:
+        if instruction is None or instruction.mnemonic in _ENDS or self._aborts(instruction):
             return []
         nmethod = self.nmethod
+        if pc in nmethod.jump_tables:
+            return list(dict.fromkeys(nmethod.jump_tables[pc]))
         if instruction.mnemonic[0] == "j":
             target = instruction.target  # if it is out of the nmethod, this is a tail call
             taken = [target] if target and 0 <= target - nmethod.base < len(nmethod.code) else []
             return taken if instruction.mnemonic == "jmp" else [instruction.end, *taken]
         if instruction.mnemonic == "call":
-            if self.routine(instruction) in _NEVER_RETURN:
-                return []
-            return [instruction.end, *nmethod.handlers.get(instruction.end, ())]
+            onward = [] if self.routine(instruction) in _NEVER_RETURN else [instruction.end]
+            return [*onward, *nmethod.handlers.get(instruction.end, ())]
         return [instruction.end, nmethod.null_checks[pc]] if pc in nmethod.null_checks else [instruction.end]
+
+    def _aborts(self, instruction: Instruction) -> bool:
+        """HotSpot ends a path that cannot happen by aligning rsp, calling for a crash report, and halting."""
+        if instruction.text != _ALIGNMENT:
+            return False
+        following: Instruction | None = instruction
+        for _ in range(3):
+            following = following and self.instructions.get(following.end)
+            if following and following.mnemonic == "hlt":
+                return True
+        return False
 
     def routine(self, instruction: Instruction) -> Routine:
         target = self.nmethod.call_targets.get(instruction.target or 0)

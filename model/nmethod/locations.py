@@ -16,6 +16,7 @@ REGISTER_NAMES = (
     *(f"xmm{number}" for number in range(STACK - XMM0)),
 )
 XMM_REGISTERS = tuple(range(XMM0, STACK))
+MASK_REGISTERS = tuple(range(-8, 0))  # k0 to k7, which no table names
 
 JAVA_ARGUMENTS = (RSI, RDX, RCX, R8, R9, RDI)
 C_ARGUMENTS = (RDI, RSI, RDX, RCX, R8, R9)

@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from enum import IntEnum
 from typing import ClassVar, NamedTuple
 
 from ...model.nmethod import NMethod
 from ..rules import Rule
 from . import terms as t
+from .klasses import klasses_of
 from .path import Path, Unsupported
-from .state import Kind, State, Value
+from .state import EPOCH, FRESH, Kind, State, Value
 from .terms import Term
 
 DISARMED = "disarmed"  # of ZERO: the nmethod's immediates are up to date
-FRESH = "fresh"  # of an oop: allocated in this epoch
 KEPT = "kept"  # of an oop: it came by a strong reference, or has been kept alive since
 REFERENT = "referent"  # of an oop: it was loaded from a Reference
-EPOCH = "epoch"  # the ghost from which a collector's per-epoch state is drawn
+
+
+class SlotMemory(IntEnum):
+    """For how long a proof remembers what this thread saw in a slot."""
+
+    NONE, EPOCH, ALWAYS = range(3)
 
 
 class Access(NamedTuple):
@@ -29,6 +35,7 @@ class Access(NamedTuple):
     size: int
     is_referent: bool = False
     splits_oop: bool = False  # it overlaps a reference slot, and is not exactly that slot
+    previous: Value | None = None  # what an exchange finds there
 
 
 class Axioms:
@@ -43,13 +50,18 @@ class Axioms:
     strong_predicates: ClassVar[Mapping[str, tuple[Rule, str]]]
 
     def __init__(self, nmethod: NMethod) -> None:
-        self.fields, self.constants = nmethod.thread.gc, nmethod.gc_constants
-        common = {Rule.BAD_OOP_AT_SAFEPOINT, Rule.STALE_OOP, Rule.CLOBBERED_REGISTER, Rule.POLL_DISTANCE}
+        self.slot_memory = SlotMemory.NONE
+        self.fields, self.constants, self.by_c2 = nmethod.thread.gc, nmethod.gc_constants, nmethod.by_c2
+        self.klasses = klasses_of(nmethod)
+        common = {Rule.BAD_OOP_AT_SAFEPOINT, Rule.STALE_OOP, Rule.CLOBBERED_REGISTER}
+        common |= {Rule.POLL_DISTANCE} if nmethod.poll_budget else set()
         guarded = {Rule.ENTRY_BARRIER} if nmethod.thread.entry_guard is not None else set()
         self.rules = [rule for rule in Rule if rule in {*common, *guarded, *self.own_rules}]
-        has_referents = any(klass.has_referent for klass in nmethod.klasses.values())
-        self.strong = self.strong_predicates if has_referents else {}
+        self.strong = self.strong_predicates if self.klasses.has_referents else {}
         self.phi_predicates = (*self.oop_predicates, *self.strong, FRESH)
+        # A constant keeps its name when it moves. What is known of its address is forgotten with the epoch's facts.
+        self.constant_oops = {oop.name: t.variable() for oop in nmethod.oop_immediates.values()}
+        self.constant_bits = frozenset(self.constant_oops.values())
         # The nmethod is armed exactly if, at entry, the thread's word differs from the guard's immediate.
         self.guard_word, self.guard_immediate = t.variable(32), t.variable(32)
 
@@ -66,6 +78,23 @@ class Axioms:
     def implied(self, state: State, predicate: str, subject: Term) -> Term:
         """When a fact holds although nothing has established it."""
         return t.FALSE
+
+    def meets(self, state: State, need: Term) -> Term:
+        """When a value that has this among its `needs` may be used."""
+        return need
+
+    def barriers_of(self, access: str) -> list[str]:
+        """Those that a load, a store or an atomic has, unless they are elided."""
+        return []
+
+    def phase(self, state: State) -> Term | None:
+        """The byte by which the thread knows what the collector is doing, if it has one."""
+        return None
+
+    def constant(self, name: str) -> int:
+        if name not in self.constants:
+            raise Unsupported(f"the dump does not show the collector's {name.replace('_', ' ')}")
+        return self.constants[name]
 
     # Where oops come from, and where they go.
 
@@ -141,6 +170,9 @@ class Axioms:
     def write_thread(self, path: Path, offset: int, value: Value) -> bool:
         return False
 
+    def read_queue(self, path: Path, address: Value) -> Value:
+        raise Unsupported("a barrier's queue is read")
+
     def write_queue(self, path: Path, address: Value, value: Value) -> None:
         raise Unsupported("a write to another collector's queue")
 
@@ -161,6 +193,10 @@ class Axioms:
 
     def tests_barrier(self, path: Path, left: Value, right: Value) -> bool:
         """Whether a `test` of these is a barrier's own work on an oop."""
+        return False
+
+    def cas_is_own_work(self, path: Path, access: Access, expected: Value, new: Value, succeeds: Term) -> bool:
+        """Whether a barrier heals the slot with this CAS, which then changes nothing that Java can see."""
         return False
 
     def slow_path(self, path: Path, routine: str, first: Value, second: Value) -> Value | None:

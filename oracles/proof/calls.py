@@ -1,44 +1,55 @@
-"""Entering and leaving the nmethod: calls, polls, returns, and the safepoints at them."""
+"""Entering and leaving the nmethod: calls, polls and returns."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ...model.nmethod import ALLOCATIONS, COPIES, PRIMITIVES, VECTOR_SIZES, CallTarget, OopMap, Routine
+from ...model.nmethod import ALLOCATIONS, COPIES, POINTER, PRIMITIVES, CallTarget, Routine, Signature
 from ...model.nmethod import locations as loc
 from ...model.nmethod.decode import Instruction, Mem
 from ...model.nmethod.locations import STACK, Location
 from ..rules import Rule
+from . import slot_memory
 from . import terms as t
-from .axioms import DISARMED, EPOCH, FRESH
+from .axioms import DISARMED
 from .heap import heap_access, load, store
-from .operands import lose_red_zone, read
+from .klasses import OBJECT
+from .metadata import type_made_from
+from .operands import lose_red_zone, read, read_location, write
 from .path import OOP_RULES, Path, Unsupported
-from .state import FLAGS, MOVABLE, Kind, Place, Taint, Value, junk
-from .terms import Term
-from .values import cut_vectors, displaced, new_object, untyped, whole
+from .safepoints import safepoint
+from .state import FLAGS, FRESH, THREAD, Kind, Place, Taint, Value, junk
+from .values import POINTERS, cut_vectors, data, new_object, untyped
 
-SAVED_RBP = (-8, 8)
+THROWABLE = "java.lang.Throwable"
 _SMALL_INTEGERS = {"boolean": 1, "byte": 7, "short": 15, "char": 16}  # bits that are surely in range
+_SUPERS_TEMPORARIES = (loc.RBX, loc.RCX, loc.RDX, loc.RDI, loc.R11)
+
+
+def fixed_registers(path: Path) -> None:
+    path.state.values[loc.R15] = THREAD
+    if path.nmethod.heap_base is not None:
+        path.state.values[loc.R12] = Value(t.constant(path.nmethod.heap_base))
 
 
 def enter(path: Path) -> None:
     nmethod, values = path.nmethod, path.state.values
-    values[EPOCH] = Value(t.variable())
+    path.begin_epoch()
     values[loc.RBP] = Value(t.variable(), Kind.CALLER_RBP)
+    fixed_registers(path)
     if nmethod.is_osr:
         path.state.learn(DISARMED, t.ZERO)  # the runtime has run the barrier
-    if nmethod.osr_scope:
         values[loc.RSI] = Value(t.variable(), Kind.OSR_BUFFER)
-        return
-    if nmethod.signature is None or nmethod.is_osr:
+    elif nmethod.signature is None:
         for register in (*loc.JAVA_ARGUMENTS, *loc.JAVA_FLOAT_ARGUMENTS):
             values[register] = untyped(path)
         path.findings.unchecked.add(Rule.CLOBBERED_REGISTER)
-        return
-    types = nmethod.signature.parameters
-    for type_, location in zip(types, loc.argument_locations(types), strict=True):
-        values[location if location < STACK else (location - STACK + 8, 8)] = _received(path, type_)
+    else:
+        types = nmethod.signature.parameters
+        for number, (type_, location) in enumerate(zip(types, loc.argument_locations(types), strict=True), 1):
+            place = location if location < STACK else (location - STACK + 8, 8)
+            values[place] = _received(path, type_)._replace(origin=-number * (type_ not in PRIMITIVES))
+            path.tell(-number, f"an oop is argument {number}")
 
 
 def _received(path: Path, type_: str) -> Value:
@@ -54,14 +65,21 @@ def leave(path: Path, *, throws: bool = False, stops: bool = False) -> None:
     path.settle_debts()
     if path.get(loc.RBP).kind is not Kind.CALLER_RBP:
         path.require(Rule.CLOBBERED_REGISTER, t.FALSE, "the caller's rbp is not restored")
+    _require_fixed_registers(path)
     signature = path.nmethod.signature
     if throws:
-        _hand_over(path, path.get(loc.RSI), "Throwable", "is thrown")
+        _hand_over(path, path.get(loc.RSI), THROWABLE, "is thrown")
     elif signature and signature.result != "void":
         result = path.get(loc.result_register(signature.result))
         _hand_over(path, result, signature.result, "is returned")
         if stops and signature.result not in PRIMITIVES:
             path.use_as_oop(result, Rule.BAD_OOP_AT_SAFEPOINT, "is the result at a return poll")
+
+
+def _require_fixed_registers(path: Path) -> None:
+    base = path.nmethod.heap_base
+    if path.get(loc.R15).kind is not Kind.THREAD or base not in (None, path.get(loc.R12).bits.value):
+        raise Unsupported("the register of the thread or of the heap's base is not restored")
 
 
 def _hand_over(path: Path, value: Value, type_: str, how: str) -> None:
@@ -71,16 +89,15 @@ def _hand_over(path: Path, value: Value, type_: str, how: str) -> None:
         path.axioms.escape(path, oop)
 
 
-def _place(path: Path, location: Location, size: int = 8) -> Place:
-    return location if location < STACK else (path.state.rsp + location - STACK, size)
-
-
 def _clobber(path: Path, registers: Iterable[Location], taint: Taint = Taint.CLOBBERED) -> None:
-    values = path.state.values
+    values, places = path.state.values, set[Place]((*registers, FLAGS))
+    if loc.XMM0 in places:
+        places.update(values.keys() & loc.MASK_REGISTERS)
     if path.state.exact or taint is not Taint.CLOBBERED:
-        values.update(dict.fromkeys((*registers, FLAGS), junk(taint, path.pc)))
+        values.update(dict.fromkeys(places, junk(taint, path.pc)))
+        path.tell(path.pc, "a call destroys the register")
     else:
-        for place in values.keys() & {*registers, FLAGS}:
+        for place in values.keys() & places:
             del values[place]
 
 
@@ -91,86 +108,140 @@ def poll(path: Path, instruction: Instruction) -> None:
             path.use(page, "is used as an address")
             on_page = instruction.mnemonic == "test" and operand.register_index is None and not operand.displacement
             path.polled |= on_page and page.kind is Kind.POLLING_PAGE
-    _clobber(path, ())
+    path.state.values.pop(FLAGS, None)
     lose_red_zone(path)
-    cut_vectors(path, path.nmethod.vector_size)
-    _safepoint(path, instruction.pc)
+    if path.nmethod.vector_size:
+        cut_vectors(path, path.nmethod.vector_size)
+    safepoint(path, instruction.pc)
 
 
 def call(path: Path, instruction: Instruction) -> None:
-    nmethod, values = path.nmethod, path.state.values
-    address = read(path, instruction.operands[0]) if instruction.operands else junk(Taint.UNSURE)
+    nmethod, operands = path.nmethod, instruction.operands
+    address = read(path, operands[0]) if operands else junk(Taint.UNSURE)
     path.use(address, "is called")
+    _require_fixed_registers(path)
     lose_red_zone(path)
-    target = nmethod.call_targets.get(address.bits.value or 0, CallTarget("", Routine.OTHER))
+    is_virtual = nmethod.by_c2 and operands and isinstance(operands[0], Mem) and instruction.end in nmethod.oop_maps
+    unknown = CallTarget("", Routine.JAVA if is_virtual else Routine.OTHER)
+    target = nmethod.call_targets.get(address.bits.value or 0, unknown)
+    if target.routine is Routine.JAVA and target.signature is None:
+        target = target._replace(signature=nmethod.call_signatures.get(instruction.end))
     if target.routine is Routine.ENTRY_BARRIER:
         _clobber(path, loc.ENTRY_BARRIER_CLOBBERS)
         path.state.learn(DISARMED, t.ZERO)
-    elif target.routine is Routine.BARRIER:
-        result = path.axioms.slow_path(path, target.name, path.get(loc.RDI), path.get(loc.RSI))
-        _clobber(path, loc.LEAF_CLOBBERS)
-        if result:
-            values[loc.RAX] = result
-    elif target.routine in COPIES:
-        _copy(path, target.routine)
-        _clobber(path, loc.LEAF_CLOBBERS)
-    elif target.routine is Routine.MONITOR_EXIT:
-        _hand_over(path, path.get(loc.RDI), "Object", "is unlocked")
-        _clobber(path, loc.LEAF_CLOBBERS)
-    elif instruction.end in nmethod.oop_maps:
+    elif instruction.end in nmethod.oop_maps and target.routine not in (Routine.BARRIER, Routine.MONITOR_EXIT, *COPIES):
         _safepoint_call(path, target, instruction.end)
-    elif target.routine is Routine.OTHER:
+    else:
+        _leaf_call(path, target)
+
+
+def _leaf_call(path: Path, target: CallTarget) -> None:
+    values, routine, result = path.state.values, target.routine, None
+    if routine is Routine.CONVERT:
+        top = Mem(8, loc.RSP, None, 1, 0)
+        values[FLAGS] = Value(t.variable())
+        return write(path, top, data(t.unmodelled(), read(path, top._replace(size=4))))
+    if routine is Routine.SEARCH_SUPERS:
+        return values.update({place: Value(t.variable()) for place in (*_SUPERS_TEMPORARIES, FLAGS)})
+    if routine is Routine.OTHER:
         # Some of HotSpot's leaf stubs keep more registers than the C convention does.
-        _unknown_arguments(path, (loc.RDI, loc.RSI, loc.RDX, loc.RCX, loc.R8, loc.R9))
+        _unknown_arguments(path, loc.C_ARGUMENTS)
         _clobber(path, loc.LEAF_CLOBBERS, Taint.UNSURE)
-        _unknown_result(path)
-    elif target.routine is not Routine.ABORT:
+        return _unknown_result(path)
+    if routine is Routine.BARRIER:
+        result = path.axioms.slow_path(path, target.name, path.get(loc.RDI), path.get(loc.RSI))
+    elif routine in COPIES:
+        _copy(path, routine)
+    elif routine is Routine.MONITOR_EXIT:
+        _hand_over(path, path.get(loc.RDI), OBJECT, "is unlocked")
+    elif routine is Routine.LEAF and target.signature:
+        _pass_to_routine(path, target.signature)
+    elif routine is not Routine.ABORT:
         raise Unsupported("a call that can stop has no oop map")
+    _clobber(path, loc.LEAF_CLOBBERS)
+    if result:
+        values[loc.RAX] = result
+    elif routine is Routine.LEAF and target.signature and target.signature.result != "void":
+        values[loc.result_register(target.signature.result)] = Value(t.unmodelled())
+
+
+def _pass_to_routine(path: Path, signature: Signature) -> None:
+    """It has its own barriers for the slots that it touches, but none for their objects."""
+    general, floating = iter(loc.C_ARGUMENTS), iter(loc.JAVA_FLOAT_ARGUMENTS)
+    for type_ in signature.parameters:
+        register = next(floating if loc.result_register(type_) == loc.XMM0 else general)
+        value = read_location(path, register, 4 if type_ in ("int", "double") else 8)
+        path.use(value, "is passed to the runtime")
+        if type_ == POINTER and value.kind in POINTERS:
+            path.axioms.escape(path, value.pointee)
+            _forget_writes(path)
 
 
 def _copy(path: Path, routine: Routine) -> None:
-    """As the load and store of any one element. A stub for oops has their barriers, but none for the arrays."""
+    """As the load and store of any one slot. A stub for oops has their barriers, but none for the arrays."""
     path.use(path.get(loc.RDX), "is a count")
-    path.state.values[loc.RAX] = Value(t.variable())
-    klass = path.nmethod.klasses.get(path.get(loc.RDI).pointee.type or "")
-    element, slot = (Mem((klass and klass.element_size) or 8, base, loc.RAX, 1, 0) for base in (loc.RDI, loc.RSI))
+    path.state.values[loc.RAX], klasses = Value(t.variable()), path.axioms.klasses
+    known = (klasses.named(path.get(register).pointee.type) for register in (loc.RDI, loc.RSI))
+    klass = next((klass for klass in known if klass and klass.name != OBJECT), None)
+    holds_oops = klass is not None and klasses.has_oops(klass)
+    size = path.nmethod.oop_size if holds_oops else (klass and klass.element_size) or 8
+    element, slot = (Mem(size, base, loc.RAX, 1, 0) for base in (loc.RDI, loc.RSI))
     source, target = heap_access(path, element), heap_access(path, slot)
-    if source and target and routine is not Routine.COPY_BYTES:
-        source, target = source._replace(type="long"), target._replace(type="long")
+    if source and target and (klass or routine is not Routine.COPY_BYTES):
+        type_ = OBJECT if holds_oops and routine is Routine.COPY_BYTES else "long"
+        source, target = (access._replace(type=type_, splits_oop=False) for access in (source, target))
         if routine is Routine.COPY_OOPS_UNINITIALIZED:
             what = "an array that is not new is filled without store barriers"
             path.require(Rule.MISSED_STORE_BARRIER, path.holds(FRESH, target.base.bits), what, target.base.origin)
     store(path, target, load(path, element, source))
+    if routine is not Routine.COPY_BYTES or holds_oops or klass is None:
+        _forget_writes(path, target.base if target and target.base.written is not None else None)
+
+
+def _forget_writes(path: Path, only: Value | None = None) -> None:
+    """The callee may have written to any object. C2 may know that it cannot, so a refutation must not count on it."""
+    if path.state.exact:
+        return
+    slot_memory.forget(path)
+    for value in [only] if only else list(path.state.values.values()):
+        if value.pointee.written is not None:
+            path.state.refine(value.pointee.bits, written=None)
 
 
 def _safepoint_call(path: Path, target: CallTarget, return_address: int) -> None:
-    allocates = target.routine in ALLOCATIONS
-    first = path.get(loc.RSI)
+    routine, first = target.routine, path.get(loc.RSI)
     if target.signature:
         types = target.signature.parameters
         for type_, location in zip(types, loc.argument_locations(types), strict=True):
-            _hand_over(path, path.get(_place(path, location)), type_, "is passed to a method")
-    elif allocates:
-        for register in (loc.RSI, loc.RDX)[: 1 + (target.routine is not Routine.NEW_INSTANCE)]:
+            is_short = type_ in ("int", "float", *_SMALL_INTEGERS) and location >= STACK
+            _hand_over(path, read_location(path, location, 4 if is_short else 8), type_, "is passed to a method")
+    elif routine in ALLOCATIONS:
+        for register in (loc.RSI, loc.RDX)[: 1 + (routine is not Routine.NEW_INSTANCE)]:
             path.use(path.get(register), "is passed to the runtime")
-    elif target.routine is not Routine.UNCOMMON_TRAP:
+    elif routine is Routine.RETHROW:
+        _hand_over(path, first, THROWABLE, "is thrown")
+    elif routine is not Routine.UNCOMMON_TRAP:
         _unknown_arguments(path, loc.JAVA_ARGUMENTS)
+    if routine not in ALLOCATIONS:
+        _forget_writes(path)
     _clobber(path, loc.JAVA_CLOBBERS)
-    _safepoint(path, return_address)
+    fixed_registers(path)
+    safepoint(path, return_address)
     # A Java method polls when it returns. The runtime need not be called at all, so it does not count.
-    path.polled |= target.routine is Routine.JAVA
-    path.may_have_polled |= target.routine is Routine.OTHER
+    path.polled |= routine is Routine.JAVA
+    path.may_have_polled |= routine is Routine.OTHER
     values = path.state.values
-    if allocates:
-        names = (k.name for k in path.nmethod.klasses.values() if k.id == first.bits.value)
-        values[loc.RAX] = new_object(path, next(names, None))
-    elif target.routine is Routine.CLONE:
+    if routine in ALLOCATIONS:
+        values[loc.RAX] = new_object(path, type_made_from(path, first))
+        path.never_null(values[loc.RAX])
+    elif routine is Routine.CLONE:
         values[loc.RAX] = path.fresh(first.type, primitive=False)
     elif target.signature is None:
-        if target.routine is not Routine.UNCOMMON_TRAP:
+        if routine not in (Routine.UNCOMMON_TRAP, Routine.RETHROW):
             _unknown_result(path)
     elif target.signature.result != "void":
         values[loc.result_register(target.signature.result)] = _received(path, target.signature.result)
+        path.tell(path.pc, "an oop is a call's result")
 
 
 def _unknown_arguments(path: Path, registers: Iterable[Location]) -> None:
@@ -180,6 +251,7 @@ def _unknown_arguments(path: Path, registers: Iterable[Location]) -> None:
             # Correct code never lets a known oop get this far without its barrier, argument or not.
             what = "an oop that may be bad is in an argument register at a call"
             path.require(Rule.BAD_OOP_USED, path.axioms.may_spill(path.state, value), what, value.origin)
+    _forget_writes(path)
 
 
 def _unknown_result(path: Path) -> None:
@@ -187,68 +259,3 @@ def _unknown_result(path: Path) -> None:
     if path.state.exact:  # the compiler may know its range
         path.state.assume(t.less(result.bits, t.constant(2), sign=False))
     path.state.values.update({loc.RAX: result, loc.XMM0: Value(t.variable())})
-
-
-def _safepoint(path: Path, pc: int) -> None:
-    """Any number of collections may pass. What the map lists is updated, and any other pointer is stale."""
-    state, nmethod = path.state, path.nmethod
-    if state.rsp != 8 - nmethod.frame_size or path.get(SAVED_RBP).kind is not Kind.CALLER_RBP:
-        raise Unsupported("the frame cannot be walked at a safepoint")
-    path.settle_debts()
-    path.require(Rule.ENTRY_BARRIER, path.holds(DISARMED, t.ZERO), "a safepoint comes before the entry barrier")
-    updated, facts = _update_roots(path, nmethod.oop_maps[pc])
-    for place, value in list(state.values.items()):
-        if isinstance(place, str):
-            del state.values[place]
-        elif (value.kind in MOVABLE or value.kind is Kind.CALLER_RBP) and place != SAVED_RBP:
-            state.values[place] = Value(value.pointee.bits, Kind.JUNK, origin=path.pc, taint=Taint.STALE)
-        elif value.kind is Kind.POLLING_PAGE:
-            state.values[place] = Value(value.bits)  # a later request to stop would not show in it
-        elif value.source:
-            state.values[place] = value._replace(source=None)
-    state.values |= updated
-    state.values[EPOCH] = Value(t.variable())
-    state.facts = facts | {(DISARMED, t.ZERO): t.TRUE}
-    if scope := nmethod.scopes.get(pc):
-        for local, location in scope.located():
-            size = VECTOR_SIZES.get(local.type, 8)
-            value = whole(path.get(_place(path, location, size)), size)
-            path.use(value, f"is '{local.name}' in the deoptimization state")
-
-
-def _update_roots(path: Path, oop_map: OopMap) -> tuple[dict[Place, Value], dict[tuple[str, Term], Term]]:
-    moved: dict[Term, Value] = {}
-    updated: dict[Place, Value] = {}
-    facts: dict[tuple[str, Term], Term] = {}
-    for location in (*oop_map.oops, *oop_map.narrow):
-        kind = Kind.NARROW if location in oop_map.narrow else Kind.OOP
-        place, how = _place(path, location), f"is in the oop map, at {loc.location_name(location)}"
-        if path.get(place).taint & (Taint.CLOBBERED | Taint.STALE):
-            path.require(
-                Rule.BAD_OOP_AT_SAFEPOINT, t.is_zero(path.get(place).bits), f"junk {how}", path.get(place).origin
-            )
-        value = path.get(place)
-        if kind is Kind.NARROW and value.kind in (Kind.NARROW, Kind.OOP):  # a wide oop there is no narrow one
-            value = value._replace(kind=Kind.OOP if value.kind is kind else Kind.DATA)
-        oop = path.use_as_oop(value, Rule.BAD_OOP_AT_SAFEPOINT, how)
-        if oop is None:
-            continue
-        if oop.bits not in moved:
-            new = moved[oop.bits] = Value(t.variable(), Kind.OOP, oop.type, oop.origin)
-            path.keep_nullness(oop, new)
-            facts |= {(name, new.bits): when for name, when in path.axioms.survivor_facts(path, oop).items()}
-        updated[place] = moved[oop.bits]._replace(kind=kind)
-    for location, base_location in oop_map.derived:
-        place, base_place = _place(path, location), _place(path, base_location)
-        derived, base = path.get(place), path.get(base_place)
-        path.use(derived, "is in the oop map")
-        if derived.kind is Kind.UNTYPED or base.is_null:
-            continue
-        if derived.kind is not Kind.JUNK:
-            belongs = t.equal(derived.pointee.bits, base.bits) if base_place in updated else t.FALSE
-            path.require(Rule.STALE_OOP, belongs, "a derived pointer is listed with the wrong base", base.origin)
-        if base_place in updated:
-            new, offset = updated[base_place], t.difference(derived.bits, base.bits)
-            distance = t.binary("bvsub", derived.bits, base.bits) if offset is None else t.constant(offset)
-            updated[place] = displaced(t.binary("bvadd", new.bits, distance), new)
-    return updated, facts

@@ -14,10 +14,12 @@ from ..rules import Rule
 from . import calls, semantics
 from . import terms as t
 from .axioms import Axioms
-from .instructions import decide, execute
-from .operands import read
+from .comparisons import decide
+from .instructions import execute
+from .metadata import pass_class_check
 from .path import Findings, Path, Unsupported
-from .state import State
+from .state import Kind, State, Value
+from .values import address_of
 
 
 class Edge(NamedTuple):
@@ -44,6 +46,8 @@ class Segment:
 class Executor:
     def __init__(self, flow: Flow, axioms: Axioms, more_joins: Iterable[int] = ()) -> None:
         self.flow, self.nmethod, self.axioms = flow, flow.nmethod, axioms
+        building = (pc for pc in flow.order if flow.instructions.get(pc, None) and "rsp" in flow.instructions[pc].text)
+        self._frame_begins = next(building, 0)
         self._joins = frozenset((*flow.joins, *more_joins))
 
     def entry_state(self, *, exact: bool) -> tuple[State, Findings]:
@@ -60,8 +64,10 @@ class Executor:
             try:
                 for number, onward, pc in list(self._step(path)):
                     if pc in self._joins or (pc in self.flow.predecessors and source not in self.flow.predecessors):
-                        if not state.exact:  # an invariant carries no debts
-                            onward.settle_debts()
+                        if not state.exact:
+                            onward.drop_paid_debts()
+                            if pc in self.flow.loop_headers:
+                                onward.settle_debts()
                         edge = Edge(start, source, number, pc)
                         segment.exits.append(
                             Exit(edge, onward.state, onward.polled, onward.may_have_polled, onward.cas_succeeds)
@@ -91,9 +97,9 @@ class Executor:
         elif name == "call":
             calls.call(path, instruction)
             for number, pc in enumerate(successors):
-                onward = path.fork()
-                if number:
-                    onward.state.values[RAX] = onward.fresh("Throwable", primitive=False)
+                onward = path.fork() if len(successors) > 1 else path
+                if pc != instruction.end or number:
+                    onward.state.values[RAX] = onward.fresh(calls.THROWABLE, primitive=False)
                 yield number, onward, pc
         elif successors:
             if path.pc in self.nmethod.polls:
@@ -122,23 +128,21 @@ class Executor:
     def _base_is_null(self, path: Path, instruction: Instruction) -> t.Term:
         for operand in instruction.operands or ():
             if isinstance(operand, Mem) and operand.base is not None:
-                base = read(path, Reg(operand.base, 8))
+                address = address_of(path, operand)
+                base = address.pointee if address.base else path.get(operand.base) if operand.displacement else address
                 path.use(base, "is used as an address")
-                return t.is_zero(base.pointee.bits)
+                return t.is_zero(base.bits)
         raise Unsupported("the null-check table lists an instruction with no base register")
 
     def _jump(self, path: Path, instruction: Instruction, successors: list[int]) -> Iterator[tuple[int, Path, int]]:
         name, routine = instruction.mnemonic[1:], self.flow.routine(instruction)
-        if name == "mp" and successors:
+        if path.pc in self.nmethod.jump_tables:
+            yield from self._switch(path, instruction, successors)
+        elif name == "mp" and successors:
             yield 0, path, successors[0]
         elif name == "mp" and routine in (Routine.SAFEPOINT_BLOB, Routine.RETHROW):
             calls.leave(path, throws=routine is Routine.RETHROW, stops=routine is Routine.SAFEPOINT_BLOB)
-        elif (
-            instruction.target
-            and path.pc < (self.nmethod.entry_guard or 0)
-            and path.state.rsp == 0
-            and len(successors) < 2
-        ):
+        elif instruction.target and path.pc < self._frame_begins and path.state.rsp == 0 and len(successors) < 2:
             # The class-initialization barrier sends the call elsewhere before the frame is built.
             yield from ((0, path, pc) for pc in successors)
         elif name in semantics.CONDITIONS and len(successors) == 2:
@@ -146,12 +150,37 @@ class Executor:
             path.use(flags, "decides a branch")
             if flags.taint:  # unrelated to any other junk
                 taken = t.is_zero(t.variable())
-            yield from _fork(path, taken, 1, successors[1])
+            ways = list(_fork(path, taken, 1, successors[1]))
             if taken is not t.TRUE:
                 path.state.assume(t.negation(taken))
-                yield 0, path, successors[0]
+                ways.append((0, path, successors[0]))
+            for way in ways:
+                if name in ("e", "ne") and way[0] == (name == "e"):
+                    _found_equal(way[1], flags)
+                yield way
         else:
             raise Unsupported("a jump with no known target")
+
+    def _switch(self, path: Path, instruction: Instruction, successors: list[int]) -> Iterator[tuple[int, Path, int]]:
+        (table,) = instruction.operands or ()
+        assert isinstance(table, Mem) and table.base is not None
+        path.use(entry := address_of(path, table), "decides a branch")
+        start, targets = path.get(table.base).bits, self.nmethod.jump_tables[path.pc]
+        for number, pc in enumerate(successors):
+            chosen = (
+                t.equal(entry.bits, t.plus(start, 8 * index)) for index, target in enumerate(targets) if target == pc
+            )
+            yield from _fork(path, t.any_of(*chosen) if path.state.exact else t.TRUE, number, pc)
+
+
+def _found_equal(path: Path, flags: Value) -> None:
+    if flags.metadata:
+        pass_class_check(path, flags.metadata)
+    if path.nmethod.heap_base:  # null needs no base
+        is_equal = semantics.condition(flags.bits, "e")
+        for value in list(path.state.values.values()):
+            if value.kind is Kind.UNBASED and t.is_zero(value.bits) is is_equal:
+                path.state.update(value, value._replace(kind=Kind.OOP))
 
 
 def _fork(path: Path, condition: t.Term, number: int, pc: int) -> Iterator[tuple[int, Path, int]]:

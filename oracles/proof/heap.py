@@ -2,101 +2,147 @@
 
 from __future__ import annotations
 
-from ...model.nmethod import ELEMENTS_OFFSET, KLASS_OFFSET, LENGTH_OFFSET, PRIMITIVES, Klass
+from ...model.nmethod import KLASS_POINTER, PRIMITIVES
 from ...model.nmethod.decode import Mem
+from ..rules import Rule
 from . import terms as t
-from .axioms import FRESH, Access
+from .axioms import Access
+from .klasses import OBJECT
+from .metadata import learn_klass, load_native
 from .path import OOP_RULES, Path, Unsupported
-from .state import Kind, Taint, Value, junk
+from .state import FRESH, Kind, Metadata, Taint, Value, junk
 from .terms import Term
-from .values import POINTERS, address_of, untyped
+from .values import POINTERS, address_of, is_unscaled
 
 _LONGEST_ARRAY = 1 << 30
+_REFERENCES = (Kind.OOP, Kind.NARROW, Kind.COLOURED)
 
 
 def heap_access(path: Path, memory: Mem) -> Access | None:
-    """None if the address is not known to be in an object."""
-    address = address_of(path, memory)
+    """None if the address is not known to be in an object or a handle."""
+    address, nmethod = address_of(path, memory), path.nmethod
     path.use(address, "is used as an address")
+    if address.metadata and address.metadata.is_handle and not memory.displacement and memory.size == 8:
+        return Access(Value(address.bits), address.bits, 0, address.metadata.type, 8)
     if address.kind not in POINTERS:
-        if address.kind is not Kind.JUNK and not _is_native(path, address):
+        # Where every field has a type, a mere number is no oop, and what it points to holds none.
+        if address.kind is not Kind.JUNK and not (address.kind in (Kind.DATA, Kind.THREAD) and nmethod.klasses):
             path.findings.unchecked.update(OOP_RULES)
         return None
     base = address.pointee
-    offset, klass = t.difference(address.bits, base.bits), path.nmethod.klasses.get(base.type or "")
-    type_ = None if klass is None else klass.element if offset is None else klass.type_at(offset)
+    offset = t.difference(address.bits, base.bits)
     if offset is None or offset >= 0:
         path.axioms.require_strong(path, base, "is dereferenced")
-    if klass is None:
-        return Access(base, address.bits, offset, type_, memory.size)
-    splits = _splits_oop(klass, offset, memory.size, 4 if path.nmethod.narrow_shift else 8)
-    return Access(base, address.bits, offset, type_, memory.size, klass.has_referent, splits)
+    type_, is_referent, splits = path.axioms.klasses.slot(base.type, offset, memory.size)
+    if type_ is None and offset is None and nmethod.by_c2:  # Unsafe may name any field
+        splits = False
+    if type_ is None and _is_barriers_operand(path, memory.size):
+        type_, splits = OBJECT, memory.size < 8
+    return Access(base, address.bits, offset, type_, memory.size, is_referent, splits)
 
 
-def _splits_oop(klass: Klass, offset: int | None, size: int, oop_size: int) -> bool:
-    if klass.element:
-        in_elements = klass.element not in PRIMITIVES and (offset is None or offset + size > ELEMENTS_OFFSET)
-        return in_elements and (size != oop_size or (offset or 0) % oop_size != 0)
-    slots = (at for at, type_ in klass.fields.items() if type_ not in PRIMITIVES)
-    return any(
-        offset is None or (offset - oop_size < at < offset + size and (at, oop_size) != (offset, size)) for at in slots
-    )
-
-
-def _is_native(path: Path, address: Value) -> bool:
-    """Where every field has a type, a mere number is no oop, and what it points to holds none."""
-    return address.kind is Kind.DATA and bool(path.nmethod.klasses)
+def _is_barriers_operand(path: Path, size: int) -> bool:
+    """This instruction has a colour for its immediate, or else it is a load and the next one has."""
+    relocations = path.nmethod.barrier_relocations
+    following = (relocations.get(address) for address in range(path.end + 1, path.end + 4))
+    is_tested = size == 8 and any(next_ and next_.format in ("load_shift", "mark_bad") for next_ in following)
+    return bool(relocations) and (path.patched is not None or (is_tested and path.is_load))
 
 
 def _may_have_range(path: Path, memory: Mem, access: Access | None) -> bool:
     """An array's length, or a local that an OSR entry takes over, is not an input that can be anything."""
-    klass = path.nmethod.klasses.get(access.base.type or "") if access else None
-    return access is None or (memory.displacement == LENGTH_OFFSET and (klass is None or bool(klass.element)))
+    klass = path.axioms.klasses.named(access.base.type) if access else None
+    is_length = memory.displacement == path.nmethod.header.length_offset
+    return access is None or (is_length and (klass is None or bool(klass.element) or access.type is None))
 
 
 def load(path: Path, memory: Mem, access: Access | None) -> Value:
-    size = memory.size
-    plain = Value(t.extend(t.variable(8 * min(size, 8))))
-    if access and (access.offset, size) == (LENGTH_OFFSET, 4) and "[" in (access.base.type or ""):
-        path.state.assume(t.negation(t.less(t.low(plain.bits, 32), t.constant(0, 32), sign=True)))
+    size, nmethod = memory.size, path.nmethod
+    plain = Value(t.extend(t.variable(8 * min(size, 8))), width=max(size, 8))
+    if access and (access.offset, size) == (nmethod.header.length_offset, 4) and "[" in (access.base.type or ""):
+        path.grant(t.negation(t.less(t.low(plain.bits, 32), t.constant(0, 32), sign=True)))
     if path.state.exact and size == 4 and _may_have_range(path, memory, access):
         path.state.assume(t.less(plain.bits, t.constant(_LONGEST_ARRAY), sign=False))
     if access is None:
-        return untyped(path) if size == 8 and not _is_native(path, address_of(path, memory)) else plain
+        return load_native(path, memory, plain)
     if access.splits_oop and not (
         path.axioms.tests_colours and access.type and size < 8 and (access.offset or 0) % 8 == 0
     ):
         path.axioms.load(path, access, plain)
         return junk(Taint.UNSURE)
-    is_oop = access.type is not None and size == (4 if path.nmethod.narrow_shift else 8)
-    if access.type in PRIMITIVES or (size < 8 and not is_oop):
-        return path.axioms.load(path, access, plain)
-    kind = Kind.UNTYPED if not is_oop else Kind.NARROW if size == 4 else Kind.OOP
+    may_be_oop = size == nmethod.oop_size or access.base.kind is Kind.DATA
+    if access.type is None and size >= nmethod.oop_size:
+        unknown = Value(plain.bits, Kind.UNTYPED, None, path.pc, source=access.address) if may_be_oop else plain
+        loaded = path.axioms.load(path, access, unknown)
+        if loaded.kind is unknown.kind:
+            path.findings.unchecked.update(OOP_RULES)
+        return loaded
+    if access.type in PRIMITIVES or not may_be_oop:
+        return path.axioms.load(path, access, plain._replace(metadata=_klass_in(path, access)))
+    kind = Kind.NARROW if size == 4 and not is_unscaled(path) else Kind.OOP
+    path.tell(path.pc, "an oop is loaded")
     loaded = path.axioms.load(path, access, Value(t.variable(), kind, access.type, path.pc, source=access.address))
-    if loaded.kind is Kind.UNTYPED:
-        path.findings.unchecked.update(OOP_RULES)
+    path.sight_access("load", access, loaded)
     return loaded
+
+
+def _klass_in(path: Path, access: Access) -> Metadata | None:
+    header = path.nmethod.header
+    if access.type == KLASS_POINTER:
+        return Metadata(None, None)
+    # A compact header has it in its upper half.
+    holds_klass = access.offset == header.klass_offset or (header.klass_offset, access.offset) == (0, 4)
+    return Metadata(access.base.bits, access.base.type) if holds_klass and path.nmethod.by_c2 else None
 
 
 def store(
     path: Path, access: Access | None, value: Value, expected: Value | None = None, succeeds: Term = t.TRUE
 ) -> None:
     if expected is None:
-        path.settle_debts()
+        path.settle_debts(Rule.BAD_OOP_USED)
     path.use(value, "is stored")
     if access is None:
         if value.kind is Kind.OOP:
             path.axioms.escape(path, value)
         return
     base = access.base
-    if access.splits_oop and not (value.is_null and path.holds(FRESH, base.bits) is t.TRUE):
+    if base.kind is Kind.DATA:
+        raise Unsupported("an oop is stored outside the heap")
+    is_fresh = path.holds(FRESH, base.bits) is t.TRUE
+    if access.splits_oop and not (is_fresh and _leaves_null(path, access, value)):
         raise Unsupported("a write covers part of a reference slot, or more than the slot")
-    if access.type is None and path.holds(FRESH, base.bits) is not t.TRUE:
+    if access.splits_oop:
+        access = access._replace(type="long")
+    elif access.type is None and value.kind in _REFERENCES and (access.offset or 0) >= 0:
+        access = access._replace(type=OBJECT)
+    if access.type is None and not is_fresh:
         path.findings.unchecked.update(OOP_RULES)
-    elif access.type and access.type not in PRIMITIVES:
+    if access.type and access.type not in PRIMITIVES:
         value = path.axioms.stored_oop(path, access, value)
+        if not (is_fresh and value.kind is Kind.DATA):  # which only clears a new object
+            path.sight_access("store", access, expected or access.previous or value)
     path.axioms.store(path, access, value, expected, succeeds)
-    if base.type is None and (access.offset, access.size) == (KLASS_OFFSET, 4):
-        for klass in path.nmethod.klasses.values():
-            if klass.id == value.bits.value:
-                path.state.update(base, base._replace(type=klass.name))
+    if access.type not in PRIMITIVES and not value.is_null:
+        _note_written(path, access)
+    if base.type is None and access.offset == path.nmethod.header.klass_offset:
+        learn_klass(path, base, value)
+
+
+def _leaves_null(path: Path, access: Access, value: Value) -> bool:
+    """C2 initializes neighbouring fields with one store."""
+    klass, number = path.axioms.klasses.named(access.base.type), value.bits.value
+    if value.is_null or klass is None or number is None or access.offset is None or value.kind is not Kind.DATA:
+        return value.is_null
+    offsets = range(access.offset, access.offset + access.size, 4)
+    slots = (at for at in offsets if path.axioms.klasses.slot(klass.name, at, 4).type not in PRIMITIVES)
+    return access.size == 8 and not any(number >> 8 * (at - access.offset) & 0xFFFF_FFFF for at in slots)
+
+
+def _note_written(path: Path, access: Access) -> None:
+    """Any object that was made here may be that base, unless the base was made here too."""
+    base = access.base
+    may_alias = base.written is None and not path.state.exact
+    made = (value.pointee for value in path.state.values.values() if value.pointee.written is not None)
+    for oop in {oop.bits: oop for oop in made if oop.bits is base.bits or may_alias}.values():
+        assert oop.written is not None
+        path.state.refine(oop.bits, written=None if access.offset is None else oop.written | {access.offset})

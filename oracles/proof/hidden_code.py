@@ -1,21 +1,24 @@
 """Code that no known edge reaches.
 
 A bare dump leaves out most null-check edges and all handler edges. The code that they lead to is
-executed here from a state of which nothing is known. That suffices for the usual case, an
-uncommon trap that needs no value.
+executed here with an untyped value in every register and slot, so it can at best be `checked`.
 """
 
 from __future__ import annotations
 
-from ...model.nmethod.locations import RAX, STACK
+from ...model.nmethod.locations import STACK
 from . import terms as t
-from .axioms import DISARMED, EPOCH
-from .calls import SAVED_RBP
+from .axioms import DISARMED
+from .calls import fixed_registers
 from .executor import Executor
-from .state import Kind, State, Taint, Value, junk
+from .operands import UNKNOWN_FRAME
+from .path import Findings, Path
+from .safepoints import SAVED_RBP
+from .solver import entails
+from .state import EPOCH, Kind, State, Value
+from .values import untyped
 from .verdict import Result, Verdict
 
-MAX_SEGMENTS = 8
 _PADDING = ("nop", "hlt", "int3")
 
 
@@ -49,16 +52,19 @@ def _unreached(pc: int) -> Result:
 
 
 def _is_harmless(executor: Executor, start: int) -> bool:
-    state = State(rsp=8 - executor.nmethod.frame_size)
-    state.values.update(dict.fromkeys(range(STACK), junk(Taint.UNSURE | Taint.UNHEALED)))
-    state.values.update({EPOCH: Value(t.variable()), SAVED_RBP: Value(t.variable(), Kind.CALLER_RBP)})
+    """Up to where it joins code that is proved anyway."""
+    state = State({EPOCH: Value(t.variable()), UNKNOWN_FRAME: Value(t.ZERO)}, rsp=8 - executor.nmethod.frame_size)
+    path = Path(executor.nmethod, executor.axioms, Findings(), state, start)
+    state.values.update({register: untyped(path) for register in range(STACK)})
+    state.values[SAVED_RBP] = Value(t.variable(), Kind.CALLER_RBP)
+    fixed_registers(path)
     state.learn(DISARMED, t.ZERO)
-    state.values[RAX] = Value(t.variable(), Kind.UNTYPED)  # a handler's exception
-    executor.axioms.received(state, state.values[RAX])
-    pending = [(start, state)]
-    for _ in range(MAX_SEGMENTS):
+    pending, seen = [(start, state)], set(executor.flow.predecessors)
+    while pending:
         segment = executor.run(*pending.pop())
-        pending += [(exit_.edge.target, exit_.state) for exit_ in segment.exits]
-        if segment.findings.obligations or not pending:
-            return not segment.findings.obligations
-    return False
+        if not all(entails(o.assumptions, o.goal, thorough=True) for o in segment.findings.obligations):
+            return False
+        onward = {exit_.edge.target: exit_.state for exit_ in segment.exits if exit_.edge.target not in seen}
+        seen.update(onward)
+        pending += onward.items()
+    return True

@@ -40,13 +40,17 @@ def match(axioms: Axioms, edge: State, invariant: Invariant) -> Match:
     result = Match()
     same_start = edge.assumptions.shared_with(claimed.assumptions) is claimed.assumptions
     may_mention_phi = any(phi.serial < claimed.assumptions.made for phi in phis)
-    result.frame_differs = edge.rsp != claimed.rsp or not same_start or may_mention_phi or bool(edge.debts)
+    result.frame_differs = edge.rsp != claimed.rsp or not same_start or may_mention_phi
     for place in {**claimed.values, **edge.values}:
         wanted, actual = claimed.values.get(place, UNDEFINED), edge.values.get(place, UNDEFINED)
         # A ghost that the invariant leaves out is simply forgotten.
         forgotten = isinstance(place, str) and place not in claimed.values and wanted is UNDEFINED
         if not forgotten and not _covers(axioms, edge, phis, result.bindings, wanted, actual):
             result.places.append(place)
+    carried = {
+        debt._replace(fact=(debt.fact[0], t.substitute(debt.fact[1], result.bindings))) for debt in claimed.debts
+    }
+    result.frame_differs |= not carried.issuperset(edge.debts)
     for (predicate, subject), condition in claimed.facts.items():
         unbound = phis.isdisjoint(subject.variables) and phis.isdisjoint(condition.variables)
         if unbound and edge.facts.get((predicate, subject)) in (condition, t.TRUE):
@@ -75,7 +79,10 @@ def _covers(
     if wanted.kind is Kind.JUNK:
         plain = wanted.bits is UNDEFINED.bits and not wanted.clean_bytes
         return wanted == actual or (plain and not taint_when_lost(axioms, edge, actual) & ~wanted.taint)
-    if wanted.bits in phis:
+    offset = t.difference(wanted.bits, wanted.base.bits) if wanted.base else None
+    if offset is not None:
+        same_bits = t.difference(actual.bits, actual.pointee.bits) == offset
+    elif wanted.bits in phis:
         same_bits = bindings.setdefault(wanted.bits, actual.bits) is actual.bits
     else:
         same_bits = wanted.bits is actual.bits and phis.isdisjoint(wanted.bits.variables)
@@ -85,13 +92,31 @@ def _covers(
     )
     if not same_bits or not provenance or wanted.compared != actual.compared or wanted.intact > actual.intact:
         return False
-    if wanted.kind is Kind.OOP:
-        return actual.is_null or (actual.kind in (Kind.OOP, Kind.UNTYPED) and wanted.type in (None, actual.type))
-    if wanted.kind is Kind.NARROW:
-        return actual.is_null or (actual.kind is Kind.NARROW and wanted.type in (None, actual.type))
+    if not (actual.is_null or _keeps_notes(axioms, edge, phis, wanted, actual)):
+        return False
+    if wanted.kind in (Kind.OOP, Kind.NARROW):
+        is_oop = actual.kind in (wanted.kind, Kind.UNTYPED)
+        return actual.is_null or (is_oop and axioms.klasses.is_subtype(actual.type, wanted.type))
     if wanted.kind is Kind.UNTYPED:
         return actual.kind in (Kind.UNTYPED, Kind.DATA)
     if wanted.base:
-        is_pointer = actual.kind in (Kind.OOP, Kind.DERIVED)
+        is_pointer = actual.kind in (Kind.OOP, Kind.DERIVED, Kind.UNTYPED)
         return is_pointer and _covers(axioms, edge, phis, bindings, wanted.base, actual.pointee)
     return wanted.kind is actual.kind
+
+
+def unmet_needs(axioms: Axioms, edge: State, value: Value) -> frozenset[Term]:
+    return frozenset(need for need in value.needs if not entails(edge.assumptions, axioms.meets(edge, need)))
+
+
+def _keeps_notes(axioms: Axioms, edge: State, phis: frozenset[Term], wanted: Value, actual: Value) -> bool:
+    metadata = wanted.metadata
+    named = [*wanted.needs, *filter(None, (wanted.twin, metadata and metadata.of))]
+    return (
+        metadata in (None, actual.metadata)
+        and wanted.twin in (None, actual.twin, actual.bits)
+        and wanted.width >= actual.width
+        and (wanted.written is None or (actual.written is not None and actual.written <= wanted.written))
+        and all(phis.isdisjoint(term.variables) for term in named)
+        and (actual.needs <= wanted.needs or unmet_needs(axioms, edge, actual) <= wanted.needs)
+    )

@@ -9,14 +9,16 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import reduce
+from itertools import chain
 from operator import or_
+from typing import NamedTuple
 
 from . import terms as t
-from .axioms import EPOCH, Axioms
+from .axioms import Axioms
 from .executor import Executor, Exit, Segment
-from .induction import Invariant, Match, match, taint_when_lost
+from .induction import Invariant, Match, match, taint_when_lost, unmet_needs
 from .solver import entails
-from .state import CLEAN, FLAGS, UNDEFINED, Assumptions, Kind, Place, State, Taint, Value, junk
+from .state import CLEAN, EPOCH, FLAGS, UNDEFINED, Assumptions, Debt, Kind, Place, State, Taint, Value, junk
 from .terms import Term
 
 MAX_WEAKENINGS = 24  # per loop header
@@ -24,28 +26,40 @@ MAX_WEAKENINGS = 24  # per loop header
 Proposal = dict[int, tuple[Invariant, Segment]]  # by join, in reverse postorder
 
 
+class _Change(NamedTuple):
+    """What a place held at a loop's header, and what a back edge then brought."""
+
+    before: Value
+    after: Value
+
+    @property
+    def bits(self) -> Term | None:
+        return None if self.after.bits is self.before.bits else self.after.bits
+
+
 @dataclass(slots=True)
 class _Lessons:
     """What a header's back edges have shown. It outlasts the terms of any one round."""
 
-    changes: list[dict[Place, Value]] = field(default_factory=list)
+    changes: list[dict[Place, _Change]] = field(default_factory=list)
     taints: dict[Place, Taint] = field(default_factory=dict)
-    lost: set[tuple[str, Place | None]] = field(default_factory=set)  # facts of a phi, or of anything else
+    lost: set[tuple[str, Place | Term | None]] = field(default_factory=set)  # of a phi, a constant, or anything else
 
     def learn(self, axioms: Axioms, invariant: Invariant, edge: State, mismatch: Match) -> None:
         claimed, changed = invariant.state.values, {}
         for place in {**claimed, **edge.values}:
             before, after = claimed.get(place, UNDEFINED), edge.values.get(place, UNDEFINED)
-            if after != before or place in mismatch.places:
-                same_base = before.base and after.base and before.base.bits is after.base.bits
-                changed[place] = after._replace(base=None) if same_base else after
+            if after.bits is not before.bits or after.kind is not before.kind or place in mismatch.places:
+                changed[place] = _Change(before, after)
                 self.taints[place] = self.taints.get(place, CLEAN) | taint_when_lost(axioms, edge, after)
         self.changes.append(changed)
-        held = _held_variables(edge)
+        held = _held_variables(axioms, edge)
         for predicate, subject in mismatch.facts:
             places = [place for place, value in claimed.items() if value.pointee.bits is subject]
             if subject not in invariant.phis:
-                if subject.variables <= held:  # else the fact goes with its subject, and says nothing of others
+                if subject.variables <= axioms.constant_bits:
+                    self.lost.add((predicate, subject))
+                elif subject.variables <= held:  # else the fact goes with its subject, and says nothing of others
                     self.lost.add((predicate, None))
                 # If a place turns out to vary, the back edge's own value decides.
                 brought = {place: edge.values.get(place, UNDEFINED).pointee.bits for place in places}
@@ -53,8 +67,8 @@ class _Lessons:
             self.lost.update((predicate, place) for place in places)
 
 
-def _held_variables(state: State) -> frozenset[Term]:
-    return frozenset[Term]().union(*(v.bits.variables | v.pointee.bits.variables for v in state.values.values()))
+def _held_variables(axioms: Axioms, state: State) -> frozenset[Term]:
+    return axioms.constant_bits.union(*(v.bits.variables | v.pointee.bits.variables for v in state.values.values()))
 
 
 def propose(executor: Executor, entry: State) -> Proposal:
@@ -99,18 +113,22 @@ class _Merge:
 
     def run(self) -> Invariant:
         edges, changes = self.edges, self.lessons.changes
-        for place in {place: None for values in (*(edge.values for edge in edges), *changes) for place in values}:
+        for place in dict.fromkeys(chain[Place](*(edge.values for edge in edges), *changes)):
             values = [edge.values.get(place, UNDEFINED) for edge in edges]
             later = [change.get(place) for change in changes]
             if values.count(values[0]) == len(values) and not any(later):
                 self.state.values[place] = values[0]
-            elif not isinstance(place, str) or place in (FLAGS, EPOCH) or UNDEFINED not in (*values, *later):
+            elif (
+                not isinstance(place, str)
+                or place in (FLAGS, EPOCH)
+                or UNDEFINED not in (*values, *(c.after for c in later if c))
+            ):
                 self.state.values[place] = self._merge(place, values, later) or self._lose(place, values)
         # A fact about a value that is gone would only slow every later join.
-        held = _held_variables(self.state)
+        held = _held_variables(self.axioms, self.state)
         for key in {key: None for edge in edges for key in edge.facts if key[1].variables <= held}:
             conditions = [edge.facts.get(key) for edge in edges]
-            if (key[0], None) in self.lessons.lost:
+            if (key if key[1].variables <= self.axioms.constant_bits else (key[0], None)) in self.lessons.lost:
                 continue
             if conditions[0] and conditions.count(conditions[0]) == len(edges):
                 self.state.facts[key] = conditions[0]
@@ -118,7 +136,14 @@ class _Merge:
                 self.state.facts[key] = t.TRUE
         if self.phis and not changes:
             self._restate_for_phis(held)
+        self.state.debts = tuple(dict.fromkeys(self._carried(debt) for edge in edges for debt in edge.debts))
         return Invariant(self.state, frozenset(self.phis.values()))
+
+    def _carried(self, debt: Debt) -> Debt:
+        """A debt about a value follows it into a phi."""
+        owed = [next((other.fact[1] for other in edge.debts if other.pc == debt.pc), None) for edge in self.edges]
+        phis = (phi for key, phi in self.phis.items() if all(s in (None, b) for s, b in zip(owed, key, strict=False)))
+        return debt._replace(fact=(debt.fact[0], next(phis, debt.fact[1])))
 
     def _restate_for_phis(self, held: frozenset[Term]) -> None:
         """A fact about a slot outlasts the merging of its object's copies."""
@@ -144,35 +169,63 @@ class _Merge:
         taints = (taint_when_lost(self.axioms, edge, value) for edge, value in zip(self.edges, values, strict=True))
         return junk(reduce(or_, taints, self.lessons.taints.get(place, CLEAN)))
 
-    def _merge(self, place: Place, values: list[Value], later: list[Value | None]) -> Value | None:
+    def _merge(self, place: Place, values: list[Value], later: list[_Change | None]) -> Value | None:
         """None if the values have no kind in common."""
-        every = [*values, *filter(None, later)]
-        kinds = {value.kind for value in every if not value.is_null} or {Kind.DATA}
-        has_null = any(value.is_null for value in every)
-        base = None
-        if kinds & {Kind.JUNK, Kind.COLOURED, Kind.ADDRESS} or any(value.compared for value in every):
+        every = [*values, *(change.after for change in later if change)]
+        real = [value for value in every if not value.is_null] or every
+        kind = _common_kind({value.kind for value in real}, len(real) < len(every))
+        if kind is None or any(value.compared for value in every):
             return None
-        if Kind.DERIVED in kinds and kinds <= {Kind.DERIVED, Kind.OOP} and not has_null:
-            later_bases = [value and (value.base if value.kind is Kind.DERIVED else value) for value in later]
-            kind, base = Kind.DERIVED, self._merge(place, [value.pointee for value in values], later_bases)
-        elif kinds <= {Kind.OOP, Kind.UNTYPED}:
-            kind = Kind.OOP if Kind.OOP in kinds else Kind.UNTYPED
-        elif kinds == {Kind.DATA, Kind.UNTYPED}:
-            kind = Kind.UNTYPED
-        elif len(kinds) == 1 and (kinds <= {Kind.DATA, Kind.NARROW} or not has_null):
-            kind = next(iter(kinds))
-        else:
+        first, bits = real[0], [value.bits for value in values]
+        later_bits = [change and change.bits for change in later]
+        is_same = bits.count(bits[0]) == len(bits) and not any(later_bits)
+        needs = frozenset[Term]().union(
+            *(unmet_needs(self.axioms, *pair) for pair in zip(self.edges, values, strict=True))
+        )
+        if needs and not is_same:
             return None
-        types = {value.type for value in every if not value.is_null}
-        type_ = types.pop() if len(types) == 1 else None
-        origin = next((value.origin for value in every if value.origin), 0)
-        bits, intact = [value.bits for value in values], min(value.intact for value in every)
-        if bits.count(bits[0]) == len(bits) and not any(later):
-            return Value(bits[0], kind, type_, origin, base, intact=intact)
-        key = (*bits, *(value and value.bits for value in later))
+        written = [value.written for value in real]
+        twin, *other_twins = {value.twin or value.bits for value in every}
+        merged = Value(
+            bits[0],
+            kind,
+            reduce(self.axioms.klasses.common, (value.type for value in real)),
+            next((value.origin for value in every if value.origin), 0),
+            source=first.source if is_same and all(value.source is first.source for value in every) else None,
+            intact=min(value.intact for value in every),
+            width=max(value.width for value in every),
+            metadata=first.metadata if is_same and all(value.metadata == first.metadata for value in every) else None,
+            twin=twin if not other_twins and not any(later) and any(value.twin for value in every) else None,
+            written=None if None in written else frozenset[int]().union(*filter(None, written)),
+            needs=needs,
+        )
+        if kind is Kind.DERIVED:
+            later_bases = [change and _Change(change.before.pointee, change.after.pointee) for change in later]
+            base = self._merge(place, [value.pointee for value in values], later_bases)
+            offset, *others = {t.difference(value.bits, value.pointee.bits) for value in every}
+            if base is None or base.kind is not Kind.OOP:
+                return None
+            merged = merged._replace(base=base)
+            if offset is not None and not others:
+                return merged._replace(bits=t.plus(base.bits, offset))
+        if is_same:
+            return merged
+        key = (*bits, *later_bits)
         if key not in self.phis:
             self.phis[key] = t.variable()
             for predicate in self.axioms.phi_predicates if kind in (Kind.OOP, Kind.NARROW, Kind.UNTYPED) else ():
                 if (predicate, place) not in self.lessons.lost and self._everywhere(predicate, bits):
                     self.state.facts[predicate, self.phis[key]] = t.TRUE
-        return Value(self.phis[key], kind, type_, origin, base, intact=intact)
+        return merged._replace(bits=self.phis[key])
+
+
+def _common_kind(kinds: set[Kind], has_null: bool) -> Kind | None:
+    if kinds & {Kind.JUNK, Kind.COLOURED, Kind.ADDRESS}:
+        return None
+    if Kind.DERIVED in kinds:
+        return Kind.DERIVED if kinds <= {Kind.DERIVED, Kind.OOP, Kind.UNTYPED} and not has_null else None
+    if kinds == {Kind.DATA, Kind.UNTYPED}:
+        return Kind.UNTYPED
+    kind, *others = kinds - {Kind.UNTYPED} or kinds
+    is_word = kind in (Kind.OOP, Kind.NARROW, Kind.DATA, Kind.UNTYPED)
+    return kind if not others and (is_word or (kinds == {kind} and not has_null)) else None

@@ -11,15 +11,19 @@ from typing import ClassVar
 from ..rules import Rule
 from . import terms as t
 from .axioms import REFERENT, Access, Axioms
-from .path import Path
+from .path import LOAD_BARRIER, Path
 from .state import Kind, State, Value
 from .terms import Term
 
 GOOD, SLOT_GOOD = "good", "slot good"
+SLOTS_GOOD = "slots good"  # of an object: all of its own
 
 
 class LoadBarrierAxioms(Axioms):
     oop_predicates: ClassVar[tuple[str, ...]] = (GOOD,)
+
+    def barriers_of(self, access: str) -> list[str]:
+        return [LOAD_BARRIER] * (access == "load") + super().barriers_of(access)
 
     def received(self, state: State, oop: Value) -> None:
         super().received(state, oop)
@@ -30,15 +34,20 @@ class LoadBarrierAxioms(Axioms):
         self.require_good(path, oop, "is passed or returned")
 
     def load(self, path: Path, access: Access, loaded: Value) -> Value:
-        self.require_good(path, access.base, "is dereferenced")
+        loaded = self.read_through(path, access, loaded)
         if loaded.kind is not Kind.DATA:
-            path.state.learn(GOOD, loaded.bits, path.holds(SLOT_GOOD, access.address))
+            is_good = t.any_of(path.holds(SLOT_GOOD, access.address), path.state.recall(SLOTS_GOOD, access.base.bits))
+            path.state.learn(GOOD, loaded.bits, is_good)
         return super().load(path, access, loaded)
+
+    def read_through(self, path: Path, access: Access, loaded: Value) -> Value:
+        self.require_good(path, access.base, "is dereferenced")
+        return loaded
 
     def store(self, path: Path, access: Access, value: Value, expected: Value | None, succeeds: Term) -> None:
         self.require_good(path, access.base, "is dereferenced")
         self.require_good(path, value, "is stored in the heap")
-        if access.size >= (4 if path.nmethod.narrow_shift else 8) and (value.kind is not Kind.DATA or value.is_null):
+        if access.size >= path.nmethod.oop_size and (value.kind is not Kind.DATA or value.is_null):
             path.state.learn(SLOT_GOOD, access.address, t.all_of(succeeds, path.holds(GOOD, value.bits)))
         super().store(path, access, value, expected, succeeds)
 
@@ -52,7 +61,9 @@ class LoadBarrierAxioms(Axioms):
         path.use(slot, "is passed to the load barrier")
         if slot.kind is Kind.DERIVED:
             self.require_good(path, slot.pointee, "is the base of the slot to heal")
-        result = Value(t.variable(), Kind.OOP, loaded.type, path.pc)
+        result = Value(t.variable(), Kind.OOP, loaded.type, loaded.origin or path.pc)
+        path.sight(LOAD_BARRIER, loaded.source, loaded)
+        path.tell(result.origin, "it goes through the barrier's slow path")
         path.state.learn(GOOD, result.bits)
         if is_strong:
             self.require_strong(path, loaded, "is passed to the barrier for strong references")
@@ -60,7 +71,9 @@ class LoadBarrierAxioms(Axioms):
             path.keep_nullness(loaded, result)
             if loaded.source is not None:
                 path.state.learn(SLOT_GOOD, loaded.source, t.equal(slot.bits, loaded.source))
-        elif loaded.type:  # a weak one refuses objects that only finalizers reach, and may mark nothing (JDK-8225770)
+        elif (
+            loaded.type and self.strong
+        ):  # a weak one refuses objects that only finalizers reach, and may mark nothing (JDK-8225770)
             what = "a strong reference is passed to the barrier for weak ones"
             path.require(Rule.BAD_OOP_USED, path.holds(REFERENT, loaded.bits), what, loaded.origin)
         return result

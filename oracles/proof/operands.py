@@ -4,44 +4,73 @@ from __future__ import annotations
 
 from ...model.nmethod import PRIMITIVES
 from ...model.nmethod.decode import Imm, Mem, Operand, Reg
-from ...model.nmethod.locations import R15, RSP, XMM0
+from ...model.nmethod.locations import RSP, STACK, XMM0, Location, location_name
+from ..rules import Rule
 from . import terms as t
+from .axioms import DISARMED
 from .heap import heap_access, load, store
 from .path import OOP_RULES, Path, Unsupported
-from .state import UNDEFINED, Kind, Taint, Value, junk
-from .values import address_of, data, displaced, narrowed, new_object, untyped, whole
+from .state import MOVABLE, UNDEFINED, Kind, Metadata, Taint, Value, junk
+from .values import address_of, data, displaced, is_unscaled, narrowed, new_object, untyped, whole
 
 _SLOT_SIZES = (4, 8, 16, 32, 64)
+UNKNOWN_FRAME = "unknown frame"  # a ghost: the stack holds untyped values, as the way here is not known
 RED_ZONE = 128  # C2 keeps a register just below rsp while it copies a slot
 
 
 def read(path: Path, operand: Operand) -> Value:
     """Zero-extended. Of a vector, only the low 64 bits."""
     if isinstance(operand, Reg):
-        if operand.number in (RSP, R15):
-            return Value(t.variable())
-        return narrowed(path.get(operand.number), operand.size)
+        return Value(t.variable()) if operand.number == RSP else narrowed(path, path.get(operand.number), operand.size)
     if isinstance(operand, Imm):
-        return Value(path.patched or t.constant(operand.value))
+        return _read_immediate(path, operand)
     if operand.base == RSP:
         return _read_stack(path, _stack_offset(path, operand), operand.size)
-    if operand.base == R15:
-        return narrowed(_read_thread(path, _thread_offset(operand), operand.size), operand.size)
     kind = Kind.DATA if operand.base is None else path.get(operand.base).kind
+    if kind is Kind.THREAD:
+        return narrowed(path, _read_thread(path, operand), operand.size)
     if kind is Kind.OSR_BUFFER:
         return _read_osr_buffer(path, operand)
-    if kind is Kind.ADDRESS and operand.size == 1:
-        path.use(address := address_of(path, operand), "is used as an address")
+    if kind is Kind.QUEUE_POINTER and operand.size == 8:
+        return path.axioms.read_queue(path, address_of(path, operand))
+    if operand.size == 1 and _is_in_table(address := address_of(path, operand)):
+        path.use(address, "is used as an address")
         path.axioms.read_table(path, address, byte := t.variable(8))
         return Value(t.extend(byte))
     return load(path, operand, heap_access(path, operand))
 
 
+def read_location(path: Path, location: Location, size: int) -> Value:
+    return read(path, Reg(location, size) if location < STACK else Mem(size, RSP, None, 1, location - STACK))
+
+
+def _is_in_table(address: Value) -> bool:
+    return address.kind is Kind.ADDRESS or (address.kind is Kind.DATA and address.of is not None)
+
+
+def _read_immediate(path: Path, immediate: Imm) -> Value:
+    nmethod = path.nmethod
+    oop = nmethod.oop_immediates.get(path.pc)
+    if oop is None:
+        return Value(path.patched or t.constant(immediate.value))
+    what = "an immediate oop is executed before the entry barrier"
+    path.require(Rule.ENTRY_BARRIER, path.holds(DISARMED, t.ZERO), what)
+    value = Value(path.axioms.constant_oops[oop.name], Kind.OOP, oop.type, path.pc)
+    path.axioms.made(path.state, value)
+    path.tell(value.origin, "a constant oop is loaded")
+    path.never_null(value)
+    rex, opcode = nmethod.code[path.pc - nmethod.base :][:2]
+    is_wide = rex & 0xF8 == 0x48 and opcode & 0xF8 == 0xB8
+    return value if is_wide or is_unscaled(path) else value._replace(kind=Kind.NARROW)
+
+
 def _read_osr_buffer(path: Path, memory: Mem) -> Value:
     for local, offset in path.nmethod.osr_scope.located() if path.nmethod.osr_scope else ():
         if memory.displacement == offset and memory.register_index is None:
-            return narrowed(path.fresh(local.type, local.type in PRIMITIVES), memory.size)
-    raise Unsupported("the OSR buffer is read where it has no local")
+            return narrowed(path, path.fresh(local.type, local.type in PRIMITIVES), memory.size)
+    if not path.nmethod.by_c2:
+        raise Unsupported("the OSR buffer is read where it has no local")
+    return untyped(path) if memory.size == 8 else Value(t.extend(t.variable(32)))
 
 
 def write(path: Path, operand: Operand, value: Value) -> None:
@@ -51,29 +80,32 @@ def write(path: Path, operand: Operand, value: Value) -> None:
         raise Unsupported("an instruction writes to an immediate")
     elif operand.base == RSP:
         _write_stack(path, _stack_offset(path, operand), operand.size, value)
-    elif operand.base == R15:
-        _write_thread(path, _thread_offset(operand), value)
+    elif operand.base is not None and path.get(operand.base).kind is Kind.THREAD:
+        _write_thread(path, operand, value)
     else:
         address = address_of(path, operand)
         if address.kind is Kind.QUEUE_POINTER and operand.size == 8:
             path.axioms.write_queue(path, address, value)
-        elif address.kind is Kind.ADDRESS and operand.size == 1:
+        elif operand.size == 1 and _is_in_table(address):
             path.use(value, "is stored")
-            path.axioms.write_table(path, address, narrowed(value, 1))
+            path.axioms.write_table(path, address, narrowed(path, value, 1))
         else:
-            store(path, heap_access(path, operand), whole(narrowed(value, operand.size), operand.size))
+            store(path, heap_access(path, operand), whole(narrowed(path, value, operand.size), operand.size))
 
 
 def _write_register(path: Path, register: Reg, value: Value) -> None:
-    if register.number in (RSP, R15):
-        raise Unsupported("rsp or r15 gets a computed value")
-    value = narrowed(value, register.size)
-    if register.size < 4 and register.number < XMM0 and value.kind is not Kind.JUNK:
+    if register.number == RSP:
+        raise Unsupported("rsp gets a computed value")
+    value = narrowed(path, value, register.size)
+    if register.size < 4 and 0 <= register.number < XMM0 and value.kind is not Kind.JUNK:
         old = path.get(register.number)
-        upper = t.binary("bvand", old.bits, t.constant(-1 << 8 * register.size))
-        value = data(t.binary("bvor", upper, value.bits), old)
+        upper = t.binary(
+            "bvand", old.bits if old.kind is Kind.DATA else t.variable(), t.constant(-1 << 8 * register.size)
+        )
+        bits = t.binary("bvor", upper, value.bits)
+        value = data(bits, old._replace(needs=value.needs))
         if value.kind is Kind.JUNK:
-            value = value._replace(bits=t.variable(), clean_bytes=register.size)
+            value = value._replace(bits=bits, clean_bytes=register.size)
     path.state.values[register.number] = value
 
 
@@ -87,8 +119,12 @@ def _read_stack(path: Path, offset: int, size: int) -> Value:
     values = path.state.values
     for held in _SLOT_SIZES:
         if held >= size and (offset, held) in values:
-            return narrowed(values[offset, held], size)
-    return junk(Taint.UNSURE) if _overlapping(path, offset, size) or offset >= 0 else UNDEFINED
+            return narrowed(path, values[offset, held], size)
+    if _overlapping(path, offset, size):
+        return junk(Taint.UNSURE)
+    if UNKNOWN_FRAME in values or (offset > 0 and path.nmethod.signature is None):
+        return narrowed(path, values.setdefault((offset, max(size, 4)), untyped(path)), size)
+    return junk(Taint.UNSURE) if offset >= 0 else UNDEFINED
 
 
 def _overlapping(path: Path, offset: int, size: int) -> list[tuple[int, int]]:
@@ -101,8 +137,12 @@ def _write_stack(path: Path, offset: int, size: int, value: Value) -> None:
         raise Unsupported("the return address is overwritten")
     if offset < path.state.rsp - RED_ZONE:
         return  # a stack bang
-    value = narrowed(value, size)
-    path.spill(value)
+    value = narrowed(path, value, size)
+    # A barrier's stub saves registers below the frame, some of them whatever they hold.
+    if not path.nmethod.by_c2 or offset >= 8 - path.nmethod.frame_size:
+        path.spill(value)
+    if value.kind in MOVABLE:
+        path.tell(value.pointee.origin, f"it is spilled to {location_name(STACK + max(0, offset - path.state.rsp))}")
     if (offset, size) not in path.state.values:
         for place in _overlapping(path, offset, size):
             del path.state.values[place]
@@ -122,32 +162,44 @@ def lose_red_zone(path: Path) -> None:
         del path.state.values[place]
 
 
-def _thread_offset(memory: Mem) -> int:
+def _read_thread(path: Path, memory: Mem) -> Value:
+    nmethod, axioms, offset = path.nmethod, path.axioms, memory.displacement
+    thread = nmethod.thread
     if memory.register_index is not None:
-        raise Unsupported("the thread is indexed")
-    return memory.displacement
-
-
-def _read_thread(path: Path, offset: int, size: int) -> Value:
-    thread, axioms = path.nmethod.thread, path.axioms
-    if offset == thread.entry_guard and path.pc == path.nmethod.entry_guard:
+        return _on_lock_stack(path, memory, path.fresh(None, primitive=False))
+    if offset == thread.entry_guard and path.pc == nmethod.entry_guard:
         return Value(t.extend(axioms.guard_word))
     if offset == thread.polling_page:
         return Value(t.variable(), Kind.POLLING_PAGE)
     if offset == thread.tlab_top:
         oop = new_object(path, None)
+        path.never_null(oop)
         return displaced(t.plus(oop.bits, -axioms.object_prefix), oop)
-    if size < 8 or offset in (thread.tlab_end, thread.polling_word):
-        return axioms.read_thread(path, offset, size) or Value(t.variable())
-    return axioms.read_thread(path, offset, size) or untyped(path)
+    if offset in thread.handles:
+        return Value(t.variable(), metadata=Metadata(None, thread.handles[offset], is_handle=True))
+    is_plain = memory.size < 8 or offset in (thread.tlab_end, thread.polling_word) or thread.handles
+    return axioms.read_thread(path, offset, memory.size) or (Value(t.variable()) if is_plain else untyped(path))
 
 
-def _write_thread(path: Path, offset: int, value: Value) -> None:
+def _on_lock_stack(path: Path, memory: Mem, value: Value) -> Value:
+    """The collector keeps the oops there up to date."""
+    if not path.nmethod.by_c2 or memory.register_index is None:
+        raise Unsupported("the thread is indexed")
+    path.use(path.get(memory.register_index), "is used as an address")
+    return value
+
+
+def _write_thread(path: Path, memory: Mem, value: Value) -> None:
     path.use(value, "is written to the thread")
-    thread = path.nmethod.thread
+    thread, offset = path.nmethod.thread, memory.displacement
+    if memory.register_index is not None:
+        if _on_lock_stack(path, memory, value).kind is Kind.OOP:
+            path.axioms.escape(path, value)
+        return
     if offset in (thread.tlab_top, thread.saved_pc) or path.axioms.write_thread(path, offset, value):
         return
     protected = (thread.entry_guard, thread.polling_page, *thread.gc.values())
-    if any(field is not None and abs(field - offset) < 8 for field in protected):
+    if any(field is not None and offset - 8 < field < offset + memory.size for field in protected):
         raise Unsupported("the collector's part of the thread is overwritten")
-    path.findings.unchecked.update(OOP_RULES)
+    if value.kind in MOVABLE or not path.nmethod.by_c2:  # C2 counts the locks that the thread holds
+        path.findings.unchecked.update(OOP_RULES)

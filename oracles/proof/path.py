@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...model.nmethod import NMethod
 from ..rules import Rule
 from . import terms as t
-from .state import UNDEFINED, Assumptions, Kind, Place, State, Taint, Value
+from .solver import SolverLimit, entails
+from .state import EPOCH, FRESH, UNDEFINED, Assumptions, Debt, Event, Kind, Place, State, Taint, Value
 from .terms import Term
 
 if TYPE_CHECKING:
-    from .axioms import Axioms
+    from .axioms import Access, Axioms
 
 # The rules that depend on knowing which values are oops.
 OOP_RULES = (
@@ -22,6 +23,10 @@ OOP_RULES = (
     Rule.STALE_OOP,
     Rule.MISSED_STORE_BARRIER,
 )
+
+
+LOAD_BARRIER, STORE_BARRIER, PRE_BARRIER, POST_BARRIER = "load barrier", "store barrier", "pre-barrier", "post-barrier"
+PREVIOUS_VALUE = "previous value"  # that a store barrier loads for its buffer
 
 
 class Unsupported(Exception):
@@ -37,6 +42,20 @@ class Obligation(NamedTuple):
     origin: int  # of the value concerned, or 0
     doubt: str | None = None  # why a failure shows nothing, unless a path from the entry dispels it
     can_be_refuted: bool = True
+    story: Event | None = None
+
+
+class Sighting(NamedTuple):
+    """An access to a reference slot, or a barrier's slow path at work on one. Only reports use these."""
+
+    what: str
+    pc: int
+    address: Term | None
+    value: Value
+    assumptions: Assumptions
+    base: Value | None = None
+    offset: int | None = None
+    is_new: bool = False  # the base was allocated here
 
 
 @dataclass(slots=True)
@@ -44,6 +63,8 @@ class Findings:
     """What the paths of one segment have in common."""
 
     obligations: list[Obligation] = field(default_factory=list)
+    granted: list[Assumptions] = field(default_factory=list)  # each ends in one that no branch has tested
+    sightings: list[Sighting] = field(default_factory=list)
     unchecked: set[Rule] = field(default_factory=set)  # rules that missing types keep from being proved
 
 
@@ -58,9 +79,13 @@ class Path:
     may_have_polled: bool = False
     cas_succeeds: Term = t.TRUE  # the segment's latest one
     patched: Term | None = None  # the current instruction's immediate, if the entry barrier writes it
+    end: int = 0  # of the current instruction
+    mask: int | None = None  # its mask register
+    is_load: bool = False  # it moves from memory to a register
 
     def fork(self) -> Path:
-        return replace(self, state=self.state.copy())
+        polls = self.polled, self.may_have_polled
+        return Path(self.nmethod, self.axioms, self.findings, self.state.copy(), self.pc, *polls, self.cas_succeeds)
 
     def get(self, place: Place) -> Value:
         return self.state.values.get(place, UNDEFINED)
@@ -71,8 +96,32 @@ class Path:
     def require(self, rule: Rule, goal: Term, what: str, origin: int = 0, doubt: str | None = None) -> None:
         if goal is not t.TRUE:
             self.findings.obligations.append(
-                Obligation(rule, self.pc, goal, self.state.assumptions, what, origin, doubt)
+                Obligation(rule, self.pc, goal, self.state.assumptions, what, origin, doubt, True, self.state.story)
             )
+
+    def grant(self, condition: Term) -> None:
+        """An assumption of ours. The prover checks that it rules out no path."""
+        self.state.assume(condition)
+        self.findings.granted.append(self.state.assumptions)
+
+    def begin_epoch(self) -> None:
+        state = self.state
+        state.values[EPOCH] = Value(epoch := t.variable())
+        if state.exact:
+            state.story = Event(0, self.pc, "", state.story, epoch)
+
+    def tell(self, origin: int, what: str) -> None:
+        if self.state.exact and origin:
+            self.state.story = Event(origin, self.pc, what, self.state.story)
+
+    def sight(self, what: str, address: Term | None, value: Value) -> None:
+        self.findings.sightings.append(Sighting(what, self.pc, address, value, self.state.assumptions))
+
+    def sight_access(self, what: str, access: Access, value: Value) -> None:
+        base = access.base
+        is_new = base.written is not None or self.state.facts.get((FRESH, base.bits)) is t.TRUE
+        sighting = Sighting(what, self.pc, access.address, value, self.state.assumptions, base, access.offset, is_new)
+        self.findings.sightings.append(sighting)
 
     def give_up(self, reason: str) -> None:
         for rule in self.axioms.rules:
@@ -81,6 +130,9 @@ class Path:
 
     def use(self, value: Value, how: str) -> None:
         """The value reaches something that Java can see."""
+        for need in value.needs:
+            what = f"what was read through an oop that may be bad {how}"
+            self.require(Rule.BAD_OOP_USED, self.axioms.meets(self.state, need), what, value.origin)
         if not value.taint:
             return
         if value.taint & Taint.CLOBBERED:
@@ -106,8 +158,8 @@ class Path:
             self.require(rule, t.is_zero(value.bits), f"something that is no oop {how}", value.origin)
         return None
 
-    def promote(self, value: Value) -> Value:
-        oop = value._replace(kind=Kind.OOP)
+    def promote(self, value: Value, kind: Kind = Kind.OOP) -> Value:
+        oop = value._replace(kind=kind)
         self.state.update(value, oop)
         if any(isinstance(place, tuple) and held == oop for place, held in self.state.values.items()):
             self.spill(oop)
@@ -126,11 +178,31 @@ class Path:
         if self.state.exact:
             self.state.assume(t.equal(t.is_zero(old.bits), t.is_zero(new.bits)))
 
-    def settle_debts(self) -> None:
-        debts, self.state.debts = self.state.debts, ()
-        for debt in debts:
-            goal = t.any_of(debt.excuse, self.holds(*debt.fact))
-            self.findings.obligations.append(Obligation(debt.rule, debt.pc, goal, self.state.assumptions, debt.what, 0))
+    def never_null(self, oop: Value) -> None:
+        if self.state.exact:
+            self.state.assume(t.negation(t.is_zero(oop.bits)))
+
+    def settle_debts(self, rule: Rule | None = None) -> None:
+        state = self.state
+        for debt in state.debts:
+            if rule in (None, debt.rule):
+                owed = Obligation(debt.rule, debt.pc, self._payment(debt), state.assumptions, debt.what, 0)
+                self.findings.obligations.append(
+                    owed._replace(story=Event(0, self.pc, "by here it is too late", state.story))
+                )
+        state.debts = tuple(debt for debt in state.debts if rule not in (None, debt.rule))
+
+    def drop_paid_debts(self) -> None:
+        def is_paid(debt: Debt) -> bool:
+            try:
+                return entails(self.state.assumptions, self._payment(debt), thorough=True)
+            except SolverLimit:
+                return False
+
+        self.state.debts = tuple(debt for debt in self.state.debts if not is_paid(debt))
+
+    def _payment(self, debt: Debt) -> Term:
+        return t.any_of(debt.excuse, self.holds(*debt.fact))
 
     def fresh(self, type_: str | None, primitive: bool) -> Value:
         """A value that comes from outside the method's own loads: an argument, a result or a constant."""

@@ -6,8 +6,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 
+from ...model.nmethod.flow import Flow
+from ...model.nmethod.locations import R12
 from . import terms as t
-from .executor import Executor, Exit
+from .executor import Edge, Executor, Exit
+from .intrinsics import body_of, intrinsic_of, is_in_one_piece
 from .invariants import Proposal
 from .loop_bounds import LoopBounds, stride_of
 from .refutation import MAX_EFFORT, Edges, PathSearch
@@ -24,18 +27,18 @@ def judge_poll_distance(executor: Executor, proposal: Proposal) -> Result:
     flow, nmethod = executor.flow, executor.nmethod
     bounds = LoopBounds(executor.axioms, proposal)
     back_edges = [exit_.edge for exits in bounds.backward.values() for exit_ in exits]
-    retries = {
-        exit_.edge
-        for exits in bounds.backward.values()
-        for exit_ in exits
-        if flow.is_cas_retry(exit_.edge.source, exit_.edge.target)
-        and entails(exit_.state.assumptions, t.negation(exit_.cas_succeeds))
-    }
-    exempt = tuple(f"the CAS retry loop at {nmethod.describe(pc)}" for pc in sorted({e.target for e in retries}))
+    excused: dict[Edge, str] = {}
+    for exit_ in (exit_ for exits in bounds.backward.values() for exit_ in exits if not exit_.polled):
+        source, header = exit_.edge.source, exit_.edge.target
+        if flow.is_cas_retry(source, header) and entails(exit_.state.assumptions, t.negation(exit_.cas_succeeds)):
+            excused[exit_.edge] = f"the CAS retry loop at {nmethod.describe(header)}"
+        elif nmethod.by_c2 and (intrinsic := intrinsic_of(flow, body_of(flow, source, header))):
+            excused[exit_.edge] = f"the loop of {intrinsic} at {nmethod.describe(header)}"
+    exempt = tuple(sorted(set(excused.values())))
     position = {pc: number for number, pc in enumerate(proposal)}
 
     def unpolled(header: int, exit_: Exit) -> bool:
-        return not exit_.polled and exit_.edge not in retries and position[exit_.edge.target] >= position[header]
+        return not exit_.polled and exit_.edge not in excused and position[exit_.edge.target] >= position[header]
 
     def surely_unpolled(header: int, exit_: Exit) -> bool:
         return unpolled(header, exit_) and not exit_.may_have_polled
@@ -58,7 +61,10 @@ def judge_poll_distance(executor: Executor, proposal: Proposal) -> Result:
         cycles = list(islice(_cycles(search, header, usable), MAX_CYCLES))
         if found := search.find(header, partial(_exceeds_budget, search, cycles, usable)):
             what = f"the loop at {nmethod.describe(header)} can exceed its poll budget of {nmethod.poll_budget}"
-            return Result(Verdict.REFUTED, what + found[1], header, tuple(edge.source for edge in found[0]))
+            story = ((header, "the loop begins"), (cycles[0][-1].source, "it goes round with no poll on the way"))
+            return Result(
+                Verdict.REFUTED, what + found[1], header, tuple(edge.source for edge in found[0]), story=story
+            )
         result = Result(Verdict.UNKNOWN, "no bound was found for a loop without a poll", header)
     return result
 
@@ -102,7 +108,7 @@ def _exceeds_budget(
     for cycle in cycles:
         if how := _repeats(search, cycle, budget, entry):
             return how
-    if cycles and budget <= MAX_UNROLLED and search.executor.nmethod.tables_complete:
+    if cycles and budget <= MAX_UNROLLED and not search.executor.nmethod.by_c2:
         header = cycles[0][0].segment
         trips = search.explore(header, entry, header, unpolled)
         if any(sum(edge.target == header for edge in edges) >= budget for edges, _ in islice(trips, 4 * budget)):
@@ -110,13 +116,19 @@ def _exceeds_budget(
     return None
 
 
+def _is_surely_javas(flow: Flow, cycle: Edges, counter_widths: set[int]) -> bool:
+    """And not an intrinsic that we do not know."""
+    return counter_widths == {32} or not is_in_one_piece(flow, body_of(flow, cycle[-1].source, cycle[-1].target))
+
+
 def _repeats(search: PathSearch, cycle: Edges, budget: int, entry: State) -> str | None:
     """Whether the cycle can be taken `budget` times running. What it loads may differ from trip to trip."""
-    general = entry.copy()
+    general, nmethod = entry.copy(), search.executor.nmethod
+    fixed = None if nmethod.heap_base is None else R12
     numbers = {
         place: t.variable()
         for place, value in entry.values.items()
-        if value.kind is Kind.DATA and not isinstance(place, str)
+        if value.kind in (Kind.DATA, Kind.UNTYPED) and not isinstance(place, str) and place != fixed
     }
     general.values.update({place: Value(bits) for place, bits in numbers.items()})
     loop_start = t.now()
@@ -140,8 +152,11 @@ def _repeats(search: PathSearch, cycle: Edges, budget: int, entry: State) -> str
     if not tested.isdisjoint(set(numbers.values()) - at_trip.keys()):
         return None  # it depends on a number that changes in some other way
     counted = [counters[before] for before in counters if before in tested]
-    if not search.executor.nmethod.tables_complete and {first.width for first, _ in counted} != {32}:
-        return None  # in a dump, only a loop that counts in ints is surely Java's and not an exempt intrinsic
+    if nmethod.by_c2 and not _is_surely_javas(search.executor.flow, cycle, {first.width for first, _ in counted}):
+        return None
+    pointers = ((value, after.values.get(place, value)) for place, value in entry.values.items() if value.base)
+    if any(t.difference(later.bits, value.bits) for value, later in pointers):
+        return None  # it steps through an object
     tests = [t.substitute(test, at_trip) for test in tests]
     if any(trip in test.variables and any(v.op == t.UNMODELLED for v in test.variables) for test in tests):
         return None

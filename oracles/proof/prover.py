@@ -25,7 +25,8 @@ from ...model.nmethod import NMethod
 from ...model.nmethod.flow import Flow
 from ..rules import Rule
 from . import terms as t
-from .axioms import Axioms
+from .axioms import Axioms, SlotMemory
+from .barrier_sites import Site, barrier_sites
 from .executor import Executor
 from .hidden_code import check_hidden_code
 from .induction import match
@@ -33,97 +34,131 @@ from .invariants import Proposal, propose
 from .path import Obligation
 from .poll_distance import judge_poll_distance
 from .refutation import MAX_EFFORT, PathSearch
-from .solver import SolverLimit, entails, find_model
+from .satb import NOT_LOGGED
+from .solver import WORK, Model, SolverLimit, entails, find_model
 from .state import State
+from .stories import refuted
+from .vacuity import is_vacuous
 from .verdict import Result, Verdict
 
 MAX_INSTRUCTIONS = 30_000
 _DEBT_SEGMENTS = 32
 _MAX_SUSPECTS = 12  # per rule
 _TOO_WEAK = "an invariant is too weak"
+_READ_EARLIER = "a store logs what its slot held before a safepoint, which misses a racing store (JDK-8242115)"
 
 
-def prove(nmethod: NMethod, axioms_of: type[Axioms], wanted: Container[Rule] = frozenset(Rule)) -> dict[Rule, Result]:
-    """Rules that do not apply to the nmethod's collector are left out."""
+def prove(
+    nmethod: NMethod,
+    axioms_of: type[Axioms],
+    wanted: Container[Rule] = frozenset(Rule),
+    sites: list[Site] | None = None,
+) -> dict[Rule, Result]:
+    """Rules that do not apply to the nmethod's collector are left out. Its barriers are listed in `sites`, if given."""
     with t.term_scope():
         executor = Executor(Flow(nmethod), axioms_of(nmethod))
         rules = [rule for rule in executor.axioms.rules if rule in wanted]
         reason = f"more than {MAX_INSTRUCTIONS:,} instructions"
         try:
             if len(executor.flow.instructions) <= MAX_INSTRUCTIONS:
-                return _judge(executor, rules)
+                attempt = _Attempt(executor, rules)
+                while attempt.may_lack_slot_memory():
+                    executor.axioms.slot_memory = SlotMemory(executor.axioms.slot_memory + 1)
+                    attempt = _Attempt(executor, rules, attempt.unlogged()[0])
+                if sites is not None:
+                    sites += barrier_sites(executor, attempt.proposal)
+                return attempt.results()
         except SolverLimit:
             reason = "the solver reached its limit"
         return dict.fromkeys(rules, Result(Verdict.UNKNOWN, reason))
 
 
-def _judge(executor: Executor, rules: list[Rule]) -> dict[Rule, Result]:
-    entry, at_entry = executor.entry_state(exact=False)
-    proposal = propose(executor, entry)
-    inductive = _is_inductive(executor, entry, proposal)
-    unchecked = at_entry.unchecked.union(*(segment.findings.unchecked for _, segment in proposal.values()))
-    failed = [
-        (pc, obligation)
-        for pc, (_, segment) in proposal.items()
-        for obligation in segment.findings.obligations
-        if obligation.rule in rules and not _is_met(obligation)
-    ]
-    has_hidden_code, hidden_doubt = check_hidden_code(executor)
-    # One fault often casts doubt on every rule. Its doubts are searched only if nothing else has failed.
-    suspects = [pair for pair in failed if not pair[1].doubt]
-    suspects = suspects or [pair for pair in failed if pair[1].can_be_refuted]
-    results = {}
-    for rule in rules:
-        own = [(pc, obligation) for pc, obligation in failed if obligation.rule is rule]
-        if own:
-            first = own[0][1]
-            result = _refute(executor, proposal, [pair for pair in suspects if pair[1].rule is rule]) or Result(
-                Verdict.UNKNOWN, first.doubt or _TOO_WEAK, first.pc
+class _Attempt:
+    def __init__(self, executor: Executor, rules: list[Rule], failed_before: Obligation | None = None) -> None:
+        self.executor, self.rules, self.failed_before = executor, rules, failed_before
+        self.entry, at_entry = executor.entry_state(exact=False)
+        WORK.purpose = "whether an invariant may keep a fact"
+        self.proposal = propose(executor, self.entry)
+        findings = {pc: segment.findings for pc, (_, segment) in self.proposal.items()}
+        self.unchecked = at_entry.unchecked.union(*(found.unchecked for found in findings.values()))
+        obligations = ((pc, obligation) for pc, found in findings.items() for obligation in found.obligations)
+        self.failed = [(pc, owed) for pc, owed in obligations if owed.rule in rules and not self._is_met(owed)]
+
+    def _is_met(self, obligation: Obligation) -> bool:
+        if WORK.queries is not None:
+            WORK.purpose = (
+                f"{obligation.rule}: whether at {self.executor.nmethod.describe(obligation.pc)} {obligation.what}"
             )
-        elif not inductive:
-            result = Result(Verdict.UNKNOWN, "no inductive invariant was found")
-        elif rule is Rule.POLL_DISTANCE:
-            result = judge_poll_distance(executor, proposal)
-        else:
-            result = Result(Verdict.CHECKED if rule in unchecked else Verdict.PROVED)
-        if has_hidden_code and result.verdict in (Verdict.PROVED, Verdict.CHECKED):
-            result = hidden_doubt or result._replace(verdict=Verdict.CHECKED)
-        results[rule] = result
-    return results
+        try:
+            return entails(obligation.assumptions, obligation.goal, thorough=True)
+        except SolverLimit:
+            return False
 
+    def unlogged(self) -> list[Obligation]:
+        return [obligation for _, obligation in self.failed if obligation.what == NOT_LOGGED]
 
-def _is_inductive(executor: Executor, entry: State, proposal: Proposal) -> bool:
-    edges = [(executor.nmethod.entry, entry)]
-    edges += [(exit_.edge.target, exit_.state) for _, segment in proposal.values() for exit_ in segment.exits]
-    return all(pc in proposal and match(executor.axioms, state, proposal[pc][0]).holds for pc, state in edges)
+    def may_lack_slot_memory(self) -> bool:
+        axioms = self.executor.axioms
+        return axioms.by_c2 and axioms.slot_memory < SlotMemory.ALWAYS and bool(self.unlogged())
 
+    def _flaw(self) -> str | None:
+        """Why obligations that are all met would still prove nothing."""
+        axioms, proposal = self.executor.axioms, self.proposal
+        WORK.purpose = "whether an edge meets its invariant"
+        edges = [(self.executor.nmethod.entry, self.entry)]
+        edges += [(exit_.edge.target, exit_.state) for _, segment in proposal.values() for exit_ in segment.exits]
+        if not all(pc in proposal and match(axioms, state, proposal[pc][0]).holds for pc, state in edges):
+            return "no inductive invariant was found"
+        WORK.purpose = "whether the assumptions can hold"
+        return "its assumptions cannot hold" if is_vacuous(axioms, proposal) else None
 
-def _is_met(obligation: Obligation) -> bool:
-    try:
-        return entails(obligation.assumptions, obligation.goal, thorough=True)
-    except SolverLimit:
-        return False
+    def results(self) -> dict[Rule, Result]:
+        flaw, results = self._flaw(), {}
+        has_hidden_code, hidden_doubt = check_hidden_code(self.executor)
+        # One fault often casts doubt on every rule. Its doubts are searched only if nothing else has failed.
+        suspects = [pair for pair in self.failed if not pair[1].doubt]
+        suspects = suspects or [pair for pair in self.failed if pair[1].can_be_refuted]
+        for rule in self.rules:
+            WORK.purpose = f"{rule}: a loop's bound, or a path that breaks the rule"
+            first = next((obligation for _, obligation in self.failed if obligation.rule is rule), None)
+            if first:
+                found = _refute(self.executor, self.proposal, [pair for pair in suspects if pair[1].rule is rule])
+                result = found or Result(Verdict.UNKNOWN, first.doubt or _TOO_WEAK, first.pc)
+            else:
+                result = Result(Verdict.UNKNOWN, flaw) if flaw else self._holding(rule)
+            if has_hidden_code and result.verdict in (Verdict.PROVED, Verdict.CHECKED):
+                result = hidden_doubt or result._replace(verdict=Verdict.CHECKED)
+            results[rule] = result
+        return results
+
+    def _holding(self, rule: Rule) -> Result:
+        if rule is Rule.POLL_DISTANCE:
+            return judge_poll_distance(self.executor, self.proposal)
+        if (
+            self.failed_before
+            and rule is self.failed_before.rule
+            and self.executor.axioms.slot_memory is SlotMemory.ALWAYS
+        ):
+            return Result(Verdict.CHECKED, _READ_EARLIER, self.failed_before.pc)
+        return Result(Verdict.CHECKED if rule in self.unchecked else Verdict.PROVED)
 
 
 def _refute(executor: Executor, proposal: Proposal, failed: list[tuple[int, Obligation]]) -> Result | None:
-    def breaks(start: int, suspect: Obligation, state: State, from_entry: bool) -> Obligation | None:
+    def breaks(start: int, suspect: Obligation, state: State, from_entry: bool) -> tuple[Obligation, Model] | None:
         for obligation in _obligations_from(executor, start, state):
             is_suspect = (obligation.pc, obligation.rule) == (suspect.pc, suspect.rule)
             # Doubt that stems from an invariant may be gone once the path starts at the entry.
             counts = is_suspect and not (obligation.doubt and from_entry)
-            if counts and find_model([*obligation.assumptions, t.negation(obligation.goal)]) is not None:
-                return obligation
+            if counts and (model := find_model([t.negation(obligation.goal), *obligation.assumptions])) is not None:
+                return obligation, model
         return None
 
-    search, nmethod = PathSearch(executor, proposal), executor.nmethod
+    search = PathSearch(executor, proposal)
     distinct = {suspect.pc: (start, suspect) for start, suspect in failed}
     for number, (start, suspect) in enumerate(islice(distinct.values(), _MAX_SUSPECTS), 1):
         search.allow(MAX_EFFORT // number)  # one that cannot happen must not starve the rest
         if found := search.find(start, partial(breaks, start, suspect)):
-            edges, broken = found
-            since = f" (since {nmethod.describe(broken.origin)})" if broken.origin else ""
-            reason = f"at {nmethod.describe(broken.pc)}, {broken.what}{since}"
-            return Result(Verdict.REFUTED, reason, broken.pc, tuple(edge.source for edge in edges))
+            return refuted(executor, found[0], *found[1])
     return None
 
 

@@ -34,9 +34,23 @@ class QueueAxioms(Axioms):
                     f"{_BUFFER} {queue}", Value(t.variable(), Kind.QUEUE_POINTER, queue)
                 )
             if offset == self.fields.get(f"{queue}_index"):
-                self.forget_append(path, queue)
-                return path.state.values.setdefault(f"{_READ} {queue}", Value(t.variable()))
+                return self._read_index(path, queue)
         return super().read_thread(path, offset, size)
+
+    def _read_index(self, path: Path, queue: str) -> Value:
+        if f"{_WRITTEN} {queue}" in path.state.values:
+            self.forget_append(path, queue)  # it was left unfinished
+        return path.state.values.setdefault(f"{_READ} {queue}", Value(t.variable()))
+
+    def _is_index(self, path: Path, address: Value) -> bool:
+        """Generational ZGC keeps it in the buffer, after the entries."""
+        buffer = path.get(f"{_BUFFER} {address.type}")
+        return t.difference(address.bits, buffer.bits) == self.constants.get(f"{address.type}_index", -1)
+
+    def read_queue(self, path: Path, address: Value) -> Value:
+        if not self._is_index(path, address):
+            return super().read_queue(path, address)
+        return self._read_index(path, address.type or "")
 
     def write_thread(self, path: Path, offset: int, value: Value) -> bool:
         for queue in self.queues:
@@ -49,6 +63,9 @@ class QueueAxioms(Axioms):
     def write_queue(self, path: Path, address: Value, value: Value) -> None:
         queue, values = address.type or "", path.state.values
         path.use(value, "is put in a barrier's queue")
+        if self._is_index(path, address):
+            values[f"{_WRITTEN} {queue}"] = value
+            return self._complete(path, queue)
         for at, word in _WORDS[: self.queues.get(queue, 0)]:
             if f"{at} {queue}" not in values:
                 values.update({f"{at} {queue}": Value(address.bits), f"{word} {queue}": value})

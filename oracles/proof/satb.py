@@ -8,14 +8,16 @@ from typing import ClassVar
 
 from ...model.nmethod import PRIMITIVES
 from ..rules import Rule
+from . import slot_memory
 from . import terms as t
-from .axioms import FRESH, KEPT, Access
-from .path import Path
+from .axioms import KEPT, Access
+from .path import PRE_BARRIER, Path
 from .queues import QueueAxioms
-from .state import Kind, State, Value
+from .state import FRESH, Debt, Kind, State, Value
 from .terms import Term
 
 LOGGED, SLOT_LOGGED = "logged", "slot logged"
+NOT_LOGGED = "an oop is overwritten and not logged"
 
 
 class SatbAxioms(QueueAxioms):
@@ -23,6 +25,9 @@ class SatbAxioms(QueueAxioms):
     strong_predicates: ClassVar[Mapping[str, tuple[Rule, str]]] = MappingProxyType(
         {KEPT: (Rule.MISSED_STORE_BARRIER, "is not logged")}
     )
+
+    def barriers_of(self, access: str) -> list[str]:
+        return [PRE_BARRIER] * (access != "load") + super().barriers_of(access)
 
     def is_not_marking(self, state: State) -> Term:
         raise NotImplementedError
@@ -37,21 +42,45 @@ class SatbAxioms(QueueAxioms):
     def load(self, path: Path, access: Access, loaded: Value) -> Value:
         if loaded.kind is not Kind.DATA:
             path.state.learn(SLOT_LOGGED, access.address, t.is_zero(loaded.bits))
+            if self.slot_memory:
+                slot_memory.remember(path, access, loaded)
         return super().load(path, access, loaded)
 
     def store(self, path: Path, access: Access, value: Value, expected: Value | None, succeeds: Term) -> None:
-        if access.type not in PRIMITIVES if access.type else value.kind is Kind.OOP:
-            logged = path.holds(LOGGED, expected.bits) if expected else t.FALSE
-            # An object allocated in this epoch is not in the marker's snapshot.
-            is_fresh = path.holds(FRESH, access.base.bits)
-            excused = t.any_of(t.negation(succeeds), is_fresh, logged, path.holds(SLOT_LOGGED, access.address))
-            path.require(Rule.MISSED_STORE_BARRIER, excused, "an oop is overwritten and not logged", access.base.origin)
+        if access.type not in (None, *PRIMITIVES) and "lacks_satb" not in self.constants:
+            self._overwrite(path, access, value, expected, succeeds)
+        if self.slot_memory and access.type not in PRIMITIVES:
+            slot_memory.forget(path, access)
+            if not expected:
+                slot_memory.remember(path, access, value)
         super().store(path, access, value, expected, succeeds)
+
+    def _overwrite(self, path: Path, access: Access, value: Value, expected: Value | None, succeeds: Term) -> None:
+        base, what = access.base, NOT_LOGGED
+        if base.written is not None and access.offset is not None and access.offset not in base.written:
+            return  # the slot is still null
+        # An object allocated in this epoch is not in the marker's snapshot.
+        excuses = [t.negation(succeeds), path.holds(FRESH, base.bits), path.holds(SLOT_LOGGED, access.address)]
+        excuses += [path.holds(LOGGED, expected.bits)] if expected else []
+        for _, address, content in slot_memory.remembered(path) if self.slot_memory else ():
+            if path.state.exact or address.pointee.bits is base.bits:
+                excuses.append(t.all_of(t.equal(address.bits, access.address), path.holds(LOGGED, content.bits)))
+        if self.by_c2 and not self.klasses.table:  # the dump may be of the mode that logs the new value instead
+            excuses += [path.state.recall(LOGGED, value.bits)] if "gc_state" in self.fields else []
+        if access.previous:
+            fact = LOGGED, access.previous.bits
+            path.state.debts += (Debt(Rule.MISSED_STORE_BARRIER, what, path.pc, t.any_of(*excuses), fact),)
+        else:
+            path.require(Rule.MISSED_STORE_BARRIER, t.any_of(*excuses), what, base.origin)
+        if self.by_c2 and not expected:  # the marker needs only what the slot held when the epoch began
+            path.state.learn(SLOT_LOGGED, access.address)
 
     def enqueued(self, path: Path, queue: str, entry: list[Value]) -> None:
         oop, state = entry[0], path.state
-        path.require(Rule.MISSED_STORE_BARRIER, t.negation(t.is_zero(oop.bits)), "null is logged", oop.origin)
+        if not self.by_c2:  # which may know of an oop that it is not null
+            path.require(Rule.MISSED_STORE_BARRIER, t.negation(t.is_zero(oop.bits)), "null is logged", oop.origin)
         if path.use_as_oop(oop, Rule.MISSED_STORE_BARRIER, "is logged"):
+            path.sight(PRE_BARRIER, oop.source, oop)
             for predicate in (LOGGED, KEPT):
                 state.learn(predicate, oop.bits)
             if oop.source is not None:

@@ -1,6 +1,6 @@
 """What arithmetic instructions compute and what conditions mean, on bit-vectors.
 
-Whatever is left out here, such as a quotient or a parity flag, is a fresh variable: it may be
+Whatever is left out here, such as a quotient, is a fresh variable: it may be
 anything, which can cost a proof but never yields a false one.
 """
 
@@ -74,9 +74,9 @@ UPDATING: dict[str, Callable[..., Result]] = {
     **{name: _shift(op, True) for name, op in {"shl": "bvshl", "shr": "bvlshr", "sar": "bvashr"}.items()},
     **{name: _shift(op, False) for name, op in {"shlx": "bvshl", "shrx": "bvlshr", "sarx": "bvashr"}.items()},
     **dict.fromkeys(("rol", "ror", "bzhi", "bts", "btr"), _anything),
-    **dict.fromkeys(("rorx", "bswap"), lambda *operands: (t.unmodelled(operands[0].width), None)),
+    **dict.fromkeys(("rorx", "bswap", "pext", "pdep"), lambda *operands: (t.unmodelled(operands[0].width), None)),
 }
-COUNTING = dict.fromkeys(("popcnt", "lzcnt", "tzcnt", "blsi", "blsr", "blsmsk"), _anything)
+COUNTING = dict.fromkeys(("popcnt", "lzcnt", "tzcnt", "blsi", "blsr", "blsmsk", "bsf", "bsr"), _anything)
 COMPARING: dict[str, Callable[..., Result]] = {"cmp": _subtract, "test": _logic("bvand")}
 
 _NEGATIONS = {"ne": "e", "ae": "b", "a": "be", "ge": "l", "g": "le", "ns": "s", "no": "o", "np": "p"}
@@ -95,7 +95,7 @@ def condition(flags: Term, name: str) -> Term:
         a, count = flags.args
         last_out = t.binary("bvand", t.binary("bvlshr", a, t.plus(count, -1)), t.constant(1, a.width))
         return t.is_zero(t.binary("bvlshr", a, count)) if name == "e" else t.negation(t.is_zero(last_out))
-    if not flags.args or name == "p" or flags.op == "shifted right" or (flags.op, name) == ("stepped", "b"):
+    if not flags.args or flags.op == "shifted right" or (flags.op, name) == ("stepped", "b"):
         unknown = t.variable() if flags.args else flags
         return t.negation(t.is_zero(t.binary("bvand", unknown, t.constant(1 << _FLAG_BITS[name]))))
     (a, b), subtracts = flags.args[:2], flags.op == "subtracted"
@@ -104,6 +104,11 @@ def condition(flags: Term, name: str) -> Term:
     result = t.binary("bvsub" if subtracts else "bvadd", a, b)
     if name == "e":
         return t.is_zero(result)
+    if name == "p":
+        byte = t.low(result, 8)
+        for distance in (4, 2, 1):
+            byte = t.binary("bvxor", byte, t.binary("bvlshr", byte, t.constant(distance, 8)))
+        return t.is_zero(t.low(byte, 1))
     if name == "b":
         return t.less(result, a, sign=False)
     if name == "s":

@@ -10,11 +10,11 @@ from __future__ import annotations
 from ...model.nmethod import ELEMENTS_OFFSET, LENGTH_OFFSET
 from ..rules import Rule
 from . import terms as t
-from .axioms import FRESH, Access
+from .axioms import Access
 from .path import Path
 from .satb import LOGGED
 from .shenandoah import EVACUATION, ShenandoahAxioms
-from .state import Debt, Kind, State, Value
+from .state import FRESH, Debt, Kind, State, Value
 from .terms import Term
 
 GC_STATES = (0, 2, 5, 9, 1, 3)

@@ -7,9 +7,11 @@ context and a resource limit, so no answer depends on earlier queries or on the 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
+from typing import NamedTuple
 
 import z3
 
@@ -22,13 +24,45 @@ _RECENT = 100  # assumptions that a quick query looks at, so that long methods t
 Model = dict[Term, int]
 
 
+class Query(NamedTuple):
+    purpose: str
+    logic: str
+    text: str
+    answer: str
+
+    def as_smtlib(self) -> str:
+        body = self.text.replace(")(de", ")\n(de").replace(")(assert", ")\n(assert")
+        heading = f"; {self.purpose}\n(set-logic {self.logic})\n(set-info :status {self.answer})"
+        return f"{heading}\n{body}\n(check-sat)\n(reset)\n"
+
+
 class _Work:
     """In Z3's resource units. An answer from the cache counts in full, so the cache changes no verdict."""
 
     done = 0
+    purpose = ""  # of the queries now being made
+    queries: dict[str, Query] | None = None  # by their text, while they are being kept
 
 
 WORK = _Work()
+
+
+@contextmanager
+def kept_queries(keep: bool) -> Iterator[dict[str, Query]]:
+    queries: dict[str, Query] = {}
+    WORK.queries = queries if keep else None
+    try:
+        yield queries
+    finally:
+        WORK.queries = None
+
+
+def _answer(text: str, integers: bool = False) -> tuple[str, dict[str, int]]:
+    answer, values, cost = _ask(text, integers)
+    WORK.done += cost
+    if WORK.queries is not None:
+        WORK.queries.setdefault(text, Query(WORK.purpose, "QF_LIA" if integers else "QF_BV", text, answer))
+    return answer, values
 
 
 class SolverLimit(Exception):
@@ -46,8 +80,7 @@ def entails(assumptions: Assumptions, goal: Term, *, thorough: bool = False) -> 
         return True
     if not thorough or goal is FALSE:
         return False
-    related = next(group for group in _independent([negation(goal), *assumptions]) if negation(goal) in group)
-    return _solve(related) is None
+    return _solve(_related([negation(goal)], assumptions)) is None
 
 
 def find_model(conditions: Iterable[Term]) -> Model | None:
@@ -61,8 +94,7 @@ def find_model(conditions: Iterable[Term]) -> Model | None:
 
 
 def can_add(added: Sequence[Term], satisfiable: Iterable[Term]) -> bool:
-    groups = _independent([*added, *satisfiable]) if added else []
-    return all(_solve(group) is not None for group in groups if any(term in group for term in added))
+    return not added or all(_solve(group) is not None for group in _independent(_related(added, satisfiable)))
 
 
 def evaluate(term: Term, model: Model) -> int:
@@ -73,24 +105,33 @@ def evaluate(term: Term, model: Model) -> int:
 
 def contradict_as_integers(conditions: Sequence[Term]) -> bool:
     """True only if the conditions have no model. Fast for sums and comparisons, and blind to most else."""
-    answer, _, cost = _ask(restate(conditions), integers=True)
-    WORK.done += cost
-    return answer == "unsat"
+    return _answer(restate(conditions), integers=True)[0] == "unsat"
 
 
-def _independent(conditions: Sequence[Term]) -> list[list[Term]]:
-    """Groups that share no variable with each other."""
-    groups: list[tuple[frozenset[Term], list[Term]]] = []
-    for condition in dict.fromkeys(conditions):
-        variables, members, apart = condition.variables, [], []
-        for group in groups:
-            if group[0].isdisjoint(condition.variables):
-                apart.append(group)
+def _related(start: Sequence[Term], others: Iterable[Term]) -> list[Term]:
+    """With those of the others that a chain of shared variables leads to."""
+    group = dict.fromkeys(start)
+    variables, pending = set[Term]().union(*(term.variables for term in start)), list(others)
+    while True:
+        apart = []
+        for term in pending:
+            if variables.isdisjoint(term.variables):
+                apart.append(term)
             else:
-                variables |= group[0]
-                members += group[1]
-        groups = [*apart, (variables, [*members, condition])]
-    return [members for _, members in groups]
+                variables |= term.variables
+                group[term] = None
+        if len(apart) == len(pending):
+            return list(group)
+        pending = apart
+
+
+def _independent(conditions: Sequence[Term]) -> Iterator[list[Term]]:
+    """Groups that share no variable with each other."""
+    pending = list(dict.fromkeys(conditions))
+    while pending:
+        yield (group := _related(pending[:1], pending[1:]))
+        members = set(group)
+        pending = [term for term in pending if term not in members]
 
 
 def _solve(conditions: list[Term]) -> Model | None:
@@ -113,8 +154,7 @@ def _solve(conditions: list[Term]) -> Model | None:
             variables.append(term)
             lines.append(f"(declare-const {names[term]} {sort})")
     lines += sorted({f"(assert {names[condition]})" for condition in conditions})
-    answer, values, cost = _ask("".join(lines))
-    WORK.done += cost
+    answer, values = _answer("".join(lines))
     if answer == "unknown":
         raise SolverLimit
     return None if answer == "unsat" else {term: values.get(names[term], 0) for term in variables}

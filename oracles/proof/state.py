@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, IntFlag, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..rules import Rule
 from .terms import FALSE, TRUE, ZERO, Term, all_of, any_of, equal, now, variable
@@ -13,12 +13,15 @@ from .terms import FALSE, TRUE, ZERO, Term, all_of, any_of, equal, now, variable
 # A register's number; a stack slot, as (offset from rsp at entry, size); or a named ghost.
 Place = int | tuple[int, int] | str
 FLAGS = "flags"
+FRESH = "fresh"  # the fact, of an oop, that it was allocated in this epoch
+EPOCH = "epoch"  # the ghost from which a collector's per-epoch state is drawn
 
 
 class Kind(Enum):
     DATA = auto()
     OOP = auto()  # or null
     NARROW = auto()  # its bits are those of the oop that it decodes to
+    UNBASED = auto()  # the same, half decoded: shifted, but without the heap's base
     COLOURED = auto()
     DERIVED = auto()
     ADDRESS = auto()  # a number that a barrier has computed from where objects lie
@@ -28,10 +31,11 @@ class Kind(Enum):
     CALLER_RBP = auto()
     QUEUE_POINTER = auto()  # its type names the queue
     OSR_BUFFER = auto()
+    THREAD = auto()
 
 
 # What a collection makes wrong, unless an oop map lists it.
-MOVABLE = (Kind.OOP, Kind.DERIVED, Kind.NARROW, Kind.COLOURED, Kind.ADDRESS, Kind.OSR_BUFFER)
+MOVABLE = (Kind.OOP, Kind.DERIVED, Kind.NARROW, Kind.UNBASED, Kind.COLOURED, Kind.ADDRESS, Kind.OSR_BUFFER)
 
 
 class Taint(IntFlag):
@@ -46,18 +50,33 @@ class Taint(IntFlag):
 CLEAN = Taint(0)
 
 
+class Metadata(NamedTuple):
+    """Where a number came from, if that is a klass or a handle. Of flags: what an object is if they say "equal"."""
+
+    of: Term | None  # the object whose klass it is
+    type: str | None  # that object's, or that of the slot that the handle points to
+    offset: int = 0  # in the klass, from which it was loaded; 0 for the klass itself
+    is_handle: bool = False
+
+
 class Value(NamedTuple):
     bits: Term  # 64 of them
     kind: Kind = Kind.DATA
     type: str | None = None
-    origin: int = 0  # the pc that made the oop, or that turned the value to junk
+    origin: int = 0  # the pc that made the oop, or that turned the value to junk; negative for an argument
     base: Value | None = None  # of a derived pointer
     source: Term | None = None  # the address that it was loaded from, in this epoch
     of: Term | None = None  # the oop whose forwarding pointer, coloured form or region it is
     taint: Taint = CLEAN
     clean_bytes: int = 0  # of junk whose low end has been overwritten
     intact: int = 64  # how many low bytes of a vector have survived
+    width: int = 8  # how many bytes of a vector were computed
     compared: tuple[Value, Value] | None = None  # for flags, the oops that set them
+    metadata: Metadata | None = None
+    twin: Term | None = None  # the same reference before its barrier, which is null exactly if this is
+    written: frozenset[int] | None = None  # of an object made here: the only reference slots that may not be null
+    # It was loaded early, and is sound only if these oops prove to be good. A Boolean is that, of an earlier epoch.
+    needs: frozenset[Term] = frozenset()
 
     @property
     def is_null(self) -> bool:
@@ -71,6 +90,7 @@ class Value(NamedTuple):
 # Junk that is used breaks a rule, whatever its bits, so one variable serves for all of it.
 JUNK_BITS = variable()
 UNDEFINED = Value(JUNK_BITS, Kind.JUNK, taint=Taint.CLOBBERED)
+THREAD = Value(variable(), Kind.THREAD)
 
 
 def junk(taint: Taint, origin: int = 0) -> Value:
@@ -102,13 +122,24 @@ class Assumptions:
 
 
 class Debt(NamedTuple):
-    """Before the code does anything that Java can see, `excuse` or the fact must hold."""
+    """Before the next safepoint or return, `excuse` or the fact must hold."""
 
     rule: Rule
     what: str
     pc: int
     excuse: Term
     fact: tuple[str, Term]
+    also: Term | None = None  # an address whose card serves as well as the slot's
+
+
+class Event(NamedTuple):
+    """Something that happened to the oop that was made at `origin`, or else the start of an epoch."""
+
+    origin: int
+    pc: int
+    what: str
+    earlier: Event | None
+    epoch: Term | None = None
 
 
 @dataclass(slots=True)
@@ -125,9 +156,12 @@ class State:
     debts: tuple[Debt, ...] = ()
     # Following one path from the entry, to refute. Nothing that could excuse the code may then be dropped.
     exact: bool = False
+    story: Event | None = None  # kept only then
 
     def copy(self) -> State:
-        return State(dict(self.values), dict(self.facts), self.assumptions, self.rsp, self.debts, self.exact)
+        return State(
+            dict(self.values), dict(self.facts), self.assumptions, self.rsp, self.debts, self.exact, self.story
+        )
 
     def assume(self, condition: Term) -> None:
         if condition is not TRUE:
@@ -138,8 +172,9 @@ class State:
             self.facts[predicate, subject] = any_of(self.facts.get((predicate, subject), FALSE), condition)
 
     def recall(self, predicate: str, subject: Term) -> Term:
-        if not self.exact:
-            return self.facts.get((predicate, subject), FALSE)
+        own = self.facts.get((predicate, subject), FALSE)
+        if own is TRUE or not self.exact:
+            return own
         known = ((other, condition) for (name, other), condition in self.facts.items() if name == predicate)
         return any_of(*(all_of(equal(subject, other), condition) for other, condition in known))
 
@@ -153,3 +188,11 @@ class State:
                 self.values[place] = new
             elif value.base and value.base.bits is old.bits:
                 self.values[place] = value._replace(base=new)
+
+    def refine(self, bits: Term, **known: Any) -> None:
+        """The same, for an object in any of its encodings."""
+        for place, value in self.values.items():
+            if value.bits is bits and value.kind in MOVABLE:
+                self.values[place] = value._replace(**known)
+            elif value.base and value.base.bits is bits:
+                self.values[place] = value._replace(base=value.base._replace(**known))

@@ -143,6 +143,13 @@ def low(term: Term, width: int) -> Term:
     return _make(f"(_ extract {width - 1} 0)", width, term)
 
 
+def low_sum(term: Term, width: int, depth: int = 3) -> Term:
+    """The same as `low`, but as a sum of the parts' low bits. That is how `lea` adds ints."""
+    if depth and term.op == "bvadd":
+        return binary("bvadd", *(low_sum(arg, width, depth - 1) for arg in term.args))
+    return low(term, width)
+
+
 def extend(term: Term, width: int = 64, *, sign: bool = False) -> Term:
     if term.width == width:
         return term

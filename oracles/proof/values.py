@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from ...model.nmethod.decode import Mem
-from ...model.nmethod.locations import R15, RSP, XMM_REGISTERS
+from ...model.nmethod.locations import R12, RSP, XMM_REGISTERS
 from . import terms as t
-from .axioms import FRESH
 from .path import OOP_RULES, Path
-from .state import CLEAN, MOVABLE, Kind, Taint, Value, junk
+from .state import CLEAN, FRESH, MOVABLE, Kind, Taint, Value, junk
 from .terms import Term
 
 POINTERS = (Kind.OOP, Kind.DERIVED)
@@ -21,12 +20,23 @@ def data(bits: Term, *inputs: Value) -> Value:
     return result
 
 
+def computed(path: Path, bits: Term, *inputs: Value) -> Value:
+    """The same, but C2 aligns a vector loop by the low bits of one array's address."""
+    pointers = [value for value in inputs if value.kind in MOVABLE]
+    if not (path.nmethod.by_c2 and len(pointers) == 1 and pointers[0].kind is not Kind.COLOURED):
+        return data(bits, *inputs)
+    result = spread_junk(bits, *inputs)
+    return result if result.taint else result._replace(kind=Kind.UNTYPED)
+
+
 def spread_junk(bits: Term, *inputs: Value) -> Value:
-    taint, origin = CLEAN, 0
+    taint, origin, needs = CLEAN, 0, frozenset[Term]()
     for value in inputs:
         if value.kind is Kind.JUNK:
             taint, origin = taint | value.taint & ~Taint.UNHEALED, value.origin
-    return junk(taint, origin) if taint else Value(t.extend(bits))
+        elif value.needs:
+            needs, origin = needs | value.needs, origin or value.origin
+    return junk(taint, origin) if taint else Value(t.extend(bits), origin=origin, needs=needs)
 
 
 def displaced(bits: Term, *parts: Value) -> Value:
@@ -36,43 +46,67 @@ def displaced(bits: Term, *parts: Value) -> Value:
     if plain.kind is Kind.JUNK or len(pointers) > 1:
         return data(bits, *parts)
     if pointers and pointers[0].kind not in POINTERS:
-        return pointers[0]._replace(bits=bits) if pointers[0].kind is Kind.ADDRESS else data(bits, *parts)
+        is_address = pointers[0].kind is Kind.ADDRESS
+        return pointers[0]._replace(bits=bits, needs=plain.needs) if is_address else data(bits, *parts)
     if pointers:
         base = pointers[0].pointee
-        return base if bits is base.bits else Value(bits, Kind.DERIVED, base=base)
-    if queue := next((part for part in parts if part.kind is Kind.QUEUE_POINTER), None):
-        return queue._replace(bits=bits)
-    return Value(bits, Kind.UNTYPED) if any(part.kind is Kind.UNTYPED for part in parts) else plain
+        return base if bits is base.bits else Value(bits, Kind.DERIVED, base=base, needs=plain.needs)
+    # These stay what they are: a queue's pointer, a klass that is being decoded, and a number's region.
+    for part in parts:
+        if part.kind is Kind.QUEUE_POINTER or part.metadata or part.of:
+            return part._replace(bits=bits, needs=plain.needs)
+    return plain._replace(kind=Kind.UNTYPED) if any(part.kind is Kind.UNTYPED for part in parts) else plain
 
 
 def address_of(path: Path, memory: Mem) -> Value:
-    bits, parts = t.constant(0), []
-    for register, scale in ((memory.base, 1), (memory.register_index, memory.scale)):
+    nmethod, index = path.nmethod, memory.register_index
+    if memory.base == R12 and nmethod.heap_base is not None and index is not None:
+        narrow = path.get(index)
+        if memory.scale == 1 << nmethod.narrow_shift > 1 and path.get(R12).bits.value == nmethod.heap_base:
+            narrow = path.promote(narrow, Kind.NARROW) if narrow.kind is Kind.UNTYPED else narrow
+            if narrow.kind is Kind.NARROW:
+                return displaced(t.plus(narrow.bits, memory.displacement), narrow._replace(kind=Kind.OOP))
+    bits, parts = t.ZERO, []
+    for register, scale in ((memory.base, 1), (index, memory.scale)):
         if register is not None:
-            value = Value(t.variable()) if register in (RSP, R15) else path.get(register)
+            value = Value(t.variable()) if register == RSP else path.get(register)
             scaled = t.binary("bvshl", value.bits, t.constant(scale.bit_length() - 1))
             bits = t.binary("bvadd", bits, scaled)
-            parts.append(value if scale == 1 else data(scaled, value))
+            parts.append(value if scale == 1 or value.metadata else data(scaled, value))
     return displaced(t.plus(bits, memory.displacement), *parts)
 
 
-def narrowed(value: Value, size: int) -> Value:
-    if size >= 8 or (value.kind is Kind.JUNK and size > value.clean_bytes):
+def is_unscaled(path: Path) -> bool:
+    """A narrow oop is then the oop itself, and is of the same kind."""
+    return path.nmethod.heap_base == 0 == path.nmethod.narrow_shift
+
+
+def narrowed(path: Path, value: Value, size: int) -> Value:
+    kind = value.kind
+    if size >= 8 or (kind is Kind.JUNK and size > value.clean_bytes):
         return value
-    if value.kind in MOVABLE and value.kind is not Kind.COLOURED:  # whose low bits barriers test
-        return value if (value.kind, size) == (Kind.NARROW, 4) else junk(Taint.UNSURE)
-    return Value(t.extend(t.low(value.bits, 8 * size)), intact=value.intact if value.intact <= size else 64)
+    if size == 4 and (kind is Kind.NARROW or (kind is Kind.OOP and is_unscaled(path))):
+        return value
+    bits = t.extend(t.low(value.bits, 8 * size))
+    if kind in MOVABLE and kind is not Kind.COLOURED:  # whose low bits barriers test
+        return computed(path, bits, value)
+    if kind is Kind.UNTYPED and size == 4 and (bits is value.bits or is_unscaled(path)):
+        return value if bits is value.bits else value._replace(bits=bits, source=None)
+    intact = value.intact if value.intact <= size else 64
+    return Value(
+        bits, origin=value.origin if value.needs else 0, intact=intact, metadata=value.metadata, needs=value.needs
+    )
 
 
 def cut(path: Path, value: Value, size: int) -> Value:
     """Only that many bytes of a vector register are copied or kept."""
-    is_cut = path.nmethod.vector_size and value.kind is Kind.DATA and size < value.intact
-    return value._replace(intact=size) if is_cut else value
+    needed = value.width if path.nmethod.by_c2 else 64 if path.nmethod.vector_size else 0
+    return value._replace(intact=size) if value.kind is Kind.DATA and size < min(value.intact, needed) else value
 
 
-def cut_vectors(path: Path, size: int) -> None:
+def cut_vectors(path: Path, size: int, registers: tuple[int, ...] = XMM_REGISTERS) -> None:
     values = path.state.values
-    for register in values.keys() & XMM_REGISTERS if path.nmethod.vector_size else ():
+    for register in values.keys() & registers:
         values[register] = cut(path, values[register], size)
 
 
@@ -82,9 +116,10 @@ def whole(value: Value, size: int) -> Value:
 
 
 def new_object(path: Path, type_: str | None) -> Value:
-    oop = Value(t.variable(), Kind.OOP, type_, path.pc)
+    oop = Value(t.variable(), Kind.OOP, type_, path.pc, written=frozenset())
     path.axioms.made(path.state, oop)
     path.state.learn(FRESH, oop.bits)
+    path.tell(path.pc, "an object is allocated")
     return oop
 
 

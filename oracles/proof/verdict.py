@@ -19,3 +19,6 @@ class Result(NamedTuple):
     pc: int | None = None
     path: tuple[int, ...] = ()  # of a refutation: the branches from the entry into each join on the way
     exempt: tuple[str, ...] = ()
+    story: tuple[tuple[int, str], ...] = ()  # of a refutation: what happens to the value, by pc
+    # Of a refutation: the entry and each safepoint on the way, with the state that the collector is in after it.
+    phases: tuple[tuple[int, int | None], ...] = ()

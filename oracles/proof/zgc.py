@@ -6,7 +6,7 @@ from types import MappingProxyType
 
 from ..rules import Rule
 from . import terms as t
-from .axioms import KEPT
+from .axioms import KEPT, REFERENT
 from .load_barriers import GOOD, LoadBarrierAxioms
 from .path import Path
 from .state import State, Value
@@ -32,7 +32,9 @@ class ZgcAxioms(LoadBarrierAxioms):
     def slow_path(self, path: Path, routine: str, first: Value, second: Value) -> Value | None:
         if "load_barrier_on_" not in routine:
             return super().slow_path(path, routine, first, second)
-        result = self.healed(path, first, second, is_strong=routine == "load_barrier_on_oop_field_preloaded")
-        if not routine.startswith("weak_"):  # such a barrier keeps nothing alive
+        # A stripped libjvm does not say which barrier it is.
+        is_weak = path.holds(REFERENT, first.bits) is t.TRUE if "_any_" in routine else "_on_oop_" not in routine
+        result = self.healed(path, first, second, is_strong=not is_weak and routine.startswith("load_"))
+        if routine.startswith("load_"):  # the others keep nothing alive
             self.is_strong(path.state, result)
         return result

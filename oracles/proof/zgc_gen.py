@@ -15,11 +15,11 @@ from types import MappingProxyType
 from ...model.nmethod import PRIMITIVES
 from ..rules import Rule
 from . import terms as t
-from .axioms import FRESH, KEPT, Access, chosen_by_epoch
+from .axioms import KEPT, Access, chosen_by_epoch
 from .load_barriers import GOOD, SLOT_GOOD
-from .path import Path
+from .path import LOAD_BARRIER, PREVIOUS_VALUE, STORE_BARRIER, Path
 from .queues import QueueAxioms
-from .state import Kind, State, Value
+from .state import FRESH, Kind, State, Value
 from .terms import Term
 from .zgc import ZgcAxioms
 
@@ -84,6 +84,24 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
         formats = {"load_shift": _shift, "store_good": _store_good, "store_bad": _store_bad}
         return _and(_store_bad(state), 0xFFC0) if format_ == "mark_bad" else formats[format_](state)
 
+    def barriers_of(self, access: str) -> list[str]:
+        return [LOAD_BARRIER if access == "load" else STORE_BARRIER]
+
+    def read_thread(self, path: Path, offset: int, size: int) -> Value | None:
+        if offset == self.fields.get("store_good"):
+            return Value(_store_good(path.state))
+        return super().read_thread(path, offset, size)
+
+    def tests_barrier(self, path: Path, left: Value, right: Value) -> bool:
+        """Whether a slot is null shows whatever its colour."""
+        return left.kind is Kind.COLOURED and right.bits is t.constant(-1 << 16)
+
+    def cas_is_own_work(self, path: Path, access: Access, expected: Value, new: Value, succeeds: Term) -> bool:
+        colours_null = expected.is_null and new.bits is _store_good(path.state)
+        if colours_null:
+            path.state.learn(STORE_GOOD, access.address, succeeds)
+        return colours_null
+
     def load(self, path: Path, access: Access, loaded: Value) -> Value:
         state = path.state
         if loaded.kind is not Kind.OOP:
@@ -105,6 +123,8 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
         state, (value, *others) = path.state, inputs
         if [other.kind for other in others] != [Kind.DATA]:
             return None
+        if value.kind is Kind.UNTYPED and name == "shl" and path.patched:
+            value = path.promote(value)
         if (name, value.kind) == ("shr", Kind.COLOURED) and value.of:
             is_good = t.all_of(path.holds(GOOD, value.bits), t.equal(others[0].bits, _shift(state)))
             computed = Value(value.of if is_good is t.TRUE else result, Kind.OOP, value.type, value.origin)
@@ -140,16 +160,17 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
     def enqueued(self, path: Path, queue: str, entry: list[Value]) -> None:
         slot, previous = entry
         self._hand_over_slot(path, slot)
-        if previous.kind is Kind.COLOURED and previous.source is not None:
+        path.sight(PREVIOUS_VALUE, None, previous)
+        if previous.kind in (Kind.COLOURED, Kind.UNTYPED) and previous.source is not None:
             path.state.learn(COVERED, previous.source, t.equal(slot.bits, previous.source))
 
     def slow_path(self, path: Path, routine: str, first: Value, second: Value) -> Value | None:
-        if routine.startswith("store_barrier_on_oop_field_"):
+        if "store_barrier_on_oop_field_" in routine:
             self.forget_append(path, "store")
             self._hand_over_slot(path, first)
             path.state.learn(COVERED if routine.endswith("without_healing") else STORE_GOOD, first.bits)
             return None
-        if first.kind is Kind.COLOURED and first.source is not None:
+        if first.kind in (Kind.COLOURED, Kind.UNTYPED) and first.source is not None:
             first = first._replace(kind=Kind.OOP)
         elif first.kind is not Kind.JUNK:
             path.require(Rule.BAD_OOP_USED, t.FALSE, "the load barrier is not given what the slot held", first.origin)
@@ -157,9 +178,11 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
 
     def _hand_over_slot(self, path: Path, slot: Value) -> None:
         path.use(slot, "is passed to the store barrier")
+        path.sight(STORE_BARRIER, slot.bits, slot)
         self.require_good(path, slot.pointee, "is the base of the slot to remember")
 
     def _uncoloured(self, path: Path, value: Value, how: str) -> Value:
+        path.use(value, how)
         address = value.of if value.kind is Kind.COLOURED and value.of else t.ZERO
         is_coloured = t.equal(
             value.bits, _coloured(path.state, address) if address is not t.ZERO else _store_good(path.state)

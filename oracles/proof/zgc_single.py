@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from ..rules import Rule
 from . import terms as t
-from .axioms import EPOCH, KEPT, Access
+from .axioms import KEPT, Access
 from .load_barriers import GOOD, SLOT_GOOD
 from .path import Path
-from .state import Debt, Kind, State, Value
+from .state import EPOCH, Debt, Kind, State, Value
 from .terms import Term
 from .zgc import ZgcAxioms
 

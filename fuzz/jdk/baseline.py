@@ -1,0 +1,91 @@
+"""Which barriers two builds of a JDK treat differently, on the same programs with the same flags.
+
+Code addresses and debug positions shift with any change, so accesses are matched by their method and their slot.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..generator.jdk.programs import generate_jdk_program
+from ..proving import Barrier
+from .case import PROVABLE_RULES, JvmCase, Setup
+from .expected import Expected
+from .proofs import Proved, prove_recorded
+from .trial import BATCH, BatchTrial, JdkPlan, Suspicion, Target, bench_for, setups_for, valid_program
+from .workbench import FlagsRefused, Task
+
+_Key = tuple[str, str, str]  # the access, its slot and the barrier
+
+
+class Difference(NamedTuple):
+    origin: str
+    method: str
+    case: JvmCase
+    baseline: list[Barrier]
+    changed: list[Barrier]
+
+
+@dataclass
+class Comparison:
+    """`trial` is of the build under test."""
+
+    trial: BatchTrial = field(default_factory=BatchTrial)
+    differences: list[Difference] = field(default_factory=list)
+
+
+def compare_batch(plan: JdkPlan, baseline: Target, indices: range) -> Comparison:
+    """Only a method's first compilation is compared, as the collector's timing can decide later ones."""
+    target, comparison = plan.targets[0], Comparison()
+    shared = Target(target.jdk, target.collectors, target.refused | baseline.refused)
+    setup = setups_for(plan, shared, indices.start // BATCH, for_probes=False)[0]
+    setup = Setup(setup.collector, tuple(filter(baseline.jdk.has, setup.flags)), 0, PROVABLE_RULES)
+    programs = {f"program {i}": valid_program(generate_jdk_program, f"{plan.seed} {i}") for i in indices}
+    with suppress(FlagsRefused):
+        before, after = (_first_compilations(plan, each, setup, programs) for each in (baseline, target))
+        tally = comparison.trial.tally
+        for (origin, method), proved in after.items():
+            tally.add_proof(proved.proof.results)
+            case = JvmCase(programs[origin].program, setup)
+            for symptom in proved.symptoms():
+                refuted = JvmCase(case.program, setup._replace(proved=(symptom.rule,)))
+                comparison.trial.suspicions.append(Suspicion(0, origin, refuted, symptom))
+            if old := before.get((origin, method)):
+                tally.counts.update(nmethods=1, barriers_compared=len(proved.proof.barriers))
+                comparison.differences += (Difference(origin, method, case, *pair) for pair in _differing(old, proved))
+        tally.counts["programs"] += len(programs)
+    return comparison
+
+
+def _first_compilations(
+    plan: JdkPlan, target: Target, setup: Setup, programs: dict[str, Expected]
+) -> dict[tuple[str, str], Proved]:
+    bench, first = bench_for(target.jdk, plan.scratch), dict[tuple[str, str], Proved]()
+    with bench.compiled(list(programs.values()), setup) as compiled:
+        origins = dict(zip(compiled.programs, programs, strict=True))
+        launch = bench.launch(compiled, list(origins), setup, Task.TEST, len(origins), recorded=origins)
+        for proved in prove_recorded(launch.recordings, PROVABLE_RULES, barriers=True):
+            bci = proved.printed.osr_bci
+            first.setdefault(
+                (origins[proved.program], proved.method + ("" if bci is None else f" (OSR at {bci})")), proved
+            )
+    return first
+
+
+def _differing(old: Proved, new: Proved) -> Iterator[tuple[list[Barrier], list[Barrier]]]:
+    sides = _by_slot(old), _by_slot(new)
+    for key in sorted(sides[0].keys() | sides[1].keys()):
+        before, after = (sorted(barrier.kept for barrier in side[key]) for side in sides)
+        if before != after:
+            yield sides[0][key], sides[1][key]
+
+
+def _by_slot(proved: Proved) -> defaultdict[_Key, list[Barrier]]:
+    groups = defaultdict[_Key, list[Barrier]](list)
+    for barrier in proved.proof.barriers:
+        groups[barrier.access, barrier.slot, barrier.barrier].append(barrier)
+    return groups

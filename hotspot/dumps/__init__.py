@@ -1,0 +1,1 @@
+"""From the machine code that HotSpot prints to NMethod."""

@@ -1,0 +1,185 @@
+"""Splits what HotSpot prints of its code, on standard output, in a LogFile or in an hs_err log, into nmethods."""
+
+from __future__ import annotations
+
+import html
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from ...model.ir.syntax import TextError
+from ..descriptors import class_name, signature_of
+from .comments import Comments
+from .printed import EdgeTables, Printed
+from .reassembly import reassemble
+
+MAX_CODE_BYTES = 4 << 20
+_HEADER = re.compile(
+    r"Compiled method \((?P<compiler>[\w/]+)\)\s+\d+\s+(?P<id>\d{1,9})\s[%s!bn\s]*?(?:[\d-]\s+)?(?P<name>\S+::\S+)"
+    r"(?:\s+@\s+(?P<bci>\d{1,9}))?"
+)
+_SECTION = re.compile(r"([a-z]+(?:\s[a-z]+)*)\s+\[0x([0-9a-f]{1,16}),0x([0-9a-f]{1,16})\]", re.IGNORECASE)
+_METHOD = re.compile(r"#\s+\{method\}\s+\S+\s+'[^']*'\s+'(\([^']+)'\s+in\s+'([^']+)'")
+_ADDRESSED = re.compile(r"0x([0-9a-f]{1,16}):\s*([^;]*)(?:;(.*))?", re.IGNORECASE)
+_HEX = re.compile(r"(?:(?:[0-9a-f]{2})+(?:[|\s]+|$))*", re.IGNORECASE)
+_CONSTANT = re.compile(r"0x([0-9a-f]{1,16}):\s+0x[0-9a-f]{8}\s+0x([0-9a-f]{16})", re.IGNORECASE)
+_NULL_CHECK = re.compile(r"<\s*0x([0-9a-f]{1,16}),\s*0x([0-9a-f]{1,16})\s*>", re.IGNORECASE)
+_CATCH = re.compile(r"catch_pco\s+=\s+(\d{1,9})|bci\s+-?\d+\s+at scope depth\s+\d+\s+->\s+pco\s+(\d{1,9})")
+_OTHER_PLATFORM = re.compile(
+    r"^(?:# Java VM:|OpenJDK |Java HotSpot).* ((?:linux|bsd|aix)-(?!amd64)[a-z0-9]{3,10}|windows-[a-z0-9]{3,10})\b"
+    r"|^#\s+(?:this|parm\d+):\s+c_rarg"
+)
+_COMPILERS = {"c1": "C1", "n/a": "a native wrapper", "jvmci": "JVMCI"}
+_OPENINGS, _CLOSINGS = ("[MachCode]", "[Disassembly]"), ("[/MachCode]", "[/Disassembly]")
+_LOG_TAGS = ("<writer ", "<print_nmethod", "<nmethod", "<task", "<make_not", "<uncommon_trap")
+
+
+class DumpReader:
+    """Takes a line at a time, so that it can follow a file that is still being written."""
+
+    def __init__(self) -> None:
+        self.skipped: Counter[str] = Counter()  # by compiler or platform
+        self.platform: str | None = None  # if it is one whose code we cannot read
+        self._number = 0
+        self._reading: _Listing | None = None
+        self._finished: Printed | None = None  # a debug build goes on to print its tables
+        self._catch = 0
+        self._handlers: dict[int, list[int]] | None = None
+        self._null_checks: dict[int, int] | None = None
+
+    def read(self, raw: str) -> Printed | None:
+        """Returns an nmethod when there is no more to learn of it."""
+        self._number += 1
+        line = raw.strip()
+        if not line or line.startswith(_LOG_TAGS):
+            return None
+        if "&" in line:
+            line = html.unescape(line)  # a LogFile is XML
+        if line[0] == "C" and (header := _HEADER.match(line)):
+            return self._begin(header)
+        if ("JRE" in line or "Java VM:" in line or "c_rarg" in line) and (platform := _OTHER_PLATFORM.search(line)):
+            self.platform = platform[1] or "another CPU"
+            self.skipped[self.platform] += self._reading is not None
+            self._reading = None
+        elif self._reading and line in _CLOSINGS:
+            listing, self._reading = self._reading, None
+            self._finished = listing.finish(self._number)
+        elif self._reading:
+            self._reading.read(self._number, line)
+        elif self._finished:
+            return self._read_tables(self._finished, line)
+        return None
+
+    def end(self) -> Printed | None:
+        if self._reading and self._reading.has_begun:
+            name, self._reading = self._reading.printed.name, None
+            raise TextError(self._number, f"the code of {name} is cut short")
+        return self._release()
+
+    def drop_current(self) -> None:
+        self._reading = None
+
+    def _begin(self, header: re.Match[str]) -> Printed | None:
+        finished, self._reading = self.end(), None
+        if header["compiler"].lower() == "c2" and not self.platform:
+            name = "".join(filter(str.isprintable, header["name"]))
+            bci = int(header["bci"]) if header["bci"] else None
+            self._reading = _Listing(Printed(name, self._number, int(header["id"]), bci))
+        else:
+            self.skipped[self.platform or _COMPILERS.get(header["compiler"].lower(), "another compiler")] += 1
+        return finished
+
+    def _release(self) -> Printed | None:
+        printed, handlers, null_checks = self._finished, self._handlers, self._null_checks
+        self._finished = self._handlers = self._null_checks = None
+        if printed and handlers is not None and null_checks is not None:
+            printed.edges = EdgeTables(null_checks, handlers)
+        return printed
+
+    def _read_tables(self, printed: Printed, line: str) -> Printed | None:
+        if line.startswith("ExceptionHandlerTable"):
+            self._handlers = {}
+        elif line.startswith("ImplicitExceptionTable"):
+            self._null_checks = {}
+        elif self._null_checks is not None and line[0] == "<" and (pairs := _NULL_CHECK.findall(line)):
+            self._null_checks |= {int(pc, 16): int(onward, 16) for pc, onward in pairs}
+        elif self._handlers is not None and (entry := _CATCH.match(line)):
+            self._catch = printed.start + int(entry[1]) if entry[1] else self._catch
+            self._handlers.setdefault(self._catch, []).extend([printed.start + int(entry[2])] if entry[2] else [])
+        return self._release() if line == "</print_nmethod>" else None
+
+
+def read_printed(lines: Iterable[str], reader: DumpReader | None = None) -> Iterator[Printed]:
+    """Yields the C2 nmethods one at a time, and passes over all other text."""
+    reader = reader or DumpReader()
+    yield from filter(None, map(reader.read, lines))
+    yield from filter(None, [reader.end()])
+
+
+class _Listing:
+    def __init__(self, printed: Printed) -> None:
+        self.printed, self.comments = printed, Comments(printed)
+        self.code = bytearray()
+        self.texts: list[str] = []  # of hsdis's instructions, if it shows no bytes
+        self.opening: str | None = None
+        self.has_receiver = self.is_at_entry = False
+
+    @property
+    def has_begun(self) -> bool:
+        return self.opening is not None
+
+    def read(self, number: int, line: str) -> None:
+        printed = self.printed
+        if line in _OPENINGS:
+            self.opening = line
+        elif not self.opening:
+            self._read_heading(number, line)
+        elif line[0] == ";":
+            self.comments.read(number, line[1:].lstrip())
+        elif addressed := _ADDRESSED.match(line):
+            self.comments.step = address = int(addressed[1], 16)
+            if addressed[2] and printed.start <= address < printed.end:
+                self._read_code(number, address, addressed[2].strip())
+            if addressed[3]:
+                self.comments.read(number, addressed[3].lstrip())
+        elif line in ("[Entry Point]", "[Instructions begin]"):  # only a method with a receiver starts with a check
+            self.has_receiver = True
+        elif line == "[Verified Entry Point]":
+            self.is_at_entry = True
+        elif method := _METHOD.match(line):
+            printed.signature = signature_of(method[1], class_name(method[2]) if self.has_receiver else None)
+
+    def _read_heading(self, number: int, line: str) -> None:
+        printed = self.printed
+        if section := _SECTION.match(line):
+            printed.sections[" ".join(section[1].lower().split())] = int(section[2], 16), int(section[3], 16)
+            if printed.end - printed.start > MAX_CODE_BYTES:
+                raise TextError(number, f"an nmethod may have at most {MAX_CODE_BYTES >> 20} MiB of code")
+        elif (constant := _CONSTANT.match(line)) and printed.start <= int(constant[2], 16) < printed.end:
+            printed.constants[int(constant[1], 16)] = int(constant[2], 16)
+
+    def _read_code(self, number: int, address: int, text: str) -> None:
+        printed = self.printed
+        if self.is_at_entry:
+            printed.entry, self.is_at_entry = address, False
+        hexadecimal = _HEX.match(text)
+        digits = hexadecimal[0] if hexadecimal else ""
+        if self.opening == "[Disassembly]":
+            printed.steps.append(address)
+            self.texts.append(text[len(digits) :])
+            if not digits:
+                return
+        elif digits != text:
+            return  # other output has cut in, and the next line will show a gap
+        if address != printed.start + len(self.code):
+            raise TextError(number, f"the code of {printed.name} has a gap: has other output cut into it?")
+        self.code += bytes.fromhex(digits.replace("|", " "))
+
+    def finish(self, number: int) -> Printed | None:
+        printed = self.printed
+        if printed.steps and not self.code:
+            self.code += reassemble(printed, self.texts)
+        if not 0 < printed.end - printed.start <= len(self.code):
+            raise TextError(number, f"the code of {printed.name} is cut short")
+        printed.code = bytes(self.code[: printed.end - printed.start])
+        return printed

@@ -1,0 +1,77 @@
+"""Klasses and handles, and the types that they give to objects.
+
+The code is type-safe, so a class check is believed: if what was loaded from an object's klass equals a known klass,
+the object is of that class. How the klass is decoded on the way is not checked.
+"""
+
+from __future__ import annotations
+
+from ...model.nmethod.decode import Mem
+from . import terms as t
+from .path import Path
+from .state import Kind, Metadata, Value
+from .values import address_of, untyped
+
+CLASS = "java.lang.Class"
+_COMPACT_SHIFT = 42  # of the klass in a compact header
+
+
+def _metadata_of(path: Path, value: Value) -> Metadata | None:
+    klass = path.axioms.klasses.numbered(value.bits.value) if value.kind is Kind.DATA else None
+    return Metadata(None, klass.name) if klass else value.metadata
+
+
+def load_native(path: Path, memory: Mem, plain: Value) -> Value:
+    """From outside the heap."""
+    nmethod, address = path.nmethod, address_of(path, memory)
+    is_native = address.kind in (Kind.DATA, Kind.THREAD) and nmethod.klasses
+    klass = address.metadata or (None if memory.base is None else _metadata_of(path, path.get(memory.base)))
+    if memory.size != 8:
+        # It may be a narrow oop, in an object that we took for a number.
+        is_hidden = memory.size == nmethod.oop_size and address.kind is Kind.UNTYPED
+        if is_hidden:
+            path.axioms.received(path.state, plain := plain._replace(kind=Kind.UNTYPED))
+        return plain
+    if not is_native:
+        return untyped(path)
+    if not nmethod.by_c2:
+        return plain
+    if klass is None or klass.is_handle:
+        # It may be a handle that we do not know for one, or what such a handle holds.
+        return path.fresh(None, primitive=memory.displacement not in (0, nmethod.header.mirror_offset))
+    if memory.displacement == nmethod.header.mirror_offset:
+        return plain._replace(metadata=Metadata(None, CLASS, is_handle=True))
+    is_direct = not klass.offset and memory.register_index is None
+    return plain._replace(
+        metadata=klass._replace(offset=memory.displacement) if is_direct else Metadata(None, None, -1)
+    )
+
+
+def class_check(path: Path, left: Value, right: Value) -> Metadata | None:
+    """What an object is, if these two are equal."""
+    for loaded, other in ((left.metadata, right), (right.metadata, left)):
+        klass = path.axioms.klasses.numbered(other.bits.value) if loaded and loaded.of else None
+        if loaded and klass and loaded.offset in (0, klass.check_offset):
+            return Metadata(loaded.of, klass.name)
+    return None
+
+
+def pass_class_check(path: Path, check: Metadata) -> None:
+    pointees = (value.pointee for value in path.state.values.values())
+    oop = next((pointee for pointee in pointees if pointee.bits is check.of), None)
+    if oop and not path.axioms.klasses.is_subtype(oop.type, check.type):
+        path.state.refine(oop.bits, type=check.type)
+
+
+def learn_klass(path: Path, oop: Value, header: Value) -> None:
+    """The header is stored in a new object."""
+    number = header.bits.value
+    if number and not path.nmethod.header.klass_offset:
+        header = Value(t.constant(number >> _COMPACT_SHIFT))
+    if (klass := _metadata_of(path, header)) and klass.type:
+        path.state.refine(oop.bits, type=klass.type)
+
+
+def type_made_from(path: Path, klass: Value) -> str | None:
+    metadata = _metadata_of(path, klass)
+    return metadata.type if metadata and not metadata.offset else None

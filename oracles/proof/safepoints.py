@@ -1,0 +1,131 @@
+"""Any number of collections may pass at a safepoint. What the map lists is updated, and any other pointer is stale."""
+
+from __future__ import annotations
+
+from ...model.nmethod import VECTOR_SIZES, OopMap
+from ...model.nmethod.locations import R15, STACK, Location, location_name
+from ..rules import Rule
+from . import slot_memory
+from . import terms as t
+from .axioms import DISARMED, SlotMemory
+from .operands import UNKNOWN_FRAME, read_location
+from .path import Path, Unsupported
+from .state import MOVABLE, Kind, Place, Taint, Value
+from .terms import Term
+from .values import displaced, is_unscaled, whole
+
+SAVED_RBP = (-8, 8)
+
+
+def _place(path: Path, location: Location, size: int = 8) -> Place:
+    if location < STACK:
+        return location
+    offset = path.state.rsp + location - STACK
+    return (offset, size) if (offset, size) in path.state.values else (offset, max(size, 8))
+
+
+def safepoint(path: Path, pc: int) -> None:
+    state, nmethod = path.state, path.nmethod
+    is_walkable = path.get(SAVED_RBP).kind is Kind.CALLER_RBP and path.get(R15).kind is Kind.THREAD
+    if state.rsp != 8 - nmethod.frame_size or not is_walkable:
+        raise Unsupported("the frame cannot be walked at a safepoint")
+    path.settle_debts()
+    path.require(Rule.ENTRY_BARRIER, path.holds(DISARMED, t.ZERO), "a safepoint comes before the entry barrier")
+    roots = _Roots(path, nmethod.oop_maps[pc])
+    slots = slot_memory.after_safepoint(path, roots.moved) if path.axioms.slot_memory is SlotMemory.ALWAYS else {}
+    for place, value in list(state.values.items()):
+        if isinstance(place, str):
+            if place != UNKNOWN_FRAME:
+                del state.values[place]
+        elif place in roots.updated or place == SAVED_RBP:
+            continue
+        elif value.kind in MOVABLE or value.kind is Kind.CALLER_RBP:
+            origin = value.pointee.origin or path.pc
+            if state.exact:
+                path.tell(origin, f"at this safepoint, the oop map leaves out {_name(path, place)}")
+            state.values[place] = Value(value.pointee.bits, Kind.JUNK, origin=origin, taint=Taint.STALE)
+        elif value.kind is Kind.POLLING_PAGE:
+            state.values[place] = Value(value.bits)  # a later request to stop would not show in it
+        elif value.source or value.of or value.metadata or value.needs:
+            state.values[place] = roots.carried_over(value)
+    state.values |= roots.updated | slots
+    path.begin_epoch()
+    state.facts = roots.facts | {(DISARMED, t.ZERO): t.TRUE}
+    if scope := nmethod.scopes.get(pc):
+        for local, location in scope.located():
+            size = VECTOR_SIZES.get(local.type, 8)
+            value = whole(path.get(_place(path, location, size)), size)
+            path.use(value, f"is '{local.name}' in the deoptimization state")
+
+
+def _name(path: Path, place: int | tuple[int, int]) -> str:
+    return location_name(place if isinstance(place, int) else STACK + max(0, place[0] - path.state.rsp))
+
+
+class _Roots:
+    def __init__(self, path: Path, oop_map: OopMap) -> None:
+        self.path = path
+        self.moved: dict[Term, Value] = {}
+        self.updated: dict[Place, Value] = {}
+        self.facts: dict[tuple[str, Term], Term] = {}
+        for location in oop_map.oops:
+            self._update(location, Kind.OOP, 8)
+        for location in oop_map.narrow:
+            self._update(location, Kind.OOP if is_unscaled(path) else Kind.NARROW, 4)
+        for place, oop in self.updated.items():
+            if (twin := path.get(place).twin) in self.moved:
+                self.updated[place] = oop._replace(twin=self.moved[twin].bits)
+        for location, base in oop_map.derived:
+            self._update_derived(location, base)
+
+    def carried_over(self, number: Value) -> Value:
+        """What was known of it in the old epoch, in the terms of the new one."""
+        path, metadata = self.path, number.metadata
+        if metadata and metadata.of:
+            oop = self.moved.get(metadata.of)
+            metadata = metadata._replace(of=oop and oop.bits)
+        needs = frozenset(path.axioms.meets(path.state, need) for need in number.needs) - {t.TRUE}
+        return number._replace(source=None, of=None, metadata=metadata, needs=needs)
+
+    def _read(self, location: Location, size: int) -> tuple[Place, Value]:
+        path = self.path
+        if location >= STACK and _place(path, location, size) not in path.state.values:
+            read_location(path, location, size)  # which gives a value to a slot of an unknown frame
+        place = _place(path, location, size)
+        return place, path.get(place)
+
+    def _update(self, location: Location, kind: Kind, size: int) -> None:
+        path, how = self.path, f"is in the oop map, at {location_name(location)}"
+        place, value = self._read(location, size)
+        if value.taint & (Taint.CLOBBERED | Taint.STALE):
+            path.require(Rule.BAD_OOP_AT_SAFEPOINT, t.is_zero(value.bits), f"junk {how}", value.origin)
+        if kind is Kind.NARROW and value.kind in (Kind.NARROW, Kind.OOP):  # a wide oop there is no narrow one
+            value = value._replace(kind=Kind.OOP if value.kind is kind else Kind.DATA)
+        elif value.kind is Kind.UNTYPED:
+            value = path.promote(value, kind)._replace(kind=Kind.OOP)
+        oop = path.use_as_oop(value, Rule.BAD_OOP_AT_SAFEPOINT, how)
+        if oop is None:
+            return
+        if oop.bits not in self.moved:
+            bits = oop.bits if oop.bits in path.axioms.constant_bits else t.variable()
+            new = Value(bits, Kind.OOP, oop.type, oop.origin, written=oop.written)
+            path.keep_nullness(oop, new)
+            self.facts |= {(name, new.bits): when for name, when in path.axioms.survivor_facts(path, oop).items()}
+            self.moved[oop.bits] = new
+            path.tell(oop.origin, f"at this safepoint it {how}")
+        self.updated[place] = self.moved[oop.bits]._replace(kind=kind)
+
+    def _update_derived(self, location: Location, base_location: Location) -> None:
+        path = self.path
+        (place, derived), (base_place, base) = self._read(location, 8), self._read(base_location, 8)
+        path.use(derived, "is in the oop map")
+        if derived.kind is Kind.UNTYPED or base.is_null:
+            return
+        new = self.updated.get(base_place)
+        if derived.kind is not Kind.JUNK:
+            belongs = t.equal(derived.pointee.bits, base.bits) if new else t.FALSE
+            path.require(Rule.STALE_OOP, belongs, "a derived pointer is listed with the wrong base", base.origin)
+        if new:
+            offset = t.difference(derived.bits, base.bits)
+            distance = t.binary("bvsub", derived.bits, base.bits) if offset is None else t.constant(offset)
+            self.updated[place] = displaced(t.binary("bvadd", new.bits, distance), new)
