@@ -16,3 +16,7 @@ class Rule(StrEnum):
     CLOBBERED_REGISTER = "clobbered-register"
     ENTRY_BARRIER = "entry-barrier"
     POLL_DISTANCE = "poll-distance"
+
+    @property
+    def is_provable(self) -> bool:
+        return self not in (Rule.WRONG_RESULT, Rule.CRASH)

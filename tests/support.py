@@ -1,12 +1,12 @@
 """Shorthand for building and changing small nmethods."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from oopsieve import corpus
 from oopsieve.fuzz.case_reader import parse_case
 from oopsieve.fuzz.cli.commands import app
 from oopsieve.fuzz.harness import Harness
+from oopsieve.fuzz.mutation.edits import bytes_of, inverted, patched  # noqa: F401
 from oopsieve.fuzz.proving import prove_nmethod
 from oopsieve.fuzz.replay import replay
 from oopsieve.fuzz.tally import Tally
@@ -61,23 +61,6 @@ def instructions(nmethod):
 def find(nmethod, text, after=0):
     """The first instruction that starts with this text."""
     return next(i for i in instructions(nmethod) if i.pc > after and i.text.startswith(text))
-
-
-def patched(nmethod, instruction, code=b""):
-    """Puts other bytes in an instruction's place, padded with NOPs."""
-    start, end = instruction.pc - nmethod.base, instruction.end - nmethod.base
-    assert len(code) <= end - start
-    return replace(nmethod, code=nmethod.code[:start] + code.ljust(end - start, b"\x90") + nmethod.code[end:])
-
-
-def bytes_of(nmethod, instruction):
-    return nmethod.code[instruction.pc - nmethod.base : instruction.end - nmethod.base]
-
-
-def inverted(nmethod, branch):
-    code = bytearray(bytes_of(nmethod, branch))
-    code[code[0] == 0x0F] ^= 1
-    return patched(nmethod, branch, bytes(code))
 
 
 def rules_with(verdict, nmethod):

@@ -11,7 +11,7 @@ from ...oracles.rules import Rule
 
 COLLECTIONS = 6
 JVM_RULES = (Rule.WRONG_RESULT, Rule.CRASH, Rule.POLL_DISTANCE)
-PROVABLE_RULES = tuple(rule for rule in Rule if rule not in (Rule.WRONG_RESULT, Rule.CRASH))
+PROVABLE_RULES = tuple(rule for rule in Rule if rule.is_provable)
 
 
 class Setup(NamedTuple):

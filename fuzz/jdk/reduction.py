@@ -22,7 +22,7 @@ from .symptom import HANG, Symptom
 from .traits import WIDE_RANGE, probe_values, traits_of
 from .workbench import PATIENCE, Compiled, FlagsRefused, Task, Workbench
 
-MAX_TESTS, MAX_TESTS_OF_A_HANG = 250, 40
+MAX_TESTS, MAX_TESTS_OF_A_REFUTATION, MAX_TESTS_OF_A_HANG = 250, 100, 40
 HANG_PATIENCE = 4.0
 WIDTH = 12
 _DEFAULT_COLLECTOR = "g1"
@@ -137,7 +137,8 @@ class _Judge:
 def reduce_on_jdk(bench: Workbench, case: JvmCase, symptom: Symptom) -> list[JvmCase]:
     """Each step of the way, from the case itself on. A step may have failed only in the company of other programs."""
     judge, is_hang = _Judge(bench, case, symptom), symptom.cause == HANG
-    tests = max(10, (MAX_TESTS_OF_A_HANG if is_hang else MAX_TESTS) // case.attempts)
+    most = MAX_TESTS_OF_A_HANG if is_hang else MAX_TESTS_OF_A_REFUTATION if symptom.is_refutation else MAX_TESTS
+    tests = max(10, most // case.attempts)
     search = Search(format_jvm_case, _size, judge.first_failing, tests, WIDTH)
     smallest = search.shrink(case, _PASSES)
     search.tests_left = 4

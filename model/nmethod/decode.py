@@ -88,6 +88,14 @@ def decode(code: bytes, base: int, starting: str = "") -> dict[int, Instruction]
     return instructions
 
 
+def field_offsets(encoded: bytes) -> tuple[int, int, int]:
+    """Where one instruction has its ModRM byte, its displacement and its immediate; 0 for each that it lacks."""
+    detailed = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
+    detailed.detail = True
+    instruction = next(detailed.disasm(encoded, 0))
+    return instruction.modrm_offset, instruction.disp_offset, instruction.imm_offset
+
+
 def instruction_starts(code: bytes, base: int, most: int) -> list[int]:
     return [decoded[0] for decoded in _DECODER.disasm_lite(code, base, most)]
 

@@ -10,7 +10,7 @@ from .axioms import Access
 from .klasses import OBJECT
 from .metadata import learn_klass, load_native
 from .path import OOP_RULES, Path, Unsupported
-from .state import FRESH, Kind, Metadata, Taint, Value, junk
+from .state import FRESH, MOVABLE, Kind, Metadata, Taint, Value, junk
 from .terms import Term
 from .values import POINTERS, address_of, is_unscaled
 
@@ -24,6 +24,8 @@ def heap_access(path: Path, memory: Mem) -> Access | None:
     path.use(address, "is used as an address")
     if address.metadata and address.metadata.is_handle and not memory.displacement and memory.size == 8:
         return Access(Value(address.bits), address.bits, 0, address.metadata.type, 8)
+    if address.kind in MOVABLE and address.kind not in POINTERS:
+        path.use(junk(Taint.UNSURE), "is used as an address")
     if address.kind not in POINTERS:
         # Where every field has a type, a mere number is no oop, and what it points to holds none.
         if address.kind is not Kind.JUNK and not (address.kind in (Kind.DATA, Kind.THREAD) and nmethod.klasses):

@@ -15,7 +15,7 @@ from .comparisons import Sized, bits_of, compare, compare_exchange, conditional_
 from .heap import heap_access, load, store
 from .operands import move_stack_pointer, read, write
 from .path import Path, Unsupported
-from .state import FLAGS, MOVABLE, Kind, Value
+from .state import FLAGS, MOVABLE, Kind, Taint, Value
 from .terms import Term
 from .values import POINTERS, address_of, computed, data, displaced, spread_junk, untyped
 from .vector_instructions import vector_meaning
@@ -118,6 +118,10 @@ def _flags_of_recoding(path: Path, name: str, oop: Value) -> Value:
 def _shifted(path: Path, name: str, values: list[Value], result: Value) -> Value:
     """A klass is still one when it is decoded, and so is an oop that we do not know for one."""
     value = values[0]
+    if name == "shl" and value.kind is Kind.NARROW and result.taint == Taint.UNSURE and values[1].bits.value:
+        return Value(
+            t.binary("bvshl", value.bits, values[1].bits), Kind.ADDRESS, origin=value.origin
+        )  # decoded wrongly
     if name not in ("shl", "shr") or result.taint:
         return result
     if value.kind is Kind.UNTYPED and values[1].bits.value == path.nmethod.narrow_shift != 0:

@@ -15,11 +15,12 @@ from .invariants import Proposal
 from .loop_bounds import LoopBounds, stride_of
 from .refutation import MAX_EFFORT, Edges, PathSearch
 from .solver import entails, evaluate, find_model
-from .state import Kind, State, Value
+from .state import UNDEFINED, Kind, State, Value
 from .terms import Term
 from .verdict import Result, Verdict
 
 MAX_CYCLES, MAX_SAMPLES, MAX_CYCLE_STEPS = 3, 8, 2000
+_OSR_START = 1 << 17  # The interpreter does not count far, so a counter that it hands over is taken to be less.
 MAX_UNROLLED = 32  # the greatest budget for which trips are also followed one by one
 
 
@@ -147,6 +148,12 @@ def _repeats(search: PathSearch, cycle: Edges, budget: int, entry: State) -> str
             gone = t.binary("bvmul", t.extend(trip, width), t.constant(stride, width))
             at_trip[before] = t.extend(t.binary("bvadd", t.low(first, width), gone))
             counters[before] = t.low(first, width), stride
+    # A number that is computed from those lags one trip behind them.
+    before_trip = {before: t.substitute(now, {trip: t.plus(trip, -1)}) for before, now in at_trip.items()}
+    for place, before in numbers.items():
+        later = after.values.get(place, UNDEFINED)
+        if before not in at_trip and later.kind is Kind.DATA and later.bits.variables <= before_trip.keys():
+            at_trip[before] = t.choice(t.is_zero(trip), entry.values[place].bits, t.substitute(later.bits, before_trip))
     tests = list(islice(after.assumptions, after.assumptions.depth - entry.assumptions.depth))
     tested = frozenset().union(*(test.variables for test in tests))
     if not tested.isdisjoint(set(numbers.values()) - at_trip.keys()):
@@ -166,6 +173,11 @@ def _repeats(search: PathSearch, cycle: Edges, budget: int, entry: State) -> str
         return t.substitute(test, {trip: t.constant(number, 32)})
 
     conditions = [*entry.assumptions, *(on(0, test) for test in tests), on(budget - 1, repeated)]
+    if nmethod.is_osr and nmethod.by_c2:
+        conditions += (
+            t.less(t.plus(first, _OSR_START), t.constant(2 * _OSR_START, first.width), sign=False)
+            for first, _ in counted
+        )
     for _ in range(MAX_SAMPLES):
         model = find_model(conditions)
         if model is None:

@@ -1,0 +1,1 @@
+"""Breaks machine code on purpose, to see whether the prover notices."""

@@ -1,0 +1,131 @@
+"""Chooses, without the prover, the barriers and oop map entries of C2's code that are surely needed.
+
+A barrier is known by its test. It counts as needed if its slot is not touched earlier in the code, no object is
+allocated there, and, for a load, the straight path onward uses the oop. So does an entry that this path uses.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...model.nmethod import ALLOCATIONS, NMethod, Routine
+from ...model.nmethod.decode import Imm, Instruction, Mem, Operand, Reg
+from ...model.nmethod.flow import Flow
+from ...model.nmethod.locations import R15, RSP, STACK, Location
+from .edits import inverted, patched, without_entry
+
+_LOOK_AHEAD = 60  # instructions
+_KEEPING = ("shl", "shr", "add", "or")  # these decode, colour or displace an oop
+_READING = ("cmp", "test", "push", "nop")
+
+
+def _location(operand: Operand) -> Location | None:
+    if isinstance(operand, Mem):
+        return STACK + operand.displacement if operand.base == RSP else None
+    return operand.number if isinstance(operand, Reg) else None
+
+
+class Sites:
+    def __init__(self, nmethod: NMethod) -> None:
+        self.nmethod, self.flow = nmethod, Flow(nmethod)
+        self.code = [self.flow.instructions[pc] for pc in sorted(self.flow.predecessors)]
+
+    def mutants(self) -> Iterator[tuple[str, int, NMethod]]:
+        """Each with its kind and its pc."""
+        nmethod = self.nmethod
+        allocates = any(self.flow.routine(each) in ALLOCATIONS for each in self.code)
+        for index, branch in enumerate(self.code) if not allocates else ():
+            if branch.mnemonic in ("jne", "ja") and (kind := self._needed_barrier(index)):
+                yield kind, branch.pc, patched(nmethod, branch)
+                yield kind, branch.pc, inverted(nmethod, branch)
+        for each in self.code:
+            pc = each.pc if each.pc in nmethod.polls else each.end if each.mnemonic == "call" else 0
+            if pc in nmethod.oop_maps and self.flow.routine(each) not in (Routine.UNCOMMON_TRAP, Routine.RETHROW):
+                oops, derived, narrow = nmethod.oop_maps[pc]
+                for location in (*oops, *narrow, *(at for at, _ in derived)):
+                    if self._is_used(each.end, location):
+                        yield "oop map entry", pc, without_entry(nmethod, pc, location)
+
+    def _needed_barrier(self, index: int) -> str | None:
+        test, branch = self.code[index - 1], self.code[index]
+        fields = {offset: name for name, offset in self.nmethod.thread.gc.items()}
+        match test.mnemonic, test.operands:
+            case "test", (Mem(8, base, _, _, offset), Reg(register)) if (base, fields.get(offset)) == (R15, "bad_mask"):
+                return self._load_barrier(index, register)
+            case "shr", (Reg(register), _) if branch.mnemonic == "ja" and self._is_patched(test):
+                return self._load_barrier(index, register)
+            case "test" | "cmp", (Mem(1, base, _, _, offset), Imm(mask)) if base == R15 and offset in fields:
+                if fields[offset] == "gc_state" and mask == 1:
+                    return self._load_barrier(index, self._tested_for_cset(branch))
+                return self._store_barrier(index, index) if mask in (0, 2) else None
+            case "test", (Mem(4), Imm()) if self._is_patched(test):
+                return self._store_barrier(index - 1, index)
+            case "cmp", (Mem(1, _, None, _, 0), Imm(card)) if card == self.nmethod.gc_constants.get("young_card"):
+                return "store barrier" if self._follows_card_shift(index) else None
+        return None
+
+    def _is_patched(self, instruction: Instruction) -> bool:
+        return not self.nmethod.barrier_relocations.keys().isdisjoint(range(instruction.pc, instruction.end))
+
+    def _follows_card_shift(self, index: int) -> bool:
+        return any(
+            each.mnemonic == "shr" and each.text.endswith(", 9") for each in self.code[max(0, index - 8) : index]
+        )
+
+    def _tested_for_cset(self, branch: Instruction) -> Location | None:
+        """The slow path starts by copying the oop, to shift it."""
+        first = self.flow.instructions.get(branch.target or 0)
+        second = first and self.flow.instructions.get(first.end)
+        if first and second and (first.mnemonic, second.mnemonic) == ("mov", "shr") and first.operands:
+            return _location(first.operands[1])
+        return None
+
+    def _slot_of(self, instruction: Instruction) -> Mem | None:
+        slots = (operand for operand in instruction.operands or () if isinstance(operand, Mem))
+        slot = next((slot for slot in slots if slot.base not in (RSP, R15, None)), None)
+        return (
+            slot if slot and slot.size == self.nmethod.oop_size and instruction.pc not in self.nmethod.polls else None
+        )
+
+    def _is_first_access(self, access: int, before: int) -> bool:
+        """A displacement of zero or an index may name any slot."""
+        slot = self._slot_of(self.code[access])
+        earlier = list(filter(None, map(self._slot_of, self.code[: min(access, before)])))
+        if slot is None or not slot.displacement:
+            return slot is not None and not earlier
+        return all(other.displacement not in (slot.displacement, 0) for other in earlier)
+
+    def _load_barrier(self, index: int, location: Location | None) -> str | None:
+        load = next((at for at in reversed(range(index)) if self._slot_of(self.code[at])), None)
+        if location is None or load is None or self.code[load].mnemonic != "mov":
+            return None
+        is_needed = self._is_first_access(load, load) and self._is_used(self.code[index].end, location)
+        return "load barrier" if is_needed else None
+
+    def _store_barrier(self, start: int, index: int) -> str | None:
+        for at in range(index, min(index + 10, len(self.code))):
+            each = self.code[at]
+            if each.mnemonic == "mov" and each.operands and each.operands[0] == self._slot_of(each):
+                return "store barrier" if self._is_first_access(at, start) else None
+        return None
+
+    def _is_used(self, pc: int, location: Location) -> bool:
+        """As an address, or as what is stored in the heap, before the next call or poll."""
+        holders: set[Location | None] = {location}
+        for _ in range(_LOOK_AHEAD):
+            each = self.flow.instructions.get(pc)
+            if each is None or each.mnemonic in ("call", "ret", "hlt") or pc in self.nmethod.polls:
+                return False
+            pc = each.target or 0 if each.mnemonic == "jmp" else each.end
+            if each.mnemonic[0] == "j" or each.mnemonic == "nop" or not each.operands:
+                continue
+            target, source = each.operands[0], each.operands[-1]
+            bases = {r for o in each.operands if isinstance(o, Mem) for r in (o.base, o.register_index)} & holders
+            is_copy = each.mnemonic in ("mov", "vmovq", "vmovd") and _location(source) in holders
+            if (bases and each.mnemonic != "lea") or (is_copy and _location(target) is None):
+                return True
+            if bases or is_copy:
+                holders.add(_location(target))
+            elif each.mnemonic not in (*_KEEPING, *_READING):
+                holders.discard(_location(target))
+        return False
