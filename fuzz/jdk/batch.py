@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..tally import Tally
 from .case import Setup
 from .proofs import prove_recorded
-from .symptom import Symptom
+from .symptom import HANG, Symptom
 from .workbench import PATIENCE, Compiled, Launch, Task, Workbench
 
 GROUP = 25  # programs that share their collections
@@ -42,6 +42,13 @@ class Batch:
             yield from launch.symptoms.items()
             yield from self._refutations(launch)
             pending = [name for name in pending if name not in launch.symptoms and name not in launch.transcript.runs]
+            if launch.death and launch.death.cause == HANG and self.task is Task.SCREEN and len(pending) > 1:
+                # A JVM names no loop that keeps a handshake waiting, and many loops together outlast our patience.
+                for name in pending:
+                    yield from replace(
+                        self, compiled=self.compiled._replace(programs={name: self.compiled.programs[name]})
+                    ).failures()
+                return
             if launch.death:
                 begun = list(launch.transcript.begun)
                 under_way = [name for name in begun if name in pending] or begun[-self.group :] or pending[:1]

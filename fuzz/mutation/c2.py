@@ -61,16 +61,26 @@ class Sites:
             case "test", (Mem(4), Imm()) if self._is_patched(test):
                 return self._store_barrier(index - 1, index)
             case "cmp", (Mem(1, _, None, _, 0), Imm(card)) if card == self.nmethod.gc_constants.get("young_card"):
-                return "store barrier" if self._follows_card_shift(index) else None
+                return "store barrier" if self._follows_store(index) else None
         return None
 
     def _is_patched(self, instruction: Instruction) -> bool:
         return not self.nmethod.barrier_relocations.keys().isdisjoint(range(instruction.pc, instruction.end))
 
-    def _follows_card_shift(self, index: int) -> bool:
-        return any(
-            each.mnemonic == "shr" and each.text.endswith(", 9") for each in self.code[max(0, index - 8) : index]
-        )
+    def _follows_store(self, index: int) -> bool:
+        """C2 may remove a store and leave its barrier. Nor does an object that is stored in itself need one."""
+        before = self.code[max(0, index - 16) : index]
+        operands = {
+            name: [each.operands[1] for each in before if each.mnemonic == name and each.operands]
+            for name in ("lea", "mov")
+        }
+        bases = {operand.base for operand in operands["lea"] if isinstance(operand, Mem)}
+        is_own = any(isinstance(operand, Reg) and operand.number in bases for operand in operands["mov"])
+        return any(each.text.endswith(", 9") for each in before) and any(map(self._is_store, before)) and not is_own
+
+    def _is_store(self, instruction: Instruction) -> bool:
+        slot = self._slot_of(instruction)
+        return slot is not None and instruction.mnemonic == "mov" and slot == (instruction.operands or [None])[0]
 
     def _tested_for_cset(self, branch: Instruction) -> Location | None:
         """The slow path starts by copying the oop, to shift it."""
@@ -104,8 +114,7 @@ class Sites:
 
     def _store_barrier(self, start: int, index: int) -> str | None:
         for at in range(index, min(index + 10, len(self.code))):
-            each = self.code[at]
-            if each.mnemonic == "mov" and each.operands and each.operands[0] == self._slot_of(each):
+            if self._is_store(self.code[at]):
                 return "store barrier" if self._is_first_access(at, start) else None
         return None
 

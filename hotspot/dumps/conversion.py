@@ -62,7 +62,7 @@ def to_nmethod(printed: Printed, calibration: Calibration, poll_budget: int | No
         entry_guard=_entry_guard(body[:_PROLOGUE], calibration.thread.entry_guard),
         null_checks=edges.null_checks if edges else printed.null_checks,
         handlers=edges.handlers if edges else {},
-        tables_complete=edges is not None,
+        tables_complete=edges is not None or _shows_every_edge(printed),
         is_osr=printed.osr_bci is not None,
         barrier_relocations=barrier_relocations(printed, body) if calibration.collector == "zgc-gen" else {},
         gc_constants=calibration.gc_constants,
@@ -80,6 +80,13 @@ def to_nmethod(printed: Printed, calibration: Calibration, poll_budget: int | No
         if buffer is None
         else Scope(0, Resume.BEFORE, [_Local("", type_) for type_ in buffer.values()], list(buffer)),
     )
+
+
+def _shows_every_edge(printed: Printed) -> bool:
+    """The heading gives the sizes of the tables: a count, and two ints for each null check."""
+    start, end = printed.sections.get("nul chk table", (0, 4))
+    is_whole_heading = "scopes pcs" in printed.sections and "handler table" not in printed.sections
+    return is_whole_heading and len(printed.null_checks) == (end - start - 4) // 8
 
 
 def _oop_immediates(printed: Printed, code: dict[int, Instruction]) -> Iterator[tuple[int, OopImmediate]]:

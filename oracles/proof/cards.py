@@ -10,10 +10,10 @@ from ..rules import Rule
 from . import terms as t
 from .axioms import Access, Axioms
 from .path import POST_BARRIER, Path
-from .state import FRESH, Debt, Kind, Value
+from .state import FRESH, Debt, Kind, State, Value
 from .terms import Term
 
-CARD_MARKED = "card marked"  # of a slot
+CARD_MARKED, FENCED, DIRTIED = "card marked", "fenced", "dirtied"  # each of a slot, since its latest store
 _DIRTY = "dirty"  # of a card's address
 _TABLE = "card table"  # a ghost, where the thread has its base
 CARD_SHIFT = 9
@@ -30,6 +30,12 @@ class CardAxioms(Axioms):
     def barriers_of(self, access: str) -> list[str]:
         return super().barriers_of(access) + [POST_BARRIER] * (access != "load" and self.has_cards)
 
+    def holds(self, state: State, predicate: str, subject: Term) -> Term:
+        """What is done for a card is noted for each debt in turn, so other slots' facts add nothing."""
+        if predicate in (CARD_MARKED, FENCED, DIRTIED):
+            return state.facts.get((predicate, subject), t.FALSE)
+        return super().holds(state, predicate, subject)
+
     def read_thread(self, path: Path, offset: int, size: int) -> Value | None:
         if offset == self.fields.get("card_table"):
             return path.state.values.setdefault(_TABLE, Value(t.variable()))
@@ -39,6 +45,9 @@ class CardAxioms(Axioms):
         super().store(path, access, value, expected, succeeds)
         if value.kind is not Kind.OOP or not self.has_cards:
             return
+        if self.by_c2 and value.type is None and value.written is None:
+            path.findings.unchecked.add(Rule.MISSED_STORE_BARRIER)
+            return  # we may have missed that its barrier works on a decoded copy
         # C2 may mark the card of an instance's header, as the collector then scans the whole instance.
         base = access.base
         is_imprecise = self.by_c2 and access.offset is not None and not (base.type or "").endswith("[]")

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...model.nmethod import Routine
 from ...model.nmethod.decode import Instruction, Mem, Reg
 from ...model.nmethod.flow import Flow
-from ...model.nmethod.locations import R15, RAX, RSP
+from ...model.nmethod.locations import R12, R15, RAX, RSP
 from ..rules import Rule
 from . import calls, semantics
 from . import terms as t
@@ -18,8 +18,10 @@ from .comparisons import decide
 from .instructions import execute
 from .metadata import pass_class_check
 from .path import Findings, Path, Unsupported
-from .state import Kind, State, Value
-from .values import address_of
+from .state import EPOCH, Kind, Place, State, Value
+from .values import POINTERS, address_of
+
+_MOST_DEBTS = 4  # that an invariant carries; each join could double them
 
 
 class Edge(NamedTuple):
@@ -46,6 +48,8 @@ class Segment:
 class Executor:
     def __init__(self, flow: Flow, axioms: Axioms, more_joins: Iterable[int] = ()) -> None:
         self.flow, self.nmethod, self.axioms = flow, flow.nmethod, axioms
+        # A refutation may skip a loop's earlier trips, by letting these take any value. They are by the loop's header.
+        self.free_counters: Mapping[int, list[Place]] = {}
         building = (pc for pc in flow.order if flow.instructions.get(pc, None) and "rsp" in flow.instructions[pc].text)
         self._frame_begins = next(building, 0)
         self._joins = frozenset((*flow.joins, *more_joins))
@@ -58,16 +62,19 @@ class Executor:
     def run(self, start: int, state: State) -> Segment:
         segment = Segment([], Findings())
         pending = [Path(self.nmethod, self.axioms, segment.findings, state.copy(), start)]
+        for place in self.free_counters.get(start, ()) if state.exact else ():
+            value = pending[0].get(place)  # a copy of gc-state must stay what it is
+            if value.kind is Kind.DATA and not value.needs and state.values[EPOCH].bits not in value.bits.variables:
+                pending[0].state.values[place] = Value(t.variable())
         while pending:
             path = pending.pop()
             source = path.pc
             try:
                 for number, onward, pc in list(self._step(path)):
                     if pc in self._joins or (pc in self.flow.predecessors and source not in self.flow.predecessors):
-                        if not state.exact:
-                            onward.drop_paid_debts()
-                            if pc in self.flow.loop_headers:
-                                onward.settle_debts()
+                        onward.drop_paid_debts()
+                        if not state.exact and (pc in self.flow.loop_headers or len(onward.state.debts) > _MOST_DEBTS):
+                            onward.settle_debts()
                         edge = Edge(start, source, number, pc)
                         segment.exits.append(
                             Exit(edge, onward.state, onward.polled, onward.may_have_polled, onward.cas_succeeds)
@@ -129,9 +136,12 @@ class Executor:
         for operand in instruction.operands or ():
             if isinstance(operand, Mem) and operand.base is not None:
                 address = address_of(path, operand)
-                base = address.pointee if address.base else path.get(operand.base) if operand.displacement else address
-                path.use(base, "is used as an address")
-                return t.is_zero(base.bits)
+                path.use(address, "is used as an address")
+                if address.taint:  # unrelated to any other junk
+                    return t.is_zero(t.variable())
+                is_decoded = operand.base == R12 and self.nmethod.heap_base is not None
+                register = operand.register_index if is_decoded else operand.base
+                return t.is_zero((address.pointee if address.kind in POINTERS else path.get(register or 0)).bits)
         raise Unsupported("the null-check table lists an instruction with no base register")
 
     def _jump(self, path: Path, instruction: Instruction, successors: list[int]) -> Iterator[tuple[int, Path, int]]:

@@ -12,13 +12,11 @@ from types import MappingProxyType
 from ..rules import Rule
 from . import terms as t
 from .axioms import chosen_by_epoch
-from .cards import CARD_MARKED, CardAxioms
+from .cards import CARD_MARKED, DIRTIED, FENCED, CardAxioms
 from .path import Path
 from .satb import LOGGED, SatbAxioms
 from .state import EPOCH, MOVABLE, Debt, Kind, State, Value
 from .terms import Term
-
-FENCED, DIRTIED = "fenced", "dirtied"  # each of a slot, since its latest store
 
 
 class G1Axioms(CardAxioms, SatbAxioms):

@@ -124,10 +124,12 @@ def _shifted(path: Path, name: str, values: list[Value], result: Value) -> Value
         )  # decoded wrongly
     if name not in ("shl", "shr") or result.taint:
         return result
+    if value.kind is Kind.UNTYPED and path.patched:
+        return untyped(path)
     if value.kind is Kind.UNTYPED and values[1].bits.value == path.nmethod.narrow_shift != 0:
         for predicate in path.axioms.phi_predicates:
             path.state.learn(predicate, result.bits, path.holds(predicate, value.bits))
-        return value._replace(bits=result.bits)
+        return value._replace(bits=result.bits, twin=value.bits)
     return result._replace(metadata=value.metadata)
 
 

@@ -167,7 +167,9 @@ class _Merge:
 
     def _lose(self, place: Place, values: list[Value]) -> Value:
         taints = (taint_when_lost(self.axioms, edge, value) for edge, value in zip(self.edges, values, strict=True))
-        return junk(reduce(or_, taints, self.lessons.taints.get(place, CLEAN)))
+        later = (change[place].after for change in self.lessons.changes if place in change)
+        culprits = frozenset[int]().union(*(value.culprits for value in (*values, *later)))
+        return junk(reduce(or_, taints, self.lessons.taints.get(place, CLEAN)), 0, culprits)
 
     def _merge(self, place: Place, values: list[Value], later: list[_Change | None]) -> Value | None:
         """None if the values have no kind in common."""

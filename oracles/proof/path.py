@@ -43,6 +43,7 @@ class Obligation(NamedTuple):
     doubt: str | None = None  # why a failure shows nothing, unless a path from the entry dispels it
     can_be_refuted: bool = True
     story: Event | None = None
+    via: frozenset[int] = frozenset()  # safepoints that a path on which it fails is likely to pass
 
 
 class Sighting(NamedTuple):
@@ -93,10 +94,20 @@ class Path:
     def holds(self, predicate: str, subject: Term) -> Term:
         return self.axioms.holds(self.state, predicate, subject)
 
-    def require(self, rule: Rule, goal: Term, what: str, origin: int = 0, doubt: str | None = None) -> None:
+    def require(
+        self,
+        rule: Rule,
+        goal: Term,
+        what: str,
+        origin: int = 0,
+        doubt: str | None = None,
+        via: frozenset[int] = frozenset(),
+    ) -> None:
         if goal is not t.TRUE:
             self.findings.obligations.append(
-                Obligation(rule, self.pc, goal, self.state.assumptions, what, origin, doubt, True, self.state.story)
+                Obligation(
+                    rule, self.pc, goal, self.state.assumptions, what, origin, doubt, True, self.state.story, via
+                )
             )
 
     def grant(self, condition: Term) -> None:
@@ -139,7 +150,7 @@ class Path:
             self.require(Rule.CLOBBERED_REGISTER, t.FALSE, f"a destroyed value {how}", value.origin)
         if value.taint & Taint.STALE:
             what = f"an oop that the map left out {how}"
-            self.require(Rule.STALE_OOP, t.is_zero(value.bits), what, value.origin)
+            self.require(Rule.STALE_OOP, t.is_zero(value.bits), what, value.origin, via=value.culprits)
         if value.taint & Taint.UNSURE:
             doubt = "a value of no single known kind is used"
             for rule in (*OOP_RULES, Rule.CLOBBERED_REGISTER):

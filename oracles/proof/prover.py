@@ -17,6 +17,7 @@ assumptions.
 
 from __future__ import annotations
 
+from collections import Counter, deque
 from collections.abc import Container, Iterator
 from functools import partial
 from itertools import islice
@@ -36,14 +37,15 @@ from .poll_distance import judge_poll_distance
 from .refutation import MAX_EFFORT, PathSearch
 from .satb import NOT_LOGGED
 from .solver import WORK, Model, SolverLimit, entails, find_model
-from .state import State
+from .state import Kind, Place, State
 from .stories import refuted
 from .vacuity import is_vacuous
 from .verdict import Result, Verdict
 
 MAX_INSTRUCTIONS = 30_000
-_DEBT_SEGMENTS = 32
+_DEBT_SEGMENTS = 96
 _MAX_SUSPECTS = 12  # per rule
+_MAX_WAYPOINTS = 4  # per suspect
 _TOO_WEAK = "an invariant is too weak"
 _READ_EARLIER = "a store logs what its slot held before a safepoint, which misses a racing store (JDK-8242115)"
 
@@ -126,7 +128,9 @@ class _Attempt:
                 result = found or Result(Verdict.UNKNOWN, first.doubt or _TOO_WEAK, first.pc)
             else:
                 result = Result(Verdict.UNKNOWN, flaw) if flaw else self._holding(rule)
-            if has_hidden_code and result.verdict in (Verdict.PROVED, Verdict.CHECKED):
+            # A hidden edge may also lead to code that is known, in a state that is not. It would hardly close a loop.
+            is_partial = has_hidden_code or not (self.executor.nmethod.tables_complete or rule is Rule.POLL_DISTANCE)
+            if is_partial and result.verdict in (Verdict.PROVED, Verdict.CHECKED):
                 result = hidden_doubt or result._replace(verdict=Verdict.CHECKED)
             results[rule] = result
         return results
@@ -145,7 +149,7 @@ class _Attempt:
 
 def _refute(executor: Executor, proposal: Proposal, failed: list[tuple[int, Obligation]]) -> Result | None:
     def breaks(start: int, suspect: Obligation, state: State, from_entry: bool) -> tuple[Obligation, Model] | None:
-        for obligation in _obligations_from(executor, start, state):
+        for obligation in _obligations_from(executor, start, state, suspect.pc):
             is_suspect = (obligation.pc, obligation.rule) == (suspect.pc, suspect.rule)
             # Doubt that stems from an invariant may be gone once the path starts at the entry.
             counts = is_suspect and not (obligation.doubt and from_entry)
@@ -155,19 +159,41 @@ def _refute(executor: Executor, proposal: Proposal, failed: list[tuple[int, Obli
 
     search = PathSearch(executor, proposal)
     distinct = {suspect.pc: (start, suspect) for start, suspect in failed}
-    for number, (start, suspect) in enumerate(islice(distinct.values(), _MAX_SUSPECTS), 1):
-        search.allow(MAX_EFFORT // number)  # one that cannot happen must not starve the rest
-        if found := search.find(start, partial(breaks, start, suspect)):
-            return refuted(executor, found[0], *found[1])
+    # C2 never leaves out a barrier for the sake of a counter's value, and its loops are too long to follow.
+    executor.free_counters = _loop_variables(executor, proposal) if executor.nmethod.by_c2 else {}
+    try:
+        for number, (start, suspect) in enumerate(islice(distinct.values(), _MAX_SUSPECTS), 1):
+            search.allow(MAX_EFFORT // number)  # one that cannot happen must not starve the rest
+            test = partial(breaks, start, suspect)
+            guided = (search.find_via(pc, start, test) for pc in sorted(suspect.via)[:_MAX_WAYPOINTS])
+            if found := next(filter(None, guided), None) or search.find(start, test):
+                return refuted(executor, found[0], *found[1])
+    finally:
+        executor.free_counters = {}
     return None
 
 
-def _obligations_from(executor: Executor, start: int, state: State) -> Iterator[Obligation]:
-    """Those of the segment, and of the next few on each path that leaves it in debt."""
-    pending = [(start, state)]
-    for _ in range(_DEBT_SEGMENTS):
-        if not pending:
-            return
-        segment = executor.run(*pending.pop())
+def _loop_variables(executor: Executor, proposal: Proposal) -> dict[int, list[Place]]:
+    """By loop header, the numbers that change."""
+    return {
+        pc: [
+            at
+            for at, value in state.values.items()
+            if value.kind is Kind.DATA and value.bits in phis and not isinstance(at, str)
+        ]
+        for pc, ((state, phis), _) in proposal.items()
+        if pc in executor.flow.loop_headers
+    }
+
+
+def _obligations_from(executor: Executor, start: int, state: State, pc: int) -> Iterator[Obligation]:
+    """Those of the segment, and of the next ones for as long as a debt that arose at that pc is unpaid."""
+    pending, visits = deque([(start, state)]), Counter[int]()
+    while pending:
+        segment = executor.run(*pending.popleft())
         yield from segment.findings.obligations
-        pending += [(exit_.edge.target, exit_.state) for exit_ in segment.exits if exit_.state.debts]
+        for exit_ in segment.exits:
+            is_new = visits[exit_.edge.target] < 2 and visits.total() < _DEBT_SEGMENTS
+            if is_new and any(debt.pc == pc for debt in exit_.state.debts):
+                visits[exit_.edge.target] += 1
+                pending.append((exit_.edge.target, exit_.state))

@@ -8,21 +8,23 @@ with no invariant at all.
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
+from random import Random
 from typing import TypeVar
 
 from .executor import Edge, Executor, Exit
 from .invariants import Proposal
 from .solver import WORK, SolverLimit, can_add
-from .state import State
+from .state import EPOCH, State
 
 W = TypeVar("W")
 Edges = tuple[Edge, ...]
 MAX_EFFORT = 2000  # for the first suspect of a rule; one unit executes a segment
 _WORK_PER_EFFORT = 3000
 _EFFORT_OF_QUERY = 10
+_TRIES_PER_ARRIVAL, _RESTARTS = 3, 8
 _PREFIXES = 2  # ways from the entry that are tried for each join
 
 
@@ -66,21 +68,32 @@ class PathSearch:
         self, start: int, state: State, goal: int, usable: Callable[[Exit], bool] = lambda _: True
     ) -> Iterator[tuple[Edges, State]]:
         """Each arrival at the goal on a satisfiable path. It heads straight there, and loops where it must."""
-        distance = self.distances(goal, usable)
-        pending: list[tuple[Edges, State, State]] = [((), state, state)]
-        while pending and self._has_effort_left():
-            edges, before, state = pending.pop()
-            added = list(islice(state.assumptions, state.assumptions.depth - before.assumptions.depth))
-            if not can_add(added, before.assumptions):
-                continue
-            pc = edges[-1].target if edges else start
-            if pc == goal:
-                yield edges, state
-            self._effort -= 1
-            exits = [e for e in self.executor.run(pc, state).exits if e.edge.target in distance and usable(e)]
-            # An edge that the path has taken before comes last, or a loop that may end never would.
-            exits.sort(key=lambda e: (edges.count(e.edge), distance[e.edge.target]), reverse=True)
-            pending += [((*edges, exit_.edge), state, exit_.state) for exit_ in exits]
+        distance, has_arrived = self.distances(goal, usable), False
+        for attempt in range(_RESTARTS):
+            if has_arrived:
+                return
+            # A wrong turn is found out late. Trying every way through the barriers since would never get back to it.
+            tries, random = Counter[tuple[int, int]](), Random(attempt)
+            pending: list[tuple[Edges, State, State]] = [((), state, state)]
+            while pending and self._has_effort_left():
+                edges, before, here = pending.pop()
+                pc = edges[-1].target if edges else start
+                arrival = pc, sum(edge.target == pc for edge in edges)
+                if tries[arrival] == _TRIES_PER_ARRIVAL or not self._can_follow(before, here):
+                    continue
+                tries[arrival] += 1
+                if pc == goal:
+                    has_arrived = True
+                    yield edges, here
+                self._effort -= 1
+                exits = [e for e in self.executor.run(pc, here).exits if e.edge.target in distance and usable(e)]
+                if attempt:
+                    random.shuffle(exits)
+                # An edge that the path has taken before comes last, or a loop that may end never would.
+                exits.sort(key=lambda e: (edges.count(e.edge), distance[e.edge.target] // (1 + attempt)), reverse=True)
+                pending += [((*edges, exit_.edge), here, exit_.state) for exit_ in exits]
+            if max(tries.values(), default=0) < _TRIES_PER_ARRIVAL:
+                return  # every way has been tried
 
     def find(self, goal: int, breaks: Callable[[State, bool], W | None]) -> tuple[Edges, W] | None:
         """`breaks` is given the state at the join `goal` and whether it came from the entry. It returns a witness."""
@@ -109,6 +122,27 @@ class PathSearch:
         except SolverLimit:
             self._effort = 0  # its other queries would be as hard
         return None
+
+    def find_via(self, waypoint: int, goal: int, breaks: Callable[[State, bool], W | None]) -> tuple[Edges, W] | None:
+        """The same, going forward: to the segment that holds the waypoint, through that, and on to the goal."""
+        flow, start = self.executor.flow, waypoint
+        while start not in self.proposal and flow.predecessors.get(start):
+            start = flow.predecessors[start][0]
+        try:
+            for prefix, state in self._ways_to(start) if start in self.proposal else ():
+                for exit_ in self.executor.run(start, state).exits:
+                    if exit_.state.values[EPOCH] is state.values[EPOCH] or not self._can_follow(state, exit_.state):
+                        continue
+                    for edges, arrived in islice(self.explore(exit_.edge.target, exit_.state, goal), _PREFIXES):
+                        if (witness := breaks(arrived, True)) is not None:
+                            return (*prefix, exit_.edge, *edges), witness
+        except SolverLimit:
+            self._effort = 0
+        return None
+
+    def _can_follow(self, before: State, state: State) -> bool:
+        added = list(islice(state.assumptions, state.assumptions.depth - before.assumptions.depth))
+        return can_add(added, before.assumptions)
 
     def _ways_to(self, join: int) -> list[tuple[Edges, State]]:
         if not self._prefixes.get(join):

@@ -10,7 +10,7 @@ from . import terms as t
 from .axioms import DISARMED, SlotMemory
 from .operands import UNKNOWN_FRAME, read_location
 from .path import Path, Unsupported
-from .state import MOVABLE, Kind, Place, Taint, Value
+from .state import EPOCH, MOVABLE, Kind, Place, Taint, Value
 from .terms import Term
 from .values import displaced, is_unscaled, whole
 
@@ -35,7 +35,7 @@ def safepoint(path: Path, pc: int) -> None:
     slots = slot_memory.after_safepoint(path, roots.moved) if path.axioms.slot_memory is SlotMemory.ALWAYS else {}
     for place, value in list(state.values.items()):
         if isinstance(place, str):
-            if place != UNKNOWN_FRAME:
+            if place not in (UNKNOWN_FRAME, EPOCH):
                 del state.values[place]
         elif place in roots.updated or place == SAVED_RBP:
             continue
@@ -43,7 +43,9 @@ def safepoint(path: Path, pc: int) -> None:
             origin = value.pointee.origin or path.pc
             if state.exact:
                 path.tell(origin, f"at this safepoint, the oop map leaves out {_name(path, place)}")
-            state.values[place] = Value(value.pointee.bits, Kind.JUNK, origin=origin, taint=Taint.STALE)
+            state.values[place] = Value(
+                value.pointee.bits, Kind.JUNK, origin=origin, taint=Taint.STALE, culprits=frozenset([pc])
+            )
         elif value.kind is Kind.POLLING_PAGE:
             state.values[place] = Value(value.bits)  # a later request to stop would not show in it
         elif value.source or value.of or value.metadata or value.needs:
@@ -98,7 +100,9 @@ class _Roots:
         path, how = self.path, f"is in the oop map, at {location_name(location)}"
         place, value = self._read(location, size)
         if value.taint & (Taint.CLOBBERED | Taint.STALE):
-            path.require(Rule.BAD_OOP_AT_SAFEPOINT, t.is_zero(value.bits), f"junk {how}", value.origin)
+            path.require(
+                Rule.BAD_OOP_AT_SAFEPOINT, t.is_zero(value.bits), f"junk {how}", value.origin, via=value.culprits
+            )
         if kind is Kind.NARROW and value.kind in (Kind.NARROW, Kind.OOP):  # a wide oop there is no narrow one
             value = value._replace(kind=Kind.OOP if value.kind is kind else Kind.DATA)
         elif value.kind is Kind.UNTYPED:

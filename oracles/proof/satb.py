@@ -83,6 +83,8 @@ class SatbAxioms(QueueAxioms):
             path.sight(PRE_BARRIER, oop.source, oop)
             for predicate in (LOGGED, KEPT):
                 state.learn(predicate, oop.bits)
+            if oop.twin is not None:
+                state.learn(LOGGED, oop.twin)
             if oop.source is not None:
                 state.learn(SLOT_LOGGED, oop.source)
 

@@ -1,7 +1,8 @@
 """Questions for Z3. This is the only module that knows it.
 
 Each query is written out with its variables numbered afresh, so the same barrier in another
-method is the same text and is answered from a cache. A query that is not in the cache gets a new
+method is the same text and is answered from a cache. Making a context takes
+longer than most queries, so easy ones share one. A hard one, or one whose model is read, gets a new
 context and a resource limit, so no answer depends on earlier queries or on the machine's load.
 """
 
@@ -9,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from .state import Assumptions
 from .terms import FALSE, TRUE, Term, constant, negation, signed, substitute, subterms
 
 RESOURCE_LIMIT = 4_000_000
+_EASY, _COST_OF_EASY_QUERY = 50_000, 3000
 _RECENT = 100  # assumptions that a quick query looks at, so that long methods take linear time
 Model = dict[Term, int]
 
@@ -57,8 +59,8 @@ def kept_queries(keep: bool) -> Iterator[dict[str, Query]]:
         WORK.queries = None
 
 
-def _answer(text: str, integers: bool = False) -> tuple[str, dict[str, int]]:
-    answer, values, cost = _ask(text, integers)
+def _answer(text: str, integers: bool = False, wants_model: bool = False) -> tuple[str, dict[str, int]]:
+    answer, values, cost = _ask(text, integers, wants_model)
     WORK.done += cost
     if WORK.queries is not None:
         WORK.queries.setdefault(text, Query(WORK.purpose, "QF_LIA" if integers else "QF_BV", text, answer))
@@ -86,7 +88,7 @@ def entails(assumptions: Assumptions, goal: Term, *, thorough: bool = False) -> 
 def find_model(conditions: Iterable[Term]) -> Model | None:
     model: Model = {}
     for group in _independent(list(conditions)):
-        values = _solve(group)
+        values = _solve(group, wants_model=True)
         if values is None:
             return None
         model |= values
@@ -134,7 +136,8 @@ def _independent(conditions: Sequence[Term]) -> Iterator[list[Term]]:
         pending = [term for term in pending if term not in members]
 
 
-def _solve(conditions: list[Term]) -> Model | None:
+def _solve(conditions: list[Term], wants_model: bool = False) -> Model | None:
+    """Reading a model can take longer than finding it."""
     if FALSE in conditions:
         return None
     names: dict[Term, str] = {}
@@ -154,19 +157,37 @@ def _solve(conditions: list[Term]) -> Model | None:
             variables.append(term)
             lines.append(f"(declare-const {names[term]} {sort})")
     lines += sorted({f"(assert {names[condition]})" for condition in conditions})
-    answer, values = _answer("".join(lines))
+    answer, values = _answer("".join(lines), wants_model=wants_model)
     if answer == "unknown":
         raise SolverLimit
     return None if answer == "unsat" else {term: values.get(names[term], 0) for term in variables}
 
 
 @lru_cache(maxsize=4096)
-def _ask(query: str, integers: bool = False) -> tuple[str, dict[str, int], int]:
-    solver = z3.SimpleSolver(ctx=z3.Context()) if integers else z3.SolverFor("QF_BV", ctx=z3.Context())
-    solver.set("rlimit", RESOURCE_LIMIT)
+def _ask(query: str, integers: bool, wants_model: bool) -> tuple[str, dict[str, int], int]:
+    """The answer, a model if one is wanted, and the cost."""
+    easy_cost = _COST_OF_EASY_QUERY + len(query)
+    if not wants_model:
+        answer = str(_solver(query, integers, _shared_context(), min(RESOURCE_LIMIT, _EASY)).check())
+        if answer != "unknown":
+            return answer, {}, easy_cost
+    solver = _solver(query, integers, z3.Context(), RESOURCE_LIMIT)
+    answer = str(solver.check())
+    model = solver.model() if answer == "sat" and wants_model else {}
+    values = {name.name(): value.as_long() for name in model if z3.is_bv_value(value := model[name])}
+    cost = int(solver.statistics().get_key_value("rlimit count"))
+    # Whether a query near the limit counts as easy may vary, so both sides of it cost the same.
+    return answer, values, cost if cost > 4 * _EASY or wants_model else easy_cost
+
+
+@cache
+def _shared_context() -> z3.Context:
+    return z3.Context()
+
+
+def _solver(query: str, integers: bool, context: z3.Context, limit: int) -> z3.Solver:
+    solver = z3.SimpleSolver(ctx=context) if integers else z3.SolverFor("QF_BV", ctx=context)
+    solver.set("rlimit", limit)
     solver.set("ctrl_c", False)  # or Z3 takes the signal, and answers "unknown"
     solver.from_string(query)
-    answer = str(solver.check())
-    model = solver.model() if answer == "sat" else {}
-    values = {name.name(): model[name].as_long() for name in model if z3.is_bv_value(model[name])}
-    return answer, values, int(solver.statistics().get_key_value("rlimit count"))
+    return solver

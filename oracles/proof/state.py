@@ -68,12 +68,13 @@ class Value(NamedTuple):
     source: Term | None = None  # the address that it was loaded from, in this epoch
     of: Term | None = None  # the oop whose forwarding pointer, coloured form or region it is
     taint: Taint = CLEAN
+    culprits: frozenset[int] = frozenset()  # of junk: safepoints that may have made it stale. It only guides a search.
     clean_bytes: int = 0  # of junk whose low end has been overwritten
     intact: int = 64  # how many low bytes of a vector have survived
     width: int = 8  # how many bytes of a vector were computed
     compared: tuple[Value, Value] | None = None  # for flags, the oops that set them
     metadata: Metadata | None = None
-    twin: Term | None = None  # the same reference before its barrier, which is null exactly if this is
+    twin: Term | None = None  # the same reference before its barrier or its decoding, null exactly if this is
     written: frozenset[int] | None = None  # of an object made here: the only reference slots that may not be null
     # It was loaded early, and is sound only if these oops prove to be good. A Boolean is that, of an earlier epoch.
     needs: frozenset[Term] = frozenset()
@@ -93,8 +94,8 @@ UNDEFINED = Value(JUNK_BITS, Kind.JUNK, taint=Taint.CLOBBERED)
 THREAD = Value(variable(), Kind.THREAD)
 
 
-def junk(taint: Taint, origin: int = 0) -> Value:
-    return Value(JUNK_BITS, Kind.JUNK, origin=origin, taint=taint)
+def junk(taint: Taint, origin: int = 0, culprits: frozenset[int] = frozenset()) -> Value:
+    return Value(JUNK_BITS, Kind.JUNK, origin=origin, taint=taint, culprits=culprits)
 
 
 class Assumptions:

@@ -16,7 +16,7 @@ def data(bits: Term, *inputs: Value) -> Value:
     """The result of computing with the inputs. What depends on where an object lies is no number to act on."""
     result = spread_junk(bits, *inputs)
     if any(value.kind in MOVABLE for value in inputs):
-        return junk(result.taint | Taint.UNSURE, result.origin)
+        return junk(result.taint | Taint.UNSURE, result.origin, result.culprits)
     return result
 
 
@@ -30,13 +30,13 @@ def computed(path: Path, bits: Term, *inputs: Value) -> Value:
 
 
 def spread_junk(bits: Term, *inputs: Value) -> Value:
-    taint, origin, needs = CLEAN, 0, frozenset[Term]()
+    taint, origin, needs, culprits = CLEAN, 0, frozenset[Term](), frozenset[int]()
     for value in inputs:
         if value.kind is Kind.JUNK:
-            taint, origin = taint | value.taint & ~Taint.UNHEALED, value.origin
+            taint, origin, culprits = taint | value.taint & ~Taint.UNHEALED, value.origin, culprits | value.culprits
         elif value.needs:
             needs, origin = needs | value.needs, origin or value.origin
-    return junk(taint, origin) if taint else Value(t.extend(bits), origin=origin, needs=needs)
+    return junk(taint, origin, culprits) if taint else Value(t.extend(bits), origin=origin, needs=needs)
 
 
 def displaced(bits: Term, *parts: Value) -> Value:
@@ -90,7 +90,7 @@ def narrowed(path: Path, value: Value, size: int) -> Value:
     bits = t.extend(t.low(value.bits, 8 * size))
     if kind in MOVABLE and kind is not Kind.COLOURED:  # whose low bits barriers test
         return computed(path, bits, value)
-    if kind is Kind.UNTYPED and size == 4 and (bits is value.bits or is_unscaled(path)):
+    if kind is Kind.UNTYPED and size == 4:
         return value if bits is value.bits else value._replace(bits=bits, source=None)
     intact = value.intact if value.intact <= size else 64
     return Value(

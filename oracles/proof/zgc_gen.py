@@ -170,7 +170,7 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
             self._hand_over_slot(path, first)
             path.state.learn(COVERED if routine.endswith("without_healing") else STORE_GOOD, first.bits)
             return None
-        if first.kind in (Kind.COLOURED, Kind.UNTYPED) and first.source is not None:
+        if first.kind is Kind.UNTYPED or (first.kind is Kind.COLOURED and first.source is not None):
             first = first._replace(kind=Kind.OOP)
         elif first.kind is not Kind.JUNK:
             path.require(Rule.BAD_OOP_USED, t.FALSE, "the load barrier is not given what the slot held", first.origin)
