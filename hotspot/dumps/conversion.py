@@ -26,8 +26,9 @@ class _Local(NamedTuple):
 
 
 def to_nmethod(printed: Printed, calibration: Calibration, poll_budget: int | None = None) -> NMethod:
-    code = decode(printed.code, printed.start)
     entry = printed.start if printed.entry is None else printed.entry
+    raw = _unpatched(printed.code, entry - printed.start)
+    code = decode(raw, printed.start)
     if printed.osr_bci is not None and entry in code and code[entry].mnemonic in ("call", "int3"):
         entry = code[entry].end  # the ordinary entry of an OSR nmethod is a breakpoint
     body = [instruction for pc, instruction in code.items() if pc >= entry]
@@ -44,7 +45,7 @@ def to_nmethod(printed: Printed, calibration: Calibration, poll_budget: int | No
         name=printed.name,
         collector=calibration.collector or "unknown",
         base=printed.start,
-        code=printed.code,
+        code=raw,
         entry=entry,
         frame_size=_frame_size(body[:_PROLOGUE]),
         signature=printed.signature,
@@ -80,6 +81,12 @@ def to_nmethod(printed: Printed, calibration: Calibration, poll_budget: int | No
         if buffer is None
         else Scope(0, Resume.BEFORE, [_Local("", type_) for type_ in buffer.values()], list(buffer)),
     )
+
+
+def _unpatched(code: bytes, entry: int) -> bytes:
+    """Up to JDK 24, a method that is not to be entered any more has a jump written over the start of its stack bang."""
+    is_patched = code[entry : entry + 1] == b"\xe9" and code[entry + 6 : entry + 7] == b"\xff"
+    return code[:entry] + b"\x90" * 7 + code[entry + 7 :] if is_patched else code
 
 
 def _shows_every_edge(printed: Printed) -> bool:

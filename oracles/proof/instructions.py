@@ -17,7 +17,7 @@ from .operands import move_stack_pointer, read, write
 from .path import Path, Unsupported
 from .state import FLAGS, MOVABLE, Kind, Taint, Value
 from .terms import Term
-from .values import POINTERS, address_of, computed, data, displaced, spread_junk, untyped
+from .values import POINTERS, address_of, computed, data, displaced, recoded, spread_junk, untyped
 from .vector_instructions import vector_meaning
 
 _TOP_OF_STACK = Mem(8, RSP, None, 1, 0)
@@ -75,9 +75,9 @@ def _update(name: str, path: Path, target: Sized, *others: Operand) -> None:
     values = [Value(t.ZERO) if zeroes else read(path, source) for source in sources]
     compute = semantics.UPDATING.get(name) or semantics.COUNTING[name]
     result, flags = compute(*(bits_of(value, target) for value in values))
-    if recoded := _recoded(path, name, values) if target.size == 8 else None:
-        path.state.values[FLAGS] = _flags_of_recoding(path, name, recoded)
-        return write(path, target, recoded)
+    if oop := _compression_step(path, name, values) if target.size == 8 else None:
+        path.state.values[FLAGS] = _flags_of_compression(path, name, oop)
+        return write(path, target, oop)
     is_plain = Kind.JUNK in (kinds := {value.kind for value in values}) or (kinds == {Kind.DATA} and not values[0].of)
     barriers = None if is_plain or target.size != 8 else path.axioms.compute(path, name, values, result)
     is_distance = kinds <= {*POINTERS} and values[0].pointee.bits is values[-1].pointee.bits and name == "sub"
@@ -94,7 +94,7 @@ def _update(name: str, path: Path, target: Sized, *others: Operand) -> None:
         write(path, target, _shifted(path, name, values, computed(path, result, *values)))
 
 
-def _recoded(path: Path, name: str, values: list[Value]) -> Value | None:
+def _compression_step(path: Path, name: str, values: list[Value]) -> Value | None:
     """A step of compressing an oop or of decoding one. Its bits stay those of the oop."""
     nmethod, number = path.nmethod, values[-1].bits.value
     middle = Kind.UNBASED if nmethod.heap_base else Kind.OOP
@@ -108,7 +108,7 @@ def _recoded(path: Path, name: str, values: list[Value]) -> Value | None:
     return kind and values[0]._replace(kind=kind)
 
 
-def _flags_of_recoding(path: Path, name: str, oop: Value) -> Value:
+def _flags_of_compression(path: Path, name: str, oop: Value) -> Value:
     """With a heap base, decoding skips it if the shift leaves zero."""
     if name == "shl" and path.nmethod.heap_base:
         return Value(semantics.COMPARING["test"](oop.bits, oop.bits)[1] or t.ZERO)
@@ -127,9 +127,7 @@ def _shifted(path: Path, name: str, values: list[Value], result: Value) -> Value
     if value.kind is Kind.UNTYPED and path.patched:
         return untyped(path)
     if value.kind is Kind.UNTYPED and values[1].bits.value == path.nmethod.narrow_shift != 0:
-        for predicate in path.axioms.phi_predicates:
-            path.state.learn(predicate, result.bits, path.holds(predicate, value.bits))
-        return value._replace(bits=result.bits, twin=value.bits)
+        return recoded(path, value, result.bits)
     return result._replace(metadata=value.metadata)
 
 

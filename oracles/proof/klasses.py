@@ -69,7 +69,7 @@ class Klasses:
         return self._slots[key]
 
     def _slot(self, klass: Klass | None, offset: int | None, size: int) -> Slot:
-        if self.table and offset is not None and offset >= 0 and offset + size <= self._header_size():
+        if offset is not None and (self.table or offset == 0) and offset >= 0 and offset + size <= self._header_size():
             return Slot("long")
         if klass is None:
             return Slot()

@@ -34,7 +34,7 @@ def remembered(path: Path) -> Iterator[tuple[str, Value, Value]]:
 
 def remember(path: Path, access: Access, content: Value) -> None:
     base = access.base
-    if base.kind is Kind.OOP and (content.is_null or content.kind in (Kind.OOP, Kind.NARROW)):
+    if base.kind is Kind.OOP and (content.is_null or content.kind in (Kind.OOP, Kind.NARROW, Kind.UNTYPED)):
         # Edges must agree on the name if a join is to keep the slot.
         is_fixed = path.state.exact or base.bits in path.axioms.constant_bits
         name = f"term {access.address.serial}" if is_fixed else f"{base.type} {base.origin} {access.offset}"
@@ -62,6 +62,8 @@ def forget(path: Path, written: Access | None = None) -> None:
 
 def after_safepoint(path: Path, moved: Mapping[Term, Value]) -> dict[Place, Value]:
     state, ghosts = path.state, dict[Place, Value]()
+    twins = {value.twin: moved[value.bits] for value in state.values.values() if value.twin and value.bits in moved}
+    moved = {**twins, **moved}
 
     def new_bits(oop: Value) -> Term | None:
         if oop.bits in moved:

@@ -91,11 +91,18 @@ def narrowed(path: Path, value: Value, size: int) -> Value:
     if kind in MOVABLE and kind is not Kind.COLOURED:  # whose low bits barriers test
         return computed(path, bits, value)
     if kind is Kind.UNTYPED and size == 4:
-        return value if bits is value.bits else value._replace(bits=bits, source=None)
+        return value if bits is value.bits else recoded(path, value, bits)
     intact = value.intact if value.intact <= size else 64
     return Value(
         bits, origin=value.origin if value.needs else 0, intact=intact, metadata=value.metadata, needs=value.needs
     )
+
+
+def recoded(path: Path, untyped: Value, bits: Term) -> Value:
+    """If it is an oop, this is the same one in another encoding."""
+    for predicate in path.axioms.phi_predicates:
+        path.state.learn(predicate, bits, path.holds(predicate, untyped.bits))
+    return untyped._replace(bits=bits, twin=untyped.twin or untyped.bits)
 
 
 def cut(path: Path, value: Value, size: int) -> Value:
