@@ -143,11 +143,10 @@ def _write_stack(path: Path, offset: int, size: int, value: Value) -> None:
         path.spill(value)
     if value.kind in MOVABLE:
         path.tell(value.pointee.origin, f"it is spilled to {location_name(STACK + max(0, offset - path.state.rsp))}")
-    if (offset, size) not in path.state.values:
-        for place in _overlapping(path, offset, size):
-            old = path.state.values.pop(place)
-            if place == (offset - 4, 8):  # C2 reuses the upper half of an int argument's slot
-                path.state.values[offset - 4, 4] = narrowed(path, old, 4)
+    for place in _overlapping(path, offset, size):
+        old = path.state.values.pop(place)
+        if place == (offset - 4, 8):  # C2 reuses the upper half of an int argument's slot
+            path.state.values.setdefault((offset - 4, 4), narrowed(path, old, 4))
     path.state.values[offset, size] = value
 
 
