@@ -39,6 +39,14 @@ def jdk25():
     return home_of(25)
 
 
+@pytest.fixture(scope="session")
+def classes(jdk17, tmp_path_factory):
+    """Of the Java programs in data/."""
+    folder, sources = tmp_path_factory.mktemp("classes"), Path(__file__).parent.glob("data/*.java")
+    subprocess.run([jdk17 / "bin" / "javac", "-d", folder, *sources], check=True)
+    return folder
+
+
 def open_bench(home, tmp_path_factory):
     scratch = tmp_path_factory.mktemp("scratch")
     bench = Workbench(probe_jdk(home, scratch), scratch)

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from oopsieve.fuzz.cli.dumps import load_dump
+from oopsieve.hotspot.dumps.reader import read_printed
 from support import DATA, instructions, inverted, oopsieve, patched, rules_with
 
 RECORDED = DATA / "chase-jdk17-zgc.txt"
@@ -81,11 +82,10 @@ def test_other_forms_of_a_dump(tmp_path, resave):
     [
         (lambda text: text[: text.index("[/MachCode]") - 400], 2, "cut short"),
         (lambda text: re.sub(r"(?m)^ +0x\w+: \w{4} .*\n", "", text, count=1), 2, "has a gap"),
-        (lambda text: text.replace("[MachCode]", "[Disassembly]"), 2, "hsdis"),
         (lambda text: "Hello\n", 2, "no C2 machine code"),
-        (lambda text: text.replace("85", "3b"), 3, "single-generation ZGC"),
+        (lambda text: text.replace("85", "3b"), 3, "name one with --gc"),
     ],
-    ids=["truncated", "line lost", "hsdis", "no code", "another collector"],
+    ids=["truncated", "line lost", "no code", "no barriers"],
 )
 def test_a_dump_that_cannot_be_read(tmp_path, damage, status, message):
     text = RECORDED.read_text()
@@ -104,3 +104,33 @@ def test_string_constants_stay_out_of_our_output(tmp_path):
         result = oopsieve(*arguments, path)
         assert result.exit_code == 0
         assert "hunter2" not in result.output
+
+
+@pytest.mark.parametrize("name", ["hop-jdk17-zgc-hsdis.txt", "hop-jdk25-zgc-hsdis-intel.txt"])
+def test_a_listing_of_hsdis_is_assembled_again(tmp_path, name):
+    text, path = (DATA / name).read_text(), tmp_path / name
+    status, proofs = verdicts(DATA / name)
+    assert (status, proofs["entry-barrier"]["unknown"], proofs["bad-oop-used"]["checked"]) == (0, 0, 1)
+    path.write_text(re.sub(r"(0x20\(%r15\)\s+0x\w+:\s+j)ne|(shr .*\s+0x\w+:\s+j)a", r"\1\2e ", text, count=1))
+    assert verdicts(path)[0] == 1
+    path.write_text(text.replace("push", "\nHello\npush", 1))
+    assert "other output has cut into the code" in oopsieve("prove", path).stderr
+
+
+def test_a_debug_build_prints_its_edge_tables():
+    """The format is that of ExceptionHandlerTable::print and ImplicitExceptionTable::print."""
+    text = RECORDED.read_text()
+    text = text[: text.index("[/MachCode]")] + "[/MachCode]\n"
+    (plain,) = read_printed(text.splitlines())
+    tables = f"""
+        ExceptionHandlerTable (size = 24 bytes)
+        catch_pco = 40 (1 entries)
+          bci -1 at scope depth 0 -> pco 96
+        ImplicitExceptionTable (size = 1 entries, 12 bytes):
+        {{
+        < {plain.start + 50:#018x}, {plain.start + 80:#018x} > }}
+    """
+    (printed,) = read_printed((text + tables).splitlines())
+    assert plain.edges is None
+    assert printed.edges.handlers == {plain.start + 40: [plain.start + 96]}
+    assert printed.edges.null_checks == {plain.start + 50: plain.start + 80}

@@ -66,6 +66,7 @@ def test_a_campaign_on_two_jdks(jdk17, jdk25, tmp_path):
     assert (result.exit_code, totals["findings"], totals["programs"]) == (0, [], 20)
     assert [jdk["gc"] for jdk in totals["jdks"]] == [["zgc-single"], ["zgc-gen"]]
     assert totals["wasted_programs"] <= 2
+    assert totals["proofs"]["bad-oop-used"]["proved"] >= 10
     assert min(totals[key] for key in ("runs", "collections", "nmethods", "objects_moved")) >= 10
 
 
@@ -148,3 +149,24 @@ def test_a_failure_that_does_not_recur_is_kept_but_is_no_finding(causes):
     assert causes.examine(Suspicion(0, "probe 1", case, Symptom("wrong-result", "x", logs={"hs_err": b"log"}))) is None
     assert "did not recur" in causes.doubts[0]
     assert sorted(path.suffix for path in (causes.folder / "unconfirmed").iterdir()) == [".case", ".log"]
+
+
+def test_a_refutation_of_c2_s_code_is_reduced_saved_and_labelled(buggy, tmp_path):
+    case = replace(corpus_case("jdk/cas-overwrites-its-base-refuted"), expectations=())
+    (path := tmp_path / "a.case").write_text(format_jvm_case(case).replace("cas(", "o0.f2 = o2; cas("))
+    (finding,) = json.loads(oopsieve("reduce", path, "--jdk", buggy.jdk.home, "--json").stdout)["findings"]
+    assert (finding["rule"], finding["statements"]) == ("bad-oop-used", 1)
+    assert finding["reproducibility"] == "not seen at run time"
+    assert "@run main/othervm" in Path(finding["java"]).read_text()
+    assert "the base of the slot to heal" in oopsieve("prove", finding["dump"]).stdout
+
+
+def test_two_builds_are_compared_barrier_by_barrier(jdk17, jdk25, tmp_path):
+    def compare(baseline):
+        options = ("--gc", "g1", "--programs", 3, "--seed", 1, "--json", "--out", tmp_path)
+        result = oopsieve("fuzz", "--jdk", jdk25, "--baseline-jdk", baseline, *options)
+        return result.exit_code, json.loads(result.stdout)["differences"]
+
+    status, differences = compare(jdk17)
+    assert (status, Path(differences[0]["case"]).is_file()) == (0, True)
+    assert compare(jdk25) == (3, [])

@@ -12,10 +12,11 @@ from oopsieve.fuzz.jdk.batch import Batch
 from oopsieve.fuzz.jdk.case import Setup
 from oopsieve.fuzz.jdk.expected import Expected
 from oopsieve.fuzz.jdk.replay import attempts
-from oopsieve.fuzz.jdk.symptom import HANG
+from oopsieve.fuzz.jdk.symptom import HANG, Symptom
 from oopsieve.fuzz.jdk.trial import valid_program
 from oopsieve.fuzz.jdk.workbench import Task
 from oopsieve.hotspot.process import Jvm, Stalled
+from oopsieve.hotspot.transcript import Transcript
 from support import QUICK, corpus_case, jvm_case_of
 
 FLAGS = tuple(QUICK.split())
@@ -148,6 +149,22 @@ def test_a_hung_jvm_is_ended_and_the_batch_goes_on(bench25):
         {"Program0": HANG},
         {"Program1"},
     )
+
+
+def test_a_screen_that_stalls_is_repeated_one_probe_at_a_time(bench25, monkeypatch):
+    launch, launched = Batch._launch, []
+
+    def stalling(batch, names, setup):
+        launched.append(list(names))
+        done = launch(batch, names[:1], setup)
+        stalled = done._replace(transcript=Transcript({}), death=Symptom("crash", "it hung", cause=HANG))
+        return stalled if len(names) > 1 else done
+
+    monkeypatch.setattr(Batch, "_launch", stalling)
+    case = corpus_case("jdk/8282045-exit-within-loop")
+    with bench25.compiled([Expected(case.program)] * 2, case.setup) as compiled:
+        assert list(Batch(bench25, compiled, case.setup, Task.SCREEN).failures()) == []
+    assert launched == [["Program0", "Program1"], ["Program0"], ["Program1"]]
 
 
 def test_a_process_is_ended_even_if_it_keeps_printing(tmp_path):

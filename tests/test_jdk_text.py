@@ -142,7 +142,7 @@ def test_other_crashes_are_grouped_by_top_frames_unless_in_compiled_code():
     assert read_crash(SIGNAL % (marking % (1, 2))).cause == read_crash(SIGNAL % (marking % (3, 4))).cause
     assert "ZMark::follow_object < ZMark::work" in read_crash(SIGNAL % (marking % (1, 2))).cause
     compiled = read_crash(SIGNAL % "J 15% c2 Program3$UnderTest.m0()V (48 bytes) @ 0x1 [0x2+0x7c]")
-    assert compiled == ("SIGSEGV in C2 code", None, "Program3", "m0")
+    assert compiled == ("SIGSEGV in C2 code", None, "Program3", "m0", "Program3$UnderTest::m0")
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,17 @@
 """Correct code is proved, and each small change to its bytes or tables is refuted for the right rule."""
 
+import re
 from dataclasses import replace
 
 import pytest
-from oopsieve.fuzz.proving import prove_nmethod
+from oopsieve.fuzz.proving import Extras, proof_of, prove_nmethod
 from oopsieve.model.compiler.assembler import at, encode, encode_immediate
 from oopsieve.model.nmethod import OopMap
 from oopsieve.model.nmethod.locations import R15, RBX, RDX, RSI, RSP
-from oopsieve.oracles.proof import invariants, solver
+from oopsieve.oracles.proof import invariants, solver, terms
+from oopsieve.oracles.proof.zgc_single import ZgcSingleAxioms
 from support import (
+    CORPUS,
     SHENANDOAH,
     ZGC,
     all_proved,
@@ -17,6 +20,7 @@ from support import (
     find,
     instructions,
     inverted,
+    oopsieve,
     patched,
     rules_with,
     with_nodes,
@@ -208,9 +212,30 @@ def test_in_a_dump_a_loop_that_may_be_an_intrinsic_is_not_refuted():
     def verdict(body):
         nmethod = compiled(body)
         (pc,) = nmethod.polls
-        deaf = replace(patched(nmethod, find(nmethod, "test dword", pc - 1)), polls={}, tables_complete=False)
+        deaf = replace(patched(nmethod, find(nmethod, "test dword", pc - 1)), polls={}, by_c2=True)
         return prove_nmethod(replace(deaf, poll_budget=1000))["poll-distance"].verdict
 
     assert verdict("for (int i = 0; i < n; i++) {}") == "refuted"
     assert verdict("long words = n; while (words > 0) { words -= 8; }") == "unknown"
     assert verdict("n = (int) (n * 0.5); for (int i = 0; i < n; i++) {}") == "unknown"
+
+
+def test_assumptions_that_cannot_hold_prove_nothing(monkeypatch):
+    nmethod = compiled("return p.next.value;")
+    monkeypatch.setattr(ZgcSingleAxioms, "implied", lambda *_: terms.TRUE)
+    assert {result.reason for result in prove_nmethod(nmethod).values()} == {"its assumptions cannot hold"}
+
+
+def test_a_refutation_is_a_story_whose_schedule_fails_in_the_emulator():
+    output = oopsieve("prove", CORPUS / "spill-before-heal.case").stdout
+    story = output[output.index("FINDING bad-oop-at-safepoint") :]
+    steps = r"an oop is loaded +\[\w+ = p.next\].*it is spilled to \[rsp.*is in an oop map.*The emulator sees bad-oop"
+    assert re.search(steps, story, re.DOTALL)
+
+
+def test_an_elided_barrier_names_the_access_that_justifies_it():
+    nmethod = compiled("n = p.next.value; return n + p.next.value;", options="late-barriers elide-barriers")
+    first, second = proof_of(nmethod, Extras(barriers=True)).barriers
+    assert (first.status, second.status) == ("kept", f"elided, justified by the load at +{first.offset:#x}")
+    broken = proof_of(patched(nmethod, find(nmethod, "jne")), Extras(barriers=True)).barriers
+    assert {barrier.status for barrier in broken} == {"elided, in a method that is not proved"}

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ...oracles.rules import Rule
 from ..generator.jdk.programs import generate_jdk_program
 from ..proving import Barrier
 from .case import PROVABLE_RULES, JvmCase, Setup
@@ -46,7 +47,9 @@ def compare_batch(plan: JdkPlan, baseline: Target, indices: range) -> Comparison
     setup = Setup(setup.collector, tuple(filter(baseline.jdk.has, setup.flags)), 0, PROVABLE_RULES)
     programs = {f"program {i}": valid_program(generate_jdk_program, f"{plan.seed} {i}") for i in indices}
     with suppress(FlagsRefused):
-        before, after = (_first_compilations(plan, each, setup, programs) for each in (baseline, target))
+        of_barriers = tuple(rule for rule in PROVABLE_RULES if rule is not Rule.POLL_DISTANCE)
+        before = _first_compilations(plan, baseline, setup._replace(proved=of_barriers), programs)
+        after = _first_compilations(plan, target, setup, programs)
         tally = comparison.trial.tally
         for (origin, method), proved in after.items():
             tally.add_proof(proved.proof.results)
@@ -68,7 +71,7 @@ def _first_compilations(
     with bench.compiled(list(programs.values()), setup) as compiled:
         origins = dict(zip(compiled.programs, programs, strict=True))
         launch = bench.launch(compiled, list(origins), setup, Task.TEST, len(origins), recorded=origins)
-        for proved in prove_recorded(launch.recordings, PROVABLE_RULES, barriers=True):
+        for proved in prove_recorded(launch.recordings, setup.proved, barriers=True):
             bci = proved.printed.osr_bci
             first.setdefault(
                 (origins[proved.program], proved.method + ("" if bci is None else f" (OSR at {bci})")), proved

@@ -93,9 +93,8 @@ class Sites:
     def _slot_of(self, instruction: Instruction) -> Mem | None:
         slots = (operand for operand in instruction.operands or () if isinstance(operand, Mem))
         slot = next((slot for slot in slots if slot.base not in (RSP, R15, None)), None)
-        return (
-            slot if slot and slot.size == self.nmethod.oop_size and instruction.pc not in self.nmethod.polls else None
-        )
+        is_access = instruction.mnemonic != "nop" and instruction.pc not in self.nmethod.polls
+        return slot if slot and slot.size == self.nmethod.oop_size and is_access else None
 
     def _is_first_access(self, access: int, before: int) -> bool:
         """A displacement of zero or an index may name any slot."""

@@ -30,7 +30,8 @@ _OTHER_PLATFORM = re.compile(
     r"|^#\s+(?:this|parm\d+):\s+c_rarg"
 )
 _COMPILERS = {"c1": "C1", "n/a": "a native wrapper", "jvmci": "JVMCI"}
-_OPENINGS, _CLOSINGS = ("[MachCode]", "[Disassembly]"), ("[/MachCode]", "[/Disassembly]")
+_SHOWN_BYTES = re.compile(r"[0-9a-f ]{4,}\|", re.IGNORECASE)  # before hsdis's text; four, whatever its length
+_ENTRIES = ("[Entry Point]", "[Instructions begin]", "[Verified Entry Point]")
 _LOG_TAGS = ("<writer ", "<print_nmethod", "<nmethod", "<task", "<make_not", "<uncommon_trap")
 
 
@@ -61,7 +62,7 @@ class DumpReader:
             self.platform = platform[1] or "another CPU"
             self.skipped[self.platform] += self._reading is not None
             self._reading = None
-        elif self._reading and line in _CLOSINGS:
+        elif self._reading and self._reading.ends_with(line):
             listing, self._reading = self._reading, None
             self._finished = listing.finish(self._number)
         elif self._reading:
@@ -120,19 +121,19 @@ class _Listing:
     def __init__(self, printed: Printed) -> None:
         self.printed, self.comments = printed, Comments(printed)
         self.code = bytearray()
-        self.texts: list[str] = []  # of hsdis's instructions, if it shows no bytes
-        self.opening: str | None = None
-        self.has_receiver = self.is_at_entry = False
+        self.texts: list[str] = []  # of hsdis's instructions
+        self.has_begun = self.is_hex = self.has_receiver = self.is_at_entry = False
 
-    @property
-    def has_begun(self) -> bool:
-        return self.opening is not None
+    def ends_with(self, line: str) -> bool:
+        """JDK 17 does not mark the end of what hsdis prints, but stubs always follow the main code."""
+        return line == "[/MachCode]" if self.is_hex else self.has_begun and self.comments.step >= self.printed.end
 
     def read(self, number: int, line: str) -> None:
         printed = self.printed
-        if line in _OPENINGS:
-            self.opening = line
-        elif not self.opening:
+        self.has_begun |= line in ("[MachCode]", *_ENTRIES)
+        if line == "[MachCode]":
+            self.is_hex = True
+        elif not self.has_begun:
             self._read_heading(number, line)
         elif line[0] == ";":
             self.comments.read(number, line[1:].lstrip())
@@ -142,12 +143,14 @@ class _Listing:
                 self._read_code(number, address, addressed[2].strip())
             if addressed[3]:
                 self.comments.read(number, addressed[3].lstrip())
-        elif line in ("[Entry Point]", "[Instructions begin]"):  # only a method with a receiver starts with a check
+        elif line in _ENTRIES[:-1]:  # only a method with a receiver starts with a check
             self.has_receiver = True
-        elif line == "[Verified Entry Point]":
+        elif line == _ENTRIES[-1]:
             self.is_at_entry = True
         elif method := _METHOD.match(line):
             printed.signature = signature_of(method[1], class_name(method[2]) if self.has_receiver else None)
+        elif not self.is_hex and line[0] not in "#[":  # nothing else would show that an instruction is lost
+            raise TextError(number, f"other output has cut into the code of {printed.name}")
 
     def _read_heading(self, number: int, line: str) -> None:
         printed = self.printed
@@ -162,22 +165,17 @@ class _Listing:
         printed = self.printed
         if self.is_at_entry:
             printed.entry, self.is_at_entry = address, False
-        hexadecimal = _HEX.match(text)
-        digits = hexadecimal[0] if hexadecimal else ""
-        if self.opening == "[Disassembly]":
+        if not self.is_hex:
             printed.steps.append(address)
-            self.texts.append(text[len(digits) :])
-            if not digits:
-                return
-        elif digits != text:
-            return  # other output has cut in, and the next line will show a gap
-        if address != printed.start + len(self.code):
+            self.texts.append(text[shown.end() :] if (shown := _SHOWN_BYTES.match(text)) else text)
+        elif address != printed.start + len(self.code):
             raise TextError(number, f"the code of {printed.name} has a gap: has other output cut into it?")
-        self.code += bytes.fromhex(digits.replace("|", " "))
+        elif _HEX.fullmatch(text):  # or else other output has cut in, and the next line will show a gap
+            self.code += bytes.fromhex(text.replace("|", " "))
 
     def finish(self, number: int) -> Printed | None:
         printed = self.printed
-        if printed.steps and not self.code:
+        if printed.steps[:1] == [printed.start]:
             self.code += reassemble(printed, self.texts)
         if not 0 < printed.end - printed.start <= len(self.code):
             raise TextError(number, f"the code of {printed.name} is cut short")

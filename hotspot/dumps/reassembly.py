@@ -1,4 +1,4 @@
-"""Bytes for a listing that hsdis printed without any. GNU as makes them, and each instruction keeps its address."""
+"""Bytes for a listing that hsdis printed. GNU as makes them, and each instruction keeps its address."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from zlib import crc32
 
 from elftools.elf.elffile import ELFFile
 
@@ -16,6 +17,8 @@ from .printed import Printed
 # No directive, label or second statement can be spelled with these.
 _INSTRUCTION = re.compile(r"[a-z][a-z0-9]*(?:\s[\w\s%$(),*+\[\]{}:-]*)?", re.IGNORECASE | re.ASCII)
 _BRANCH = re.compile(r"(j\w+|call)q?\s+(0x[0-9a-f]+)", re.IGNORECASE)
+_STUB = re.compile(r"Stub::([\w<>]+)(?:.* (0x[0-9a-f]+))?.*", re.IGNORECASE)
+_IDLE_PREFIX = re.compile(r"^rex[.WRXB]*\s+")
 _PADDING = re.compile(r"((data\d+|cs)\s+)*(nop|xchg\s+%?ax,\s*%?ax)", re.IGNORECASE)
 _NO_MEANING = "int1"  # stands in for what cannot be assembled, and makes a proof that reaches it unknown
 
@@ -24,8 +27,7 @@ def reassemble(printed: Printed, texts: list[str]) -> bytes:
     """An encoding may be shorter than the one that HotSpot chose. NOPs make up for that."""
     assembler = shutil.which("as")
     if assembler is None:
-        hint = "install binutils, or print it with -XX:PrintAssemblyOptions=show-bytes"
-        raise TextError(printed.line, f"hsdis showed no bytes, and there is no 'as' to make them; {hint}")
+        raise TextError(printed.line, "hsdis prints no bytes, and there is no 'as' to make them; install binutils")
     lines = [_statement(printed, pc, text) for pc, text in zip(printed.steps, texts, strict=True)]
     syntax = ".att_syntax" if any("%" in text for text in texts) else ".intel_syntax noprefix"
     with TemporaryDirectory(prefix="oopsieve-") as folder:
@@ -43,7 +45,12 @@ def reassemble(printed: Printed, texts: list[str]) -> bytes:
 
 
 def _statement(printed: Printed, pc: int, text: str) -> str:
-    text, end = text.partition("#")[0].strip(), printed.step_end(pc) - printed.start
+    text, end = _IDLE_PREFIX.sub("", text.partition("#")[0].strip()), printed.step_end(pc) - printed.start
+    if stub := _STUB.search(text):
+        # HotSpot puts a stub's name in place of its address. No real one is odd.
+        address = stub[2] or hex((printed.start & -(1 << 28)) + (crc32(stub[1].encode()) >> 4 | 1))
+        text = text[: stub.start()] + address
+        printed.relocations[pc] = f"runtime_call {stub[1]}"
     if _PADDING.match(text):
         text = ""
     elif not _INSTRUCTION.fullmatch(text):

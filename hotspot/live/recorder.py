@@ -52,7 +52,6 @@ class Recorder:
         self.flags = (
             "-XX:+UnlockDiagnosticVMOptions",
             f"-XX:CompilerDirectivesFile={directives}",
-            "-XX:PrintAssemblyOptions=show-bytes",
             *("-XX:+DebugNonSafepoints", "-XX:+LogVMOutput", f"-XX:LogFile={folder}/jvm-%p.log"),
             "-Xlog:os=off",  # or the lack of hsdis is reported on standard output
         )

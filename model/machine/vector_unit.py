@@ -89,7 +89,7 @@ class VectorUnit:
 
 
 def can_execute(instruction: Instruction) -> bool:
-    return _translate(instruction.mnemonic, instruction.operands) is not None
+    return instruction.mask is None and _translate(instruction.mnemonic, instruction.operands) is not None
 
 
 @lru_cache(maxsize=1 << 8)

@@ -140,6 +140,10 @@ def _double_shift(path: Path, target: Sized, *others: Operand) -> None:
     _opaque(path, target, *(read(path, source) for source in (target, *others)))
 
 
+def _checksum(path: Path, target: Sized, source: Operand) -> None:
+    write(path, target, data(t.unmodelled(), read(path, target), read(path, source)))
+
+
 def _opaque(path: Path, target: Sized, *inputs: Value) -> None:
     path.state.values[FLAGS] = data(t.variable(), *inputs)
     write(path, target, data(t.unmodelled(), *inputs))
@@ -167,6 +171,8 @@ def _exchange_add(path: Path, slot: Sized, addend: Reg) -> None:
 
 
 def _double_width(path: Path, operand: Sized, *high: Reg) -> None:
+    if operand.size == 1:
+        raise Unsupported("a byte is multiplied or divided")
     inputs = [read(path, source) for source in (operand, Reg(RAX, operand.size), *high)]
     if high:
         path.use(data(t.ZERO, *inputs), "is in a division, which may fault")
@@ -208,7 +214,7 @@ _TABLE: dict[str, Callable[..., None]] = {
     **{"cdq": partial(_spread_sign, 4), "cqo": partial(_spread_sign, 8)},
     **dict.fromkeys(("rep stosq", "rep stosb", "repne scasq", "repne scasd"), _repeat),
     **{name: partial(_with_carry, name) for name in ("adc", "sbb", "rcl", "rcr")},
-    **{"shld": _double_shift, "shrd": _double_shift, "crc32": _double_shift, "bt": _test_bit},
+    **{"shld": _double_shift, "shrd": _double_shift, "crc32": _checksum, "bt": _test_bit},
     **{name: partial(_update, name) for name in (*semantics.UPDATING, *semantics.COUNTING)},
     **{name: partial(compare, name) for name in semantics.COMPARING},
     **{f"set{name}": partial(set_byte, name) for name in semantics.CONDITIONS},

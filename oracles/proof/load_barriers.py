@@ -71,9 +71,8 @@ class LoadBarrierAxioms(Axioms):
             path.keep_nullness(loaded, result)
             if loaded.source is not None:
                 path.state.learn(SLOT_GOOD, loaded.source, t.equal(slot.bits, loaded.source))
-        elif (
-            loaded.type and self.strong
-        ):  # a weak one refuses objects that only finalizers reach, and may mark nothing (JDK-8225770)
+        elif loaded.type and self.klasses.table:
+            # A weak one refuses objects that only finalizers reach, and may mark nothing (JDK-8225770).
             what = "a strong reference is passed to the barrier for weak ones"
             path.require(Rule.BAD_OOP_USED, path.holds(REFERENT, loaded.bits), what, loaded.origin)
         return result

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 
+from ...model.nmethod import Routine
 from ...model.nmethod.flow import Flow
 from ...model.nmethod.locations import R12
 from . import terms as t
@@ -62,12 +63,22 @@ def judge_poll_distance(executor: Executor, proposal: Proposal) -> Result:
         cycles = list(islice(_cycles(search, header, usable), MAX_CYCLES))
         if found := search.find(header, partial(_exceeds_budget, search, cycles, usable)):
             what = f"the loop at {nmethod.describe(header)} can exceed its poll budget of {nmethod.poll_budget}"
-            story = ((header, "the loop begins"), (cycles[0][-1].source, "it goes round with no poll on the way"))
-            return Result(
-                Verdict.REFUTED, what + found[1], header, tuple(edge.source for edge in found[0]), story=story
-            )
+            way = tuple(edge.source for edge in found[0])
+            return Result(Verdict.REFUTED, what + found[1], header, way, story=_story(flow, cycles[0][-1]))
         result = Result(Verdict.UNKNOWN, "no bound was found for a loop without a poll", header)
     return result
+
+
+def _story(flow: Flow, back_edge: Edge) -> tuple[tuple[int, str], ...]:
+    header, nmethod = back_edge.target, flow.nmethod
+    body = sorted(body_of(flow, back_edge.source, header))
+    calls = [pc for pc in body if flow.routine(flow.instructions[pc]) is Routine.JAVA]
+    stops = calls or [pc for pc in body if pc in nmethod.polls]
+    return (
+        (header, "the loop begins"),
+        *((pc, f"it has a {'call' if calls else 'poll'} here, but not on every path") for pc in stops[:1]),
+        (back_edge.source, "it goes round with no poll on the way"),
+    )
 
 
 def _avoids(pc: int, exit_: Exit) -> bool:

@@ -1,0 +1,52 @@
+"""`oopsieve prove` on the hs_err logs of real crashes."""
+
+import os
+import re
+import subprocess
+
+import pytest
+from support import oopsieve
+
+
+def crash(home, classes, folder, *arguments, flags=("-XX:-TieredCompilation",)):
+    common = ["-Xbatch", "-XX:+UseZGC", "-XX:-CreateCoredumpOnCrash", "-XX:CompileCommand=dontinline,Crash::label"]
+    command = [home / "bin" / "java", *common, *flags, "-Dpassword=hunter2", "-cp", classes, "Crash", *arguments]
+    subprocess.run(command, cwd=folder, env=os.environ | {"CLASSPATH": "hunter2"}, capture_output=True)
+    (log,) = folder.glob("hs_err_pid*.log")
+    assert log.read_bytes().count(b"hunter2") >= 2
+    for options in (["--json"], []):
+        result = oopsieve("prove", log, *options)
+        assert "hunter2" not in result.output
+    return log, result
+
+
+def test_a_crash_in_c2_code_is_shown_with_its_barriers_and_verdicts(jdk25, classes, tmp_path):
+    log, result = crash(jdk25, classes, tmp_path)
+    assert "SIGSEGV in C2 code, in a Java thread, under zgc-gen" in result.stdout
+    assert re.search(r"barrier, patched: load_shift(.|\n)*\n=> +\+0x\w+ +mov", result.stdout)
+    assert re.search(r"Crash::label: .*checked", result.stdout)
+    assert "oopsieve audit --only Crash::label" in result.stdout
+    log.write_bytes(b"\xef\xbb\xbfFrom the ticket:\n" + log.read_bytes().replace(b"\n", b"\r\n"))
+    assert oopsieve("prove", log).stdout == result.stdout
+    log.write_bytes(log.read_bytes().replace(b"linux-amd64", b"linux-aarch64"))
+    result = oopsieve("prove", log)
+    assert (result.exit_code, "it is from linux-aarch64" in result.stderr) == (3, True)
+
+
+def test_a_log_without_oop_maps_still_shows_the_instruction_and_the_colours(jdk17, classes, tmp_path):
+    _, result = crash(jdk17, classes, tmp_path)
+    assert re.search(r"\n=> +\S+ +(mov|cmp)", result.stdout)
+    assert re.search(r"r\w+ += 0x\w+: a good oop, \w+, in no page of the heap", result.stdout)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "flags", "kind", "reason"),
+    [
+        (["gc"], [], "in a GC thread", "it did not crash in compiled code"),
+        ([], ["-XX:TieredStopAtLevel=1"], "in C1 code", "C1 code, which is skipped"),
+    ],
+)
+def test_any_other_crash_is_classified(jdk25, classes, tmp_path, arguments, flags, kind, reason):
+    _, result = crash(jdk25, classes, tmp_path, *arguments, flags=flags)
+    assert (result.exit_code, kind in result.stdout, reason in result.stderr) == (3, True, True)
+    assert "-XX:+ZVerifyRemembered" in result.stdout
