@@ -1,12 +1,13 @@
-"""Removes or inverts needed barriers in C2's code for generated programs, and drops oop map entries.
+"""Proves C2's code for generated programs. Then removes or inverts needed barriers in it, and drops oop map entries.
 
-python benchmarks/c2_mutants.py JDK_HOME [MUTANTS OF EACH KIND AND COLLECTOR] [SEED]
+python benchmarks/c2_code.py JDK_HOME COLLECTOR [NMETHODS] [MUTANTS OF EACH KIND] [SEED]
 """
 
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
+from itertools import count, islice
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -16,6 +17,7 @@ from oopsieve.fuzz.jdk.trial import JdkPlan, Target, setups_for, valid_program
 from oopsieve.fuzz.jdk.workbench import FlagsRefused, Task, Workbench
 from oopsieve.fuzz.mutation.c2 import Sites
 from oopsieve.fuzz.proving import prove_nmethod
+from oopsieve.fuzz.tally import Tally
 from oopsieve.fuzz.workers import tune_garbage_collection
 from oopsieve.hotspot.dumps.calibration import calibrate
 from oopsieve.hotspot.dumps.conversion import to_nmethod
@@ -23,14 +25,14 @@ from oopsieve.hotspot.jdk import probe_jdk
 from oopsieve.model.nmethod import NMethod
 from oopsieve.oracles.rules import Rule
 
-PROGRAMS, MOST_BATCHES = 50, 12
+PROGRAMS = 50
 RULES = set(Rule) - {Rule.POLL_DISTANCE}
 KINDS = {"zgc-single": ("load barrier",), "g1": ("store barrier",)}
 
 
 def nmethods(bench: Workbench, collector: str, seed: int) -> Iterator[NMethod]:
     target = Target(bench.jdk, (collector,), frozenset({"-XX:ShenandoahGCMode=iu"}))
-    for number in range(MOST_BATCHES):
+    for number in count():
         setup = setups_for(JdkPlan(seed, (target,), bench.folder), target, number, False)[0]._replace(collections=0)
         programs = [valid_program(generate_jdk_program, f"{seed} {number} {i}") for i in range(PROGRAMS)]
         with bench.compiled(programs, setup) as compiled, suppress(FlagsRefused):
@@ -40,40 +42,38 @@ def nmethods(bench: Workbench, collector: str, seed: int) -> Iterator[NMethod]:
                 yield from (to_nmethod(printed, calibration) for printed in recording)
 
 
-def verdicts(nmethod: NMethod) -> set[str]:
-    return {result.verdict for result in prove_nmethod(nmethod, RULES).values()}
+def worst_verdict(nmethod: NMethod) -> str:
+    verdicts = {result.verdict for result in prove_nmethod(nmethod, RULES).values()}
+    return next(filter(verdicts.__contains__, ("refuted", "unknown", "checked", "proved")))
 
 
-def measure(bench: Workbench, collector: str, wanted: int, seed: int) -> None:
+def measure(code: Iterator[NMethod], collector: str, wanted: int, random: Random) -> None:
     """At most one mutant of a kind from each nmethod, and only from those that are not refuted as they are."""
-    random, kinds = Random(seed), (*KINDS.get(collector, ("load barrier", "store barrier")), "oop map entry")
+    tally, kinds = Tally(), (*KINDS.get(collector, ("load barrier", "store barrier")), "oop map entry")
     counts = {kind: Counter[str]() for kind in kinds}
-    for nmethod in nmethods(bench, collector, seed):
-        mutants = list(Sites(nmethod).mutants())
+    for nmethod in code:
+        tally.add_proof(results := prove_nmethod(nmethod))
+        refuted = {rule: result.reason for rule, result in results.items() if result.verdict == "refuted"}
+        print(*(f"{rule}: {reason}\n" for rule, reason in refuted.items()), sep="", end="", file=sys.stderr)
+        mutants = [mutant for mutant in Sites(nmethod).mutants() if counts[mutant[0]].total() < wanted]
         random.shuffle(mutants)
-        chosen = {kind: (pc, mutant) for kind, pc, mutant in mutants if counts[kind].total() < wanted}
-        for kind, (pc, mutant) in chosen.items() if chosen and "refuted" not in verdicts(nmethod) else ():
-            verdict = next(filter(verdicts(mutant).__contains__, ("refuted", "unknown", "checked", "proved")))
-            counts[kind][verdict] += 1
+        chosen = {kind: (pc, mutant) for kind, pc, mutant in mutants if RULES.isdisjoint(refuted)}
+        for kind, (pc, mutant) in chosen.items():
+            counts[kind][verdict := worst_verdict(mutant)] += 1
             if verdict != "refuted":
-                print(f"{verdict}: {collector}, {kind} at {nmethod.describe(pc)}", file=sys.stderr)
-        if all(found.total() == wanted for found in counts.values()):
-            break
+                print(f"{verdict}: a mutant of the {kind} at {nmethod.describe(pc)}", file=sys.stderr)
+    for rows in (tally.proofs(), tally.unknown_reasons, tally.caveats):
+        print(*(f"{name}: {row}\n" for name, row in rows.items()), sep="", end="")
     for kind, found in counts.items():
-        print(
-            f"JDK {bench.jdk} {collector}, {kind}: {found['refuted']} of {found.total()} refuted",
-            dict(found),
-            flush=True,
-        )
+        print(f"{kind}: {found['refuted']} of {found.total()} mutants refuted", dict(found))
 
 
-def main(home: str, wanted: str = "50", seed: str = "1") -> None:
+def main(home: str, collector: str, amount: str = "1000", mutants: str = "60", seed: str = "1") -> None:
     tune_garbage_collection()
     with TemporaryDirectory() as folder:
         bench = Workbench(probe_jdk(Path(home), Path(folder)), Path(folder))
-        for collector in [name for name in bench.jdk.collectors if name not in ("parallel", "serial")]:
-            measure(bench, collector, int(wanted), int(seed))
-        bench.close()
+        with closing(bench), closing(nmethods(bench, collector, int(seed))) as code:
+            measure(islice(code, int(amount)), collector, int(mutants), Random(seed))
 
 
 if __name__ == "__main__":
