@@ -44,11 +44,14 @@ def compare_batch(plan: JdkPlan, baseline: Target, indices: range) -> Comparison
     target, comparison = plan.targets[0], Comparison()
     shared = Target(target.jdk, target.collectors, target.refused | baseline.refused)
     setup = setups_for(plan, shared, indices.start // BATCH, for_probes=False)[0]
-    setup = Setup(setup.collector, tuple(filter(baseline.jdk.has, setup.flags)), 0, PROVABLE_RULES)
+    users = {*plan.flags, *(flag for states in plan.varied for state in states for flag in state)}
+    flags = tuple(flag for flag in setup.flags if flag in users or baseline.jdk.has(flag))
+    setup = Setup(setup.collector, flags, 0, PROVABLE_RULES)
     programs = {f"program {i}": valid_program(generate_jdk_program, f"{plan.seed} {i}") for i in indices}
     with suppress(FlagsRefused):
         of_barriers = tuple(rule for rule in PROVABLE_RULES if rule is not Rule.POLL_DISTANCE)
-        before = _first_compilations(plan, baseline, setup._replace(proved=of_barriers), programs)
+        old_setup = setup._replace(flags=tuple(filter(baseline.jdk.has, flags)), proved=of_barriers)
+        before = _first_compilations(plan, baseline, old_setup, programs)
         after = _first_compilations(plan, target, setup, programs)
         tally = comparison.trial.tally
         for (origin, method), proved in after.items():

@@ -15,6 +15,7 @@ from .terms import Term
 from .values import displaced, is_unscaled, whole
 
 SAVED_RBP = (-8, 8)
+_READ_EARLY = "what was read through an oop that may be bad is in an oop map"
 
 
 def _place(path: Path, location: Location, size: int = 8) -> Place:
@@ -107,7 +108,10 @@ class _Roots:
             value = value._replace(kind=Kind.OOP if value.kind is kind else Kind.DATA)
         elif value.kind is Kind.UNTYPED:
             value = path.promote(value, kind)._replace(kind=Kind.OOP)
-        oop = path.use_as_oop(value, Rule.BAD_OOP_AT_SAFEPOINT, how)
+        needs = self.carried_over(value).needs
+        for need in needs:  # only deoptimization would use it here, and we may not know its state
+            path.require(Rule.BAD_OOP_USED, need, _READ_EARLY, value.origin, doubt=_READ_EARLY)
+        oop = path.use_as_oop(value._replace(needs=frozenset()), Rule.BAD_OOP_AT_SAFEPOINT, how)
         if oop is None:
             return
         if oop.bits not in self.moved:
@@ -117,7 +121,7 @@ class _Roots:
             self.facts |= {(name, new.bits): when for name, when in path.axioms.survivor_facts(path, oop).items()}
             self.moved[oop.bits] = new
             path.tell(oop.origin, f"at this safepoint it {how}")
-        self.updated[place] = self.moved[oop.bits]._replace(kind=kind)
+        self.updated[place] = self.moved[oop.bits]._replace(kind=kind, needs=needs)
 
     def _update_derived(self, location: Location, base_location: Location) -> None:
         path = self.path
