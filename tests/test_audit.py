@@ -11,12 +11,14 @@ import z3
 from oopsieve.fuzz.mutation.c2 import Sites
 from oopsieve.hotspot.dumps.calibration import calibrate
 from oopsieve.hotspot.dumps.conversion import to_nmethod
+from oopsieve.hotspot.dumps.reader import read_printed
 from oopsieve.hotspot.dumps.saved import encode_dump
 from oopsieve.hotspot.live import memory
 from oopsieve.hotspot.live.recorder import Recorder
 from support import CORPUS, all_proved, oopsieve, rules_with
 
 HOT = ["-Xbatch", "-XX:-TieredCompilation", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Work*::*"]
+HOT += ["-XX:CompileCommand=dontinline,Idioms::*"]
 ONLY = ["--only", "Work::twice", "--only", "Work::caught", "--only", "Work::link"]
 
 
@@ -34,9 +36,9 @@ def proved(result):
     return totals["nmethods"] >= 3 and all(row["proved"] == sum(row.values()) for row in totals["proofs"].values())
 
 
-def recorded(home, classes, folder, gc):
-    with Recorder(folder, ["Work::*"]) as recorder:
-        command = [home / "bin" / "java", *recorder.flags, *HOT, f"-XX:+Use{gc}GC", "-cp", classes, "Work"]
+def recorded(home, classes, folder, gc, main="Work"):
+    with Recorder(folder, [f"{main}::*"]) as recorder:
+        command = [home / "bin" / "java", *recorder.flags, *HOT, f"-XX:+Use{gc}GC", "-cp", classes, main]
         subprocess.run(command, stdout=subprocess.DEVNULL)
     (recording,) = recorder.recordings
     return calibrate(recording, recording.vm), {printed.name: printed for printed in recording}
@@ -52,6 +54,50 @@ def test_real_code_is_proved_and_its_mutants_are_refuted(request, classes, tmp_p
     mutants = [(kind, mutant) for nmethod in nmethods for kind, _, mutant in Sites(nmethod).mutants()]
     assert any("barrier" in kind for kind, _ in mutants)
     assert all(rules_with("refuted", mutant) for _, mutant in mutants)
+
+
+@pytest.mark.parametrize(("jdk", "gc"), [("jdk25", "Z"), ("jdk25", "G1"), ("jdk25", "Shenandoah"), ("jdk17", "G1")])
+def test_no_idiom_is_refuted_among_others_alone_or_in_a_bare_dump(request, classes, tmp_path, jdk, gc):
+    home = request.getfixturevalue(jdk)
+    with Recorder(tmp_path, ["Idioms::test*"]) as recorder, (tmp_path / "dump.txt").open("w") as output:
+        command = [home / "bin" / "java", *recorder.flags, *HOT, f"-XX:+Use{gc}GC", "-cp", classes, "Idioms"]
+        subprocess.run(command, stdout=output)
+    (recording,) = recorder.recordings
+    together = calibrate(recording, recording.vm)
+    nmethods = [to_nmethod(each, known) for each in recording for known in (together, calibrate([each], recording.vm))]
+    bare = list(read_printed((tmp_path / "dump.txt").read_text().splitlines()))
+    nmethods += (to_nmethod(each, calibrate([each], collector=together.collector)) for each in bare)
+    assert len(nmethods) >= 18
+    assert [nmethod.name for nmethod in nmethods if rules_with("refuted", nmethod)] == []
+
+
+@pytest.mark.parametrize(
+    ("gc", "method", "right", "wrong"),
+    [
+        ("Shenandoah", "Work::link", "strong_narrow", "strong"),
+        ("Shenandoah", "Idioms::testReferents", "weak_narrow", "phantom_narrow"),
+        ("Z", "Idioms::testReferents", "_phantom_", "_weak_"),
+    ],
+)
+def test_the_barrier_of_another_size_or_strength_is_refuted(jdk25, classes, tmp_path, gc, method, right, wrong):
+    calibration, dump = recorded(jdk25, classes, tmp_path, gc, method.partition(":")[0])
+    nmethod = to_nmethod(dump[method], calibration)
+    swapped = {
+        at: called._replace(name=called.name.replace(right, wrong)) for at, called in nmethod.call_targets.items()
+    }
+    assert rules_with("refuted", nmethod) == set()
+    assert rules_with("refuted", replace(nmethod, call_targets=swapped)) == {"bad-oop-used"}
+
+
+def test_what_calibration_has_missed_is_unknown_and_not_refuted(jdk25, classes, tmp_path):
+    calibration, dump = recorded(jdk25, classes, tmp_path, "G1")
+    nmethod = to_nmethod(dump["Work::link"], calibration)
+    nameless = {at: called for at, called in nmethod.call_targets.items() if "pre_entry" not in called.name}
+    for partial in (replace(nmethod, call_targets=nameless), replace(nmethod, thread=replace(nmethod.thread, gc={}))):
+        assert (rules_with("refuted", partial), "missed-store-barrier" in rules_with("unknown", partial)) == (
+            set(),
+            True,
+        )
 
 
 @pytest.mark.parametrize(("ending", "status"), [("return", 0), ("exit", 7), ("halt", 8), ("crash", 1)])

@@ -14,6 +14,7 @@ from support import (
     CORPUS,
     SHENANDOAH,
     ZGC,
+    ZGC_GEN,
     all_proved,
     build,
     bytes_of,
@@ -239,3 +240,17 @@ def test_an_elided_barrier_names_the_access_that_justifies_it():
     assert (first.status, second.status) == ("kept", f"elided, justified by the load at +{first.offset:#x}")
     broken = proof_of(patched(nmethod, find(nmethod, "jne")), Extras(barriers=True)).barriers
     assert {barrier.status for barrier in broken} == {"elided, in a method that is not proved"}
+
+
+def test_generational_zgc_needs_its_barrier_even_for_a_null_test():
+    nmethod = compiled("if (p.next == null) return 1;", ZGC_GEN)
+    assert rules_with("refuted", patched(nmethod, find(nmethod, "ja"))) == {"bad-oop-used"}
+
+
+def test_a_loop_beside_an_intrinsic_is_exempt_only_if_positions_tell_them_apart():
+    nmethod = compiled("for (int i = 0; i < n; i++) {}")
+    (pc,) = nmethod.polls
+    deaf = replace(patched(nmethod, find(nmethod, "test dword", pc - 1)), polls={}, by_c2=True, poll_budget=1000)
+    beside = patched(deaf, find(deaf, "mov dword ptr [rsp - 0x14000]"), b"\xb8\xc1\x03\0\0")  # of the hash code
+    twins = deaf, beside, replace(beside, has_all_positions=True)
+    assert [prove_nmethod(each)["poll-distance"].verdict for each in twins] == ["refuted", "unknown", "proved"]

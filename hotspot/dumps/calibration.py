@@ -25,7 +25,7 @@ _BY_GUARD = {
     **dict.fromkeys(("bad_mask", "colour", "mark_bad"), "load_barrier_on_any_oop_field"),
     "store_bad": "store_barrier_on_oop_field_without_healing",
     "store_good": "store_barrier_on_oop_field_with_healing",
-    "cset": "load_reference_barrier_strong",
+    "cset": "load_reference_barrier_any_strong",
     "fixup": "f2i_fixup",
 }
 
@@ -125,7 +125,10 @@ def _narrow_oop_votes(printed: Printed, code: dict[int, Instruction]) -> Iterato
             yield "has narrow oops", True
             yield from (("shift", shift) for shift in range(9) if (narrow.value & 0xFFFF_FFFF) << shift == address)
     # Under a collector that can compress oops, r12 is then only ever read.
-    if any(instruction.text.startswith(("mov r12,", "mov r12d,", "lea r12,")) for instruction in code.values()):
+    if any(
+        instruction.text.startswith(("mov r12,", "mov r12d,", "movabs r12,", "lea r12,"))
+        for instruction in code.values()
+    ):
         yield "allocates r12", True
 
 
@@ -137,7 +140,8 @@ def _encoding(collector: str, votes: _Votes) -> tuple[int | None, int]:
         return _SOME_BASE, 3
     if votes["shift"]:
         return 0, votes.winner("shift")
-    return 0, 3 if votes["scales narrow oops"] else 0
+    # A shift that is wrongly assumed costs a proof, and one that is wrongly denied would refute correct code.
+    return 0, 3 if votes["scales narrow oops"] else votes.winner("may shift narrow oops") or 0
 
 
 def _named_targets(printed: Printed, code: dict[int, Instruction]) -> dict[int, CallTarget]:
@@ -156,14 +160,15 @@ def _targets_by_shape(votes: _Votes, fields: dict[str, int]) -> dict[int, CallTa
     """A stripped libjvm names no C++ routine, and no JDK before 25 names a stub."""
     guards: dict[int, Origin] = {}
     for (address, guard), _ in votes["call"].most_common():
-        guards.setdefault(address, guard)
+        if guard:  # the scan often loses track of it
+            guards.setdefault(address, guard)
     queues = {fields.get("satb_index"): "write_ref_field_pre", fields.get("card_index"): "write_ref_field_post"}
     targets = {}
     for address, guard in guards.items():
         for kind, number in guard:
             name = queues.get(number) if kind == "thread" else _BY_GUARD.get(kind)
             if kind == "state" and "gc_state" in fields:
-                name = "load_reference_barrier_weak" if number & _WEAK_ROOTS else "clone_barrier"
+                name = "load_reference_barrier_any_weak" if number & _WEAK_ROOTS else "clone_barrier"
             if target := routine_named(name or ""):
                 targets[address] = target
     return targets

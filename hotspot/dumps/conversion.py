@@ -71,6 +71,7 @@ def to_nmethod(printed: Printed, calibration: Calibration, poll_budget: int | No
         heap_base=calibration.heap_base,
         header=calibration.header,
         by_c2=True,
+        has_all_positions=any(step not in printed.oop_maps for step in printed.bytecodes),
         jump_tables=_jump_tables(printed, body),
         klasses=calibration.klasses,
         call_signatures={pc: printed.callees[steps[pc]] for pc in returns if steps.get(pc) in printed.callees},

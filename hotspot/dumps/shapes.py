@@ -19,7 +19,7 @@ _UNKNOWN: Origin = frozenset()
 _TESTED, _GUARD = "tested", "guard"  # what set the flags, and which barrier's test led here
 _LARGEST_CARD_SHIFT = 10
 _PROLOGUE = 128  # bytes, at most
-_ENDS = ("jmp", "ret", "hlt")
+_ENDS = ("jmp", "ret", "hlt", "call")
 
 
 def is_poll(printed: Printed, instruction: Instruction) -> bool:
@@ -50,7 +50,8 @@ class Scan:
             elif arrived is not None:
                 self.notes = dict(self.notes.items() & arrived.items())
             name, operands = instruction.mnemonic, instruction.operands or ()
-            falls_through = name not in _ENDS
+            # A trap does not return. After any other call nothing is known, which should not hide what a jump brings.
+            falls_through = (falls_through or arrived is not None) if name == "nop" else name not in _ENDS
             if name[0] == "j":
                 yield from self._jump(instruction)
             elif name == "call":
@@ -110,6 +111,8 @@ class Scan:
         elif isinstance(target, Reg):
             if name in ("add", "sub") and source == Reg(R12, 8):
                 yield "uses r12 as a base", True
+            if name in ("shl", "shr") and target.size == 8 and isinstance(source, Imm) and source.value in (3, 4):
+                yield "may shift narrow oops", source.value
             yield from self._compute(instruction, target, source, first, second)
 
     def _memory(self, name: str, memory: Mem, origin: Origin) -> Iterator[Vote]:

@@ -48,7 +48,9 @@ class Recorder:
         self.folder = folder
         directives = folder / "print.json"
         # Unlike the compile command, a directive leaves C1's code alone.
-        directives.write_text(json.dumps([{"match": list(patterns), "c2": {"PrintAssembly": True}}]))
+        directives.write_text(
+            json.dumps([{"match": list(patterns), "c2": {"PrintAssembly": True}}], ensure_ascii=False), "utf-8"
+        )
         self.flags = (
             "-XX:+UnlockDiagnosticVMOptions",
             f"-XX:CompilerDirectivesFile={directives}",

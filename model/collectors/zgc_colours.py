@@ -6,6 +6,8 @@ seen; M and m, which old and young marking; r, whether the slot is in the curren
 
 from __future__ import annotations
 
+from ..memory import WORD_MASK
+
 REMAPPED, MARKED_OLD, MARKED_YOUNG, REMEMBERED = 0xF000, 0xC00, 0x300, 0x30
 MARKED = MARKED_OLD | MARKED_YOUNG
 # The good R bit is the one that the old generation's mask shares with the young one's.
@@ -17,7 +19,7 @@ def shift_of(colour: int) -> int:
 
 
 def coloured(address: int, colour: int) -> int:
-    return address << shift_of(colour) | colour
+    return (address << shift_of(colour) | colour) & WORD_MASK
 
 
 def uncoloured(pointer: int) -> int:

@@ -210,6 +210,7 @@ class NMethod:
     narrow_shift: int = 0  # of compressed oops
     heap_base: int | None = None  # of compressed oops, if r12 is set aside to hold it
     header: Header = field(default_factory=Header)
+    has_all_positions: bool = False  # and not only those of safepoints
     by_c2: bool = False  # so it may have intrinsics, short vectors, and loads that a slow path repeats
     hidden_relocations: Container[int] = ()  # instructions whose immediate may be an oop, for all that a dump shows
     jump_tables: Mapping[int, Sequence[int]] = field(default_factory=dict)  # the pc of a jump -> its targets

@@ -91,6 +91,10 @@ class Axioms:
         """The byte by which the thread knows what the collector is doing, if it has one."""
         return None
 
+    def knows_store_barrier(self) -> bool:
+        """Whether the thread's fields that it uses are all known. A dump may not show them."""
+        return True
+
     def constant(self, name: str) -> int:
         if name not in self.constants:
             raise Unsupported(f"the dump does not show the collector's {name.replace('_', ' ')}")

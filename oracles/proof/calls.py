@@ -146,6 +146,7 @@ def _leaf_call(path: Path, target: CallTarget) -> None:
     if routine is Routine.OTHER:
         # Some of HotSpot's leaf stubs keep more registers than the C convention does.
         _unknown_arguments(path, loc.C_ARGUMENTS)
+        path.state.doubted = frozenset(OOP_RULES) - {Rule.STALE_OOP}  # it may be a barrier's slow path
         _clobber(path, loc.LEAF_CLOBBERS, Taint.UNSURE)
         return _unknown_result(path)
     if routine is Routine.BARRIER:

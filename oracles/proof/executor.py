@@ -18,7 +18,8 @@ from .comparisons import decide
 from .instructions import execute
 from .metadata import pass_class_check
 from .path import Findings, Path, Unsupported
-from .state import EPOCH, Kind, Place, State, Value
+from .skipped_trips import Strides, skip_trips
+from .state import Kind, State, Value
 from .values import POINTERS, address_of
 
 _MOST_DEBTS = 4  # that an invariant carries; each join could double them
@@ -48,8 +49,7 @@ class Segment:
 class Executor:
     def __init__(self, flow: Flow, axioms: Axioms, more_joins: Iterable[int] = ()) -> None:
         self.flow, self.nmethod, self.axioms = flow, flow.nmethod, axioms
-        # A refutation may skip a loop's earlier trips, by letting these take any value. They are by the loop's header.
-        self.free_counters: Mapping[int, list[Place]] = {}
+        self.skippable: Mapping[int, Strides] = {}  # by header, the loops whose trips a refutation may skip
         building = (pc for pc in flow.order if flow.instructions.get(pc, None) and "rsp" in flow.instructions[pc].text)
         self._frame_begins = next(building, 0)
         self._joins = frozenset((*flow.joins, *more_joins))
@@ -62,10 +62,8 @@ class Executor:
     def run(self, start: int, state: State) -> Segment:
         segment = Segment([], Findings())
         pending = [Path(self.nmethod, self.axioms, segment.findings, state.copy(), start)]
-        for place in self.free_counters.get(start, ()) if state.exact else ():
-            value = pending[0].get(place)  # a copy of gc-state must stay what it is
-            if value.kind is Kind.DATA and not value.needs and state.values[EPOCH].bits not in value.bits.variables:
-                pending[0].state.values[place] = Value(t.variable())
+        if state.exact and start in self.skippable:
+            skip_trips(pending[0].state, self.skippable[start])
         while pending:
             path = pending.pop()
             source = path.pc

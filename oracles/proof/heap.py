@@ -72,7 +72,8 @@ def load(path: Path, memory: Mem, access: Access | None) -> Value:
     ):
         path.axioms.load(path, access, plain)
         return junk(Taint.UNSURE)
-    may_be_oop = size == nmethod.oop_size or access.base.kind is Kind.DATA
+    # A bare dump may not show whether oops are compressed.
+    may_be_oop = size == nmethod.oop_size or access.base.kind is Kind.DATA or (size == 8 and not nmethod.klasses)
     if access.type is None and size >= nmethod.oop_size:
         unknown = Value(plain.bits, Kind.UNTYPED, None, path.pc, source=access.address) if may_be_oop else plain
         loaded = path.axioms.load(path, access, unknown)

@@ -15,12 +15,13 @@ from .comparisons import Sized, bits_of, compare, compare_exchange, conditional_
 from .heap import heap_access, load, store
 from .operands import move_stack_pointer, read, write
 from .path import Path, Unsupported
-from .state import FLAGS, MOVABLE, Kind, Taint, Value
+from .state import FLAGS, MOVABLE, Kind, Taint, Value, junk
 from .terms import Term
 from .values import POINTERS, address_of, computed, data, displaced, recoded, spread_junk, untyped
 from .vector_instructions import vector_meaning
 
 _TOP_OF_STACK = Mem(8, RSP, None, 1, 0)
+_LOW_TO_HIGH = ("and", "or", "xor", "add", "sub")  # no byte of the result depends on a higher one
 _HEAP_START = 1 << 24  # no heap lies lower
 
 
@@ -65,7 +66,7 @@ def _update(name: str, path: Path, target: Sized, *others: Operand) -> None:
         path.state.values[FLAGS] = Value(t.variable())
         return
     if isinstance(target, Mem) and target.base == RSP and (name, *others) == ("add", Imm(0)):  # a fence
-        path.state.values[FLAGS] = Value(t.variable())
+        path.state.values[FLAGS] = junk(Taint.CLOBBERED, path.pc)
         return
     if name == "imul" and not others:
         _double_width(path, target)
@@ -86,6 +87,8 @@ def _update(name: str, path: Path, target: Sized, *others: Operand) -> None:
         path.state.values[FLAGS] = outcome._replace(kind=Kind.DATA) if outcome.kind is Kind.UNTYPED else outcome
     if barriers:
         write(path, target, barriers._replace(needs=data(result, *(v._replace(kind=Kind.DATA) for v in values)).needs))
+    elif name in _LOW_TO_HIGH and (clean := min(value.clean_bytes if value.taint else 8 for value in values)) % 8:
+        write(path, target, data(result, *values)._replace(bits=t.extend(result), clean_bytes=clean))
     elif is_distance:
         write(path, target, spread_junk(result, *values))
     elif target.size == 8 and (name in ("add", "inc", "dec") or (name == "sub" and values[1].kind not in MOVABLE)):

@@ -2,6 +2,7 @@
 
 A hand-written sequence is one node to C2, so its code is all in one *piece*: no debug position ends inside it. A
 small Java loop may be in one piece too, so the piece must also have an instruction that gives it away.
+Without DebugNonSafepoints only safepoints have positions, and a piece may hold an intrinsic beside a Java loop.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ from ...model.nmethod.flow import Flow
 _SLACK = 3  # bytes by which a dump may place a position too late
 _SIGNS = {
     "a string or array intrinsic": re.compile(r"v?(ptest|pcmpestri|pmovmskb|packuswb|pmovzxb[wd])\b|k(or)?test"),
+    "the hash code intrinsic": re.compile(r"mov \w+, 0x3c1$"),
     "a subtype check": re.compile(r"bt \w+, "),
     "the search for a monitor": re.compile(r"lea \w+, \[r15"),
 }
@@ -33,11 +35,17 @@ def is_in_one_piece(flow: Flow, body: set[int]) -> bool:
 
 
 def intrinsic_of(flow: Flow, body: set[int]) -> str | None:
-    nmethod = flow.nmethod
-    if not (nmethod.by_c2 and is_in_one_piece(flow, body)):
-        return None
+    """If the loop surely is one."""
     if all(_CLEARING.match(flow.instructions[pc].text) for pc in body) and len(body) > 2:
-        return "the clearing of a new object"
+        return "the clearing of a new object" if is_in_one_piece(flow, body) else None
+    return intrinsic_beside(flow, body) if flow.nmethod.has_all_positions else None
+
+
+def intrinsic_beside(flow: Flow, body: set[int]) -> str | None:
+    """One that is in the loop's piece."""
+    nmethod = flow.nmethod
+    if not is_in_one_piece(flow, body):
+        return None
     piece = nmethod.position(max(body))
     texts = [each.text for pc, each in flow.instructions.items() if nmethod.position(pc) == piece]
     return next((name for name, sign in _SIGNS.items() if any(map(sign.match, texts))), None)

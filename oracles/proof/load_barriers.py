@@ -19,6 +19,12 @@ GOOD, SLOT_GOOD = "good", "slot good"
 SLOTS_GOOD = "slots good"  # of an object: all of its own
 
 
+_NOT_FOR = {
+    "_phantom": ("java.lang.ref.WeakReference", "java.lang.ref.SoftReference"),
+    "_weak": ("java.lang.ref.PhantomReference",),
+}
+
+
 class LoadBarrierAxioms(Axioms):
     oop_predicates: ClassVar[tuple[str, ...]] = (GOOD,)
 
@@ -76,6 +82,12 @@ class LoadBarrierAxioms(Axioms):
             what = "a strong reference is passed to the barrier for weak ones"
             path.require(Rule.BAD_OOP_USED, path.holds(REFERENT, loaded.bits), what, loaded.origin)
         return result
+
+    def require_fitting_strength(self, path: Path, routine: str, slot: Value) -> None:
+        """A phantom referent outlives a weak one, if a finalizer can reach it."""
+        for strength, classes in _NOT_FOR.items():
+            if strength in routine and any(name in self.klasses.ancestors(slot.pointee.type) for name in classes):
+                path.require(Rule.BAD_OOP_USED, t.FALSE, "a referent gets the barrier for another strength")
 
     def require_good(self, path: Path, value: Value, how: str, rule: Rule = Rule.BAD_OOP_USED) -> None:
         if value.kind is Kind.OOP:

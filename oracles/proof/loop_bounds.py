@@ -56,13 +56,18 @@ class LoopBounds:
         self._entry = next(iter(proposal))
         self._bindings: dict[object, dict[Term, Term]] = {}
 
+    def stride(self, phi: Term) -> tuple[int, int] | None:
+        """With its width, if every back edge has the same."""
+        strides = {stride_of(phi, self._value(phi, edge)) for edge in self.backward.get(self.owner[phi], ())}
+        return strides.pop() if len(strides) == 1 else None
+
     def is_bounded(self, header: int, budget: int) -> bool:
         if header == self._entry:
             return False  # the caller's edge into it is not among ours
         counters = []
         for phi in _by_age(self.proposal[header][0].phis):
-            counter, *others = {stride_of(phi, self._value(phi, edge)) for edge in self.backward[header]}
-            if counter and not others and all(self._tests(edge, phi.variables) for edge in self.backward[header]):
+            counter = self.stride(phi)
+            if counter and all(self._tests(edge, phi.variables) for edge in self.backward[header]):
                 counters.append((phi, *counter))
         return any(self._ends_in_time(*counter, budget, depth) for depth in _HISTORY_DEPTHS for counter in counters)
 

@@ -179,7 +179,11 @@ def _read_thread(path: Path, memory: Mem) -> Value:
     if offset in thread.handles:
         return Value(t.variable(), metadata=Metadata(None, thread.handles[offset], is_handle=True))
     is_plain = memory.size < 8 or offset in (thread.tlab_end, thread.polling_word) or thread.handles
-    return axioms.read_thread(path, offset, memory.size) or (Value(t.variable()) if is_plain else untyped(path))
+    if value := axioms.read_thread(path, offset, memory.size):
+        return value
+    if offset != thread.polling_word and not axioms.knows_store_barrier():
+        path.state.doubted |= {Rule.MISSED_STORE_BARRIER}
+    return Value(t.variable()) if is_plain else untyped(path)
 
 
 def _on_lock_stack(path: Path, memory: Mem, value: Value) -> Value:

@@ -104,11 +104,15 @@ class Path:
         via: frozenset[int] = frozenset(),
     ) -> None:
         if goal is not t.TRUE:
+            doubt = doubt or self._doubt(rule)
             self.findings.obligations.append(
                 Obligation(
                     rule, self.pc, goal, self.state.assumptions, what, origin, doubt, True, self.state.story, via
                 )
             )
+
+    def _doubt(self, rule: Rule) -> str | None:
+        return "a barrier's routine or thread field was not recognized" if rule in self.state.doubted else None
 
     def grant(self, condition: Term) -> None:
         """An assumption of ours. The prover checks that it rules out no path."""
@@ -117,7 +121,7 @@ class Path:
 
     def begin_epoch(self) -> None:
         state = self.state
-        state.values[EPOCH] = Value(epoch := t.variable())
+        state.values[EPOCH], state.doubted = Value(epoch := t.variable()), frozenset()
         if state.exact:
             state.story = Event(0, self.pc, "", state.story, epoch)
 
@@ -199,7 +203,9 @@ class Path:
             if rule in (None, debt.rule):
                 owed = Obligation(debt.rule, debt.pc, self._payment(debt), state.assumptions, debt.what, 0)
                 self.findings.obligations.append(
-                    owed._replace(story=Event(0, self.pc, "by here it is too late", state.story))
+                    owed._replace(
+                        doubt=self._doubt(debt.rule), story=Event(0, self.pc, "by here it is too late", state.story)
+                    )
                 )
         state.debts = tuple(debt for debt in state.debts if rule not in (None, debt.rule))
 

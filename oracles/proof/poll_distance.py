@@ -11,7 +11,7 @@ from ...model.nmethod.flow import Flow
 from ...model.nmethod.locations import R12
 from . import terms as t
 from .executor import Edge, Executor, Exit
-from .intrinsics import body_of, intrinsic_of, is_in_one_piece
+from .intrinsics import body_of, intrinsic_beside, intrinsic_of, is_in_one_piece
 from .invariants import Proposal
 from .loop_bounds import LoopBounds, stride_of
 from .refutation import MAX_EFFORT, Edges, PathSearch
@@ -130,7 +130,8 @@ def _exceeds_budget(
 
 def _is_surely_javas(flow: Flow, cycle: Edges, counter_widths: set[int]) -> bool:
     """And not an intrinsic that we do not know."""
-    return counter_widths == {32} or not is_in_one_piece(flow, body_of(flow, cycle[-1].source, cycle[-1].target))
+    body = body_of(flow, cycle[-1].source, cycle[-1].target)
+    return not is_in_one_piece(flow, body) or (counter_widths == {32} and not intrinsic_beside(flow, body))
 
 
 def _repeats(search: PathSearch, cycle: Edges, budget: int, entry: State) -> str | None:

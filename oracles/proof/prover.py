@@ -32,12 +32,14 @@ from .executor import Executor
 from .hidden_code import check_hidden_code
 from .induction import match
 from .invariants import Proposal, propose
+from .loop_bounds import LoopBounds
 from .path import Obligation
 from .poll_distance import judge_poll_distance
 from .refutation import MAX_EFFORT, PathSearch
 from .satb import NOT_LOGGED
+from .skipped_trips import Strides
 from .solver import WORK, Model, SolverLimit, entails, find_model
-from .state import Kind, Place, State
+from .state import Kind, State
 from .stories import refuted
 from .vacuity import is_vacuous
 from .verdict import Result, Verdict
@@ -159,8 +161,7 @@ def _refute(executor: Executor, proposal: Proposal, failed: list[tuple[int, Obli
 
     search = PathSearch(executor, proposal)
     distinct = {suspect.pc: (start, suspect) for start, suspect in failed}
-    # C2 never leaves out a barrier for the sake of a counter's value, and its loops are too long to follow.
-    executor.free_counters = _loop_variables(executor, proposal) if executor.nmethod.by_c2 else {}
+    executor.skippable = _loop_variables(executor, proposal) if executor.nmethod.by_c2 else {}
     try:
         for number, (start, suspect) in enumerate(islice(distinct.values(), _MAX_SUSPECTS), 1):
             search.allow(MAX_EFFORT // number)  # one that cannot happen must not starve the rest
@@ -169,18 +170,18 @@ def _refute(executor: Executor, proposal: Proposal, failed: list[tuple[int, Obli
             if found := next(filter(None, guided), None) or search.find(start, test):
                 return refuted(executor, found[0], *found[1])
     finally:
-        executor.free_counters = {}
+        executor.skippable = {}
     return None
 
 
-def _loop_variables(executor: Executor, proposal: Proposal) -> dict[int, list[Place]]:
-    """By loop header, the numbers that change."""
+def _loop_variables(executor: Executor, proposal: Proposal) -> dict[int, Strides]:
+    bounds = LoopBounds(executor.axioms, proposal)
     return {
-        pc: [
-            at
-            for at, value in state.values.items()
-            if value.kind is Kind.DATA and value.bits in phis and not isinstance(at, str)
-        ]
+        pc: {
+            place: bounds.stride(value.bits)
+            for place, value in state.values.items()
+            if value.kind is Kind.DATA and value.bits in phis and not isinstance(place, str)
+        }
         for pc, ((state, phis), _) in proposal.items()
         if pc in executor.flow.loop_headers
     }

@@ -27,6 +27,9 @@ class QueueAxioms(Axioms):
     def enqueued(self, path: Path, queue: str, entry: list[Value]) -> None:
         raise NotImplementedError
 
+    def knows_store_barrier(self) -> bool:
+        return all(f"{queue}_buffer" in self.fields for queue in self.queues)
+
     def read_thread(self, path: Path, offset: int, size: int) -> Value | None:
         for queue in self.queues if size == 8 else ():
             if offset == self.fields.get(f"{queue}_buffer"):

@@ -59,6 +59,8 @@ class SatbAxioms(QueueAxioms):
         base, what = access.base, NOT_LOGGED
         if base.written is not None and access.offset is not None and access.offset not in base.written:
             return  # the slot is still null
+        if self.by_c2 and access.is_referent and value.is_null:
+            return  # Reference.clear must not keep its referent alive
         # An object allocated in this epoch is not in the marker's snapshot.
         excuses = [t.negation(succeeds), path.holds(FRESH, base.bits), path.holds(SLOT_LOGGED, access.address)]
         excuses += [path.holds(LOGGED, expected.bits)] if expected else []

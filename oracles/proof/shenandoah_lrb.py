@@ -138,6 +138,10 @@ class ShenandoahLrbAxioms(LoadBarrierAxioms, CardAxioms, ShenandoahAxioms):
             return None
         if not routine.startswith("load_reference_barrier_"):
             return super().slow_path(path, routine, first, second)
+        if self.by_c2 and "_any_" not in routine:  # it is known by its name, and not by its guard alone
+            self.require_fitting_strength(path, routine, second)
+            if second.kind is Kind.DERIVED and routine.endswith("_narrow") != (path.nmethod.oop_size == 4):
+                path.require(Rule.BAD_OOP_USED, t.FALSE, "a slot gets the barrier for slots of another size")
         result = self.healed(path, first, second, is_strong="strong" in routine)
         state.learn(LIVE, result.bits)
         if "strong" in routine and self.by_c2:

@@ -158,10 +158,18 @@ class State:
     # Following one path from the entry, to refute. Nothing that could excuse the code may then be dropped.
     exact: bool = False
     story: Event | None = None  # kept only then
+    doubted: frozenset[Rule] = frozenset()  # code that we do not understand may have seen to these in this epoch
 
     def copy(self) -> State:
         return State(
-            dict(self.values), dict(self.facts), self.assumptions, self.rsp, self.debts, self.exact, self.story
+            dict(self.values),
+            dict(self.facts),
+            self.assumptions,
+            self.rsp,
+            self.debts,
+            self.exact,
+            self.story,
+            self.doubted,
         )
 
     def assume(self, condition: Term) -> None:

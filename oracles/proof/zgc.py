@@ -34,6 +34,7 @@ class ZgcAxioms(LoadBarrierAxioms):
             return super().slow_path(path, routine, first, second)
         # A stripped libjvm does not say which barrier it is.
         is_weak = path.holds(REFERENT, first.bits) is t.TRUE if "_any_" in routine else "_on_oop_" not in routine
+        self.require_fitting_strength(path, routine, second)
         result = self.healed(path, first, second, is_strong=not is_weak and routine.startswith("load_"))
         if routine.startswith("load_"):  # the others keep nothing alive
             self.is_strong(path.state, result)

@@ -96,6 +96,11 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
         """Whether a slot is null shows whatever its colour."""
         return left.kind is Kind.COLOURED and right.bits is t.constant(-1 << 16)
 
+    def null_tested(self, path: Path, oop: Value) -> None:
+        """A null of a bad colour may keep a bit of it through the shift."""
+        self.require_good(path, oop, "is tested for null")
+        super().null_tested(path, oop)
+
     def cas_is_own_work(self, path: Path, access: Access, expected: Value, new: Value, succeeds: Term) -> bool:
         colours_null = expected.is_null and new.bits is _store_good(path.state)
         if colours_null:
