@@ -44,6 +44,7 @@ class Harness:
         self.interpreter = Interpreter(program, self.layout, max_steps)
         self.reference = self.interpreter.run()
         self.counts: Counter[str] = Counter()
+        self.reached: set[tuple[str, str]] = set()
         self._initial_heaps: dict[int, InitialHeap] = {}
 
     def _max_instructions(self, reference: Reference) -> int:
@@ -81,7 +82,7 @@ class Harness:
             except (Crash, Stalled) as ending:
                 looks_wrong, needs_trace = isinstance(ending, Crash), True
             if not needs_trace:
-                self.counts.update(run.counts, runs=1)
+                self._count(run)
                 continue
             failure, tracer = self.trace(nmethods, schedule)
             if failure:
@@ -91,12 +92,14 @@ class Harness:
                 self.counts.update(sampled_runs=1, sampled_instructions=tracer.instructions)
         return None
 
-    def trace(self, nmethods: Sequence[NMethod], schedule: Schedule) -> tuple[Failure | None, Tracer]:
+    def trace(
+        self, nmethods: Sequence[NMethod], schedule: Schedule, tracer_class: type[Tracer] = Tracer
+    ) -> tuple[Failure | None, Tracer]:
         machine = shared_machine(traced=True)
         machine.load(nmethods, [schedule])
         limit = self._max_instructions(self.reference)
         while True:
-            tracer = Tracer(nmethods, self.parts.rules, limit)
+            tracer = tracer_class(nmethods, self.parts.rules, limit)
             run = self._start(machine, schedule, tracer)
             failure = self._judge(run, tracer, limit)
             if tracer.instructions > limit and run.heap.log != self.reference.log:
@@ -109,14 +112,19 @@ class Harness:
                 if needed > limit:
                     limit = 2 * needed
                     continue
-            self.counts.update(run.counts, runs=1)
+            self._count(run)
             return failure, tracer
+
+    def _count(self, run: Run) -> None:
+        self.counts.update(run.counts, runs=1)
+        self.reached |= run.collector.reached
 
     def _judge(self, run: Run, tracer: Tracer, max_instructions: int) -> Failure | None:
         try:
             difference = self._difference(run, 2 * max_instructions)
         except (Broken, Crash, Stalled) as broken:
-            rule, culprit = (broken.rule, broken.culprit) if isinstance(broken, Broken) else (Rule.CRASH, None)
+            tracer.broken = broken if isinstance(broken, Broken) else Broken(Rule.CRASH, str(broken))
+            rule, culprit = tracer.broken.rule, tracer.broken.culprit
             shadow = tracer.shadow
             detail = f"at {shadow.describe(shadow.pc)}, {broken}{shadow.origin_of(culprit)}"
             return Failure(rule, shadow.nmethod.name, detail, Oracle.EMULATOR)

@@ -7,6 +7,7 @@ from collections.abc import Container
 from ..oracles.interpreter import MAX_STEPS
 from ..oracles.rules import Rule
 from .case import CLEAN, Case
+from .case_writer import statements_by_site
 from .failure import Failure, Oracle
 from .harness import Harness
 from .proving import prove_nmethod, refutations
@@ -33,7 +34,7 @@ def replay(
     for nmethod in nmethods if Oracle.PROVER in oracles else ():
         results = prove_nmethod(nmethod, proved_rules)
         tally.add_proof(results)
-        refuted += refutations(nmethod, results)
+        refuted += refutations(nmethod, results, statements_by_site(case.program))
     tally.counts.update(harness.counts, programs=1)
     return [*failures.values(), *refuted]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..oracles.proof.verdict import Result, Verdict
 from ..oracles.rules import Rule
-from .failure import Failure
+from .finding import Finding
 
 _ALWAYS_SHOWN = (
     *("programs", "runs", "collections", "slow_paths", "nmethods"),
@@ -17,25 +17,12 @@ _ALWAYS_SHOWN = (
 
 
 @dataclass(slots=True)
-class Finding:
-    failure: Failure
-    collector: str
-    case: str | None
-    statements: int
-    occurrences: int = 1
-    files: dict[str, str] = field(default_factory=dict)  # beside the case, by their kind
-
-    def as_json(self) -> dict[str, Any]:
-        rest = {"case": self.case, "statements": self.statements, "gc": self.collector, "occurrences": self.occurrences}
-        return self.failure._asdict() | rest | self.files
-
-
-@dataclass(slots=True)
 class Tally:
     counts: Counter[str] = field(default_factory=Counter)
     verdicts: Counter[tuple[Rule, Verdict]] = field(default_factory=Counter)
     unknown_reasons: Counter[str] = field(default_factory=Counter)
     caveats: Counter[str] = field(default_factory=Counter)  # why verdicts are only `checked`, other than missing types
+    coverage: set[tuple[str, str]] = field(default_factory=set)  # a collector, and something that happened under it
     findings: list[Finding] = field(default_factory=list)
 
     def add(self, other: Tally) -> None:
@@ -43,6 +30,7 @@ class Tally:
         self.verdicts.update(other.verdicts)
         self.unknown_reasons.update(other.unknown_reasons)
         self.caveats.update(other.caveats)
+        self.coverage |= other.coverage
         self.findings += other.findings
 
     def add_proof(self, results: dict[Rule, Result]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from ..model.compiler.options import Optimization
+from . import coverage
 from .case import Case
 from .counterexample import replayed
 from .failure import Failure
@@ -62,4 +63,5 @@ def _run_trial(plan: Plan, index: int) -> Trial:
         if failed:
             break
     trial.tally.counts.update(harness.counts, programs=1, programs_proved=proves, statements=program.size())
+    trial.tally.coverage = coverage.of_model(case.collector, harness.counts, harness.reached)
     return trial

@@ -8,13 +8,18 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ProcessPoolExecutor
-from typing import TypeVar
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, wait
+from contextlib import closing, contextmanager
+from enum import Enum, auto
+from itertools import islice
+from typing import Protocol, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 TASKS_AHEAD = 4  # per worker
+PAUSE = 0.5  # seconds
+MOST_DEATHS = 3  # in a row, before a task is given up
 
 
 def tune_garbage_collection() -> None:
@@ -23,31 +28,85 @@ def tune_garbage_collection() -> None:
     gc.set_threshold(30_000, 5, 10)
 
 
+class Delay(Enum):
+    """Comes in place of a result."""
+
+    WAITING = auto()  # now and then, so that the caller can look at the clock
+    RETRY = auto()  # a worker has died
+    LOST = auto()  # the next task kills whichever worker takes it, and has no result
+
+
+class Pool(Protocol):
+    def results(self, work: Callable[[T], R], tasks: Iterable[T]) -> Generator[R | Delay, None, None]:
+        """In the order of the tasks."""
+
+
+class LocalPool:
+    def __init__(self, jobs: int) -> None:
+        self.jobs = jobs
+
+    def results(self, work: Callable[[T], R], tasks: Iterable[T]) -> Generator[R | Delay, None, None]:
+        tune_garbage_collection()
+        tasks, unfinished, deaths = iter(tasks), deque[T](), 0
+        while True:
+            futures = deque[Future[R]]()
+            try:
+                with _executor(self.jobs) as executor:
+                    while True:
+                        # After a death the first task runs alone, which shows whether it is to blame.
+                        ahead = 1 if deaths else self.jobs * TASKS_AHEAD
+                        unfinished += islice(tasks, max(0, ahead - len(unfinished)))
+                        futures += (_submit(executor, work, task) for task in islice(unfinished, len(futures), ahead))
+                        if not futures:
+                            return
+                        if wait([futures[0]], PAUSE).done:
+                            result, deaths = futures.popleft().result(), 0
+                            unfinished.popleft()
+                            yield result
+                        else:
+                            yield Delay.WAITING
+            except BrokenExecutor:
+                deaths = (deaths + 1) % MOST_DEATHS
+                if not deaths:
+                    unfinished.popleft()
+                yield Delay.RETRY if deaths else Delay.LOST
+
+
 def in_order(work: Callable[[T], R], tasks: Iterable[T], jobs: int) -> Generator[R, None, None]:
     """Like `map`. One job means no other process."""
-    tune_garbage_collection()
     if jobs == 1:
+        tune_garbage_collection()
         yield from map(work, tasks)
         return
+    with closing(LocalPool(jobs).results(work, tasks)) as results:
+        for result in results:
+            if result is Delay.LOST:
+                raise BrokenExecutor("a worker process keeps dying")
+            if not isinstance(result, Delay):
+                yield result
+
+
+@contextmanager
+def _executor(jobs: int) -> Iterator[ProcessPoolExecutor]:
     # Spawned, as a fork would share the machine's memory.
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_worker)
-    pending: deque[Future[R]] = deque()
+    executor = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_worker)
     others = set(multiprocessing.active_children())
     try:
-        for task in tasks:
-            # A worker may be spawned here. It inherits the mask, so Ctrl-C never reaches it.
-            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-            pending.append(pool.submit(work, task))
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
-            if len(pending) >= jobs * TASKS_AHEAD:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        yield executor
     finally:
         # A task on a real JDK takes many seconds, and nobody waits for its result any more.
         for worker in set(multiprocessing.active_children()) - others:
             worker.kill()
-        pool.shutdown(cancel_futures=True)
+        executor.shutdown(cancel_futures=True)
+
+
+def _submit(executor: ProcessPoolExecutor, work: Callable[[T], R], task: T) -> Future[R]:
+    """A worker may be spawned here. It inherits the mask, so Ctrl-C never reaches it."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        return executor.submit(work, task)
+    finally:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
 
 
 def _start_worker() -> None:

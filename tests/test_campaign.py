@@ -38,7 +38,6 @@ def test_a_campaign_exercises_everything_and_finds_nothing(tmp_path):
     assert totals["sampled_instructions"] / totals["sampled_runs"] >= 200
     assert len(totals["proofs"]) == 8
     assert all(row["proved"] == sum(row.values()) for row in totals["proofs"].values())
-    assert not (tmp_path / "out").exists()
 
 
 def test_the_number_of_workers_changes_nothing(tmp_path):
@@ -47,7 +46,7 @@ def test_the_number_of_workers_changes_nothing(tmp_path):
         options = ("--fault", "elide-across-safepoint", "--programs", 20, "--seed", 3, "--json")
         result = oopsieve("fuzz", *options, "--jobs", jobs, "--out", out)
         assert result.exit_code == 1
-        return result.stdout.replace(str(out), ""), {path.name: path.read_text() for path in out.iterdir()}
+        return result.stdout.replace(str(out), ""), {path.name: path.read_text() for path in out.glob("*.case")}
 
     assert campaign(1) == campaign(3)
 

@@ -4,18 +4,20 @@ import json
 import re
 import shlex
 import subprocess
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from oopsieve.fuzz.campaign.records import Suspicion
 from oopsieve.fuzz.case_reader import parse_case
-from oopsieve.fuzz.jdk import causes as causes_module
 from oopsieve.fuzz.jdk import expected
 from oopsieve.fuzz.jdk.case_text import format_jvm_case
-from oopsieve.fuzz.jdk.causes import Causes
+from oopsieve.fuzz.jdk.causes import Causes, Suspect
 from oopsieve.fuzz.jdk.replay import attempts
 from oopsieve.fuzz.jdk.symptom import Symptom
-from oopsieve.fuzz.jdk.trial import JdkPlan, Suspicion, Target, setups_for
+from oopsieve.fuzz.jdk.trial import JdkPlan, Target, setups_for
+from oopsieve.fuzz.workers import LocalPool
 from support import CORPUS, QUICK, corpus_case, jvm_case_of, oopsieve
 
 NULL_CHECK = "jdk/8342496-load-above-null-check"
@@ -86,11 +88,12 @@ def test_the_user_s_flags_win_and_a_varied_one_takes_both_states(bench25):
 
 def test_a_fault_of_ours_is_not_blamed_on_the_jdk(jdk25, tmp_path, monkeypatch):
     monkeypatch.setattr(expected, "_word", lambda value: 12345)
+    monkeypatch.setattr(LocalPool, "results", lambda _, work, tasks: (work(task) for task in tasks))
     options = ("--gc", "g1", "--programs", 1, "--seed", 1, "--no-probes", "--json", "--out", tmp_path)
     result = oopsieve("fuzz", "--jdk", jdk25, *options)
     assert (result.exit_code, json.loads(result.stdout)["findings"]) == (3, [])
     assert "fails with -Xint too, so it is oopsieve's own fault" in result.stderr
-    assert [path.name for path in tmp_path.iterdir()] == ["unconfirmed"]
+    assert [path.name for path in tmp_path.iterdir() if "campaign" not in path.name] == ["unconfirmed"]
 
 
 def test_the_corpus_meets_its_expectations(jdk17, jdk25):
@@ -116,9 +119,12 @@ def test_a_case_applies_only_where_it_expects_something(jdk25, tmp_path, expect,
 
 
 @pytest.fixture
-def causes(buggy, tmp_path, monkeypatch):
-    monkeypatch.setattr(causes_module, "bench_for", lambda *_: buggy)
-    return Causes(JdkPlan(1, (Target(buggy.jdk, ()),), tmp_path), tmp_path / "out")
+def causes(tmp_path):
+    return Causes(tmp_path / "out", (), [], Counter())
+
+
+def suspect_of(bench, case, symptom):
+    return Suspect(bench, Suspicion("jdk", 1, "program 7", format_jvm_case(case), symptom), case, symptom)
 
 
 def test_a_crash_becomes_one_small_finding_with_a_standalone_test(buggy, causes, tmp_path):
@@ -128,13 +134,13 @@ def test_a_crash_becomes_one_small_finding_with_a_standalone_test(buggy, causes,
         "run ", "late { spare = 1; }\nstatic int spare;\nrun "
     )
     case = parse_case(text).case
-    suspicion = Suspicion(0, "program 7", case, next(attempts(buggy, case)).symptom)
-    finding = causes.examine(suspicion)
+    suspect = suspect_of(buggy, case, next(attempts(buggy, case)).symptom)
+    finding = (entry := causes.examine(suspect, [])).finding
     assert (finding.failure.rule, finding.label, finding.collector) == ("crash", "deterministic", "shenandoah-lrb")
     assert finding.statements <= small.program.size()
-    assert ("-XX:-UseSuperWord" in finding.flags, "-XX:+UseSerialGC" in finding.cures) == (False, True)
+    assert ("-XX:-UseSuperWord" in finding.jvm.flags, "-XX:+UseSerialGC" in finding.jvm.cures) == (False, True)
     assert "SIGSEGV" in Path(finding.files["hs_err"]).read_text(errors="replace")
-    assert (causes.examine(suspicion), finding.occurrences) == (None, 2)
+    assert causes.examine(suspect, [entry]) is entry
 
     source = Path(finding.files["java"])
     *flags, name = re.search("@run main/othervm (.*)", source.read_text())[1].split()
@@ -144,9 +150,9 @@ def test_a_crash_becomes_one_small_finding_with_a_standalone_test(buggy, causes,
         assert bool(subprocess.run(command, cwd=tmp_path, capture_output=True).returncode) == fails
 
 
-def test_a_failure_that_does_not_recur_is_kept_but_is_no_finding(causes):
+def test_a_failure_that_does_not_recur_is_kept_but_is_no_finding(bench17, causes):
     case = jvm_case_of("void main() {} run main();", more="collections: 0")
-    assert causes.examine(Suspicion(0, "probe 1", case, Symptom("wrong-result", "x", logs={"hs_err": b"log"}))) is None
+    assert causes.examine(suspect_of(bench17, case, Symptom("wrong-result", "x", logs={"hs_err": b"log"})), []) is None
     assert "did not recur" in causes.doubts[0]
     assert sorted(path.suffix for path in (causes.folder / "unconfirmed").iterdir()) == [".case", ".log"]
 

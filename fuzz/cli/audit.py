@@ -12,7 +12,6 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import closing
-from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +20,7 @@ from ...hotspot.dumps.saved import SUFFIX, encode_dump
 from ...hotspot.live.exit_hold import is_alive
 from ...hotspot.live.recorder import Recorder, Recording
 from ..dump_proofs import prove_dump
+from ..files import numbered
 from ..registry import AXIOMS
 from .inputs import require_writable
 from .jdks import scratch_folder
@@ -30,6 +30,7 @@ from .verdicts import ProofOptions, Verdicts, describe_proof
 
 PLACEHOLDER = "{}"
 _PATTERN = re.compile(r"(\*?[\w$.]*\*?)(?:::(\*?[\w$]*\*?|<init>|<clinit>))?")
+_PRINTING = re.compile(r"-XX:\+Print\w+$")
 _OUR_FLAGS = re.compile(r"-XX:(LogFile=|CompilerDirectivesFile=|-LogVMOutput|\+LogCompilation)")
 
 
@@ -75,6 +76,8 @@ def _command(request: AuditRequest) -> list[str]:
     arguments = list(request.arguments)
     if flag := next(filter(None, map(_OUR_FLAGS.match, arguments)), None):
         raise Refusal(f"audit needs the JVM's log and directives for itself; leave out -XX:{flag[1].rstrip('=')}")
+    for printing in filter(_PRINTING.match, arguments):
+        print(f"oopsieve: what {printing} prints goes to audit's log, and is not shown", file=sys.stderr)
     if request.is_harness:
         if request.home or not any(PLACEHOLDER in word for word in arguments):
             example = f"oopsieve audit --harness -- jtreg -jdk:HOME '-vmoption:{PLACEHOLDER}' TEST"
@@ -142,8 +145,7 @@ def _prove(recordings: Sequence[Recording], verdicts: Verdicts, folder: Path) ->
 
 def _unused_path(folder: Path, method: str) -> Path:
     stem = re.sub(r"\W+", "-", method, flags=re.ASCII).strip("-")[-100:]
-    paths = (folder / f"{stem}{f'-{copy}' if copy else ''}{SUFFIX}" for copy in count())
-    return next(path for path in paths if not path.exists())
+    return next(path for path in numbered(folder, stem, SUFFIX) if not path.exists())
 
 
 def _why_nothing(request: AuditRequest, status: int, has_logged: bool) -> str:

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import math
 import os
-import re
 import sys
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager, redirect_stdout
-from enum import StrEnum, auto
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -17,53 +14,25 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from ..campaign import FolderError
 from ..plan import Proofs
+from .options import (
+    AllowFlag,
+    Barriers,
+    Jdk,
+    Jdks,
+    Jobs,
+    Json,
+    MaxUnknown,
+    PollBudget,
+    Require,
+    Requirement,
+    Smt,
+    parse_seconds,
+)
 from .status import Refusal, Status
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-
-
-class Requirement(StrEnum):
-    CHECKED = auto()
-    PROVED = auto()
-
-
-def _seconds(text: str) -> float:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([smh]?)", text.strip().lower())
-    if not match or not float(match[1]):
-        raise typer.BadParameter("expected a duration such as 90s, 10m or 8h")
-    return float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1)
-
-
-def _share(text: str) -> float:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(%?)", text.strip())
-    share = float(match[1]) / (100 if match[2] else 1) if match else math.inf
-    if share > 1:
-        raise typer.BadParameter("expected a percentage such as 5%, or a fraction such as 0.05")
-    return share
-
-
-Json = Annotated[bool, Option("--json", help="Write one JSON object to standard output.")]
-MaxUnknown = Annotated[
-    float, Option(parser=_share, metavar="SHARE", help="Exit 3 if more of any rule's verdicts are unknown.")
-]
-Require = Annotated[Requirement, Option(case_sensitive=False, help="'proved' counts 'checked' as unknown.")]
-Jobs = Annotated[int | None, Option(min=1, max=1024, help="Worker processes.", show_default="all cores")]
-Barriers = Annotated[
-    bool, Option("--barriers", help="List each access: its barrier is kept, or what justifies eliding it.")
-]
-Smt = Annotated[
-    Path | None, Option(file_okay=False, metavar="DIR", help="Write each nmethod's queries here, as SMT-LIB.")
-]
-PollBudget = Annotated[
-    int | None,
-    Option(min=1, max=1 << 30, help="For C2's code: trips allowed without a poll.", show_default="32 strips, or 32000"),
-]
-Jdk = Annotated[Path | None, Option(metavar="HOME", help="The real JDK to use.")]
-Jdks = Annotated[list[Path] | None, Option(metavar="HOME", help="Run on this real JDK; repeatable.")]
-AllowFlag = Annotated[
-    list[str] | None, Option(metavar="NAME", help="Let cases hold this JVM flag, which you trust; repeatable.")
-]
 
 
 @contextmanager
@@ -78,9 +47,9 @@ def _refusals() -> Iterator[None]:
         raise
     except BrokenPipeError:
         os._exit(Status.NO_VERDICT)  # the reader has gone, and an ordinary exit would flush again
-    except Refusal as refusal:
+    except (Refusal, FolderError) as refusal:
         print(f"oopsieve: {refusal}", file=sys.stderr)
-        raise typer.Exit(refusal.status) from None
+        raise typer.Exit(refusal.status if isinstance(refusal, Refusal) else Status.BAD_INPUT) from None
     except (OSError, BrokenExecutor) as failure:
         print(f"oopsieve: {failure}", file=sys.stderr)
         raise typer.Exit(Status.NO_VERDICT) from None
@@ -101,17 +70,37 @@ def oopsieve(show_version: Annotated[bool, Option("--version", help="Print the v
         raise typer.Exit
 
 
+def _take_settings(context: typer.Context, path: Path | None) -> None:
+    if path:
+        from .inputs import reading
+        from .settings import read_settings
+
+        with _refusals(), reading(path):
+            context.default_map = read_settings(path, context)
+
+
 @app.command()
 def fuzz(
+    config: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", callback=_take_settings, is_eager=True, help="Take defaults for these options from TOML."
+        ),
+    ] = None,
     gc: Annotated[list[str] | None, Option(help="A collector or family; repeatable.", show_default="all")] = None,
     time: Annotated[
-        float | None, Option(parser=_seconds, metavar="DURATION", help="Such as 90s or 10m.", show_default="30s")
+        float | None, Option(parser=parse_seconds, metavar="DURATION", help="Such as 90s or 10m.", show_default="30s")
     ] = None,
     programs: Annotated[int | None, Option(min=1, max=1 << 60, help="Stop after this many programs.")] = None,
-    max_findings: Annotated[int | None, Option(min=1, help="Stop after this many distinct findings.")] = None,
-    seed: Annotated[int | None, Option(min=0, help="Fixes every program.", show_default="random")] = None,
+    max_findings: Annotated[int | None, Option(min=1, help="Stop once this many new findings have failed.")] = None,
+    seed: Annotated[
+        int | None,
+        Option(min=0, max=(1 << 63) - 1, help="Fixes every program.", show_default="the campaign's, or random"),
+    ] = None,
     jobs: Jobs = None,
-    out: Annotated[Path, Option(file_okay=False, help="Where findings are saved.")] = Path("findings"),
+    out: Annotated[Path, Option(file_okay=False, help="Where the campaign lives, and goes on from.")] = Path(
+        "findings"
+    ),
     fault: Annotated[str | None, Option(help="Plant a known bug; 'oopsieve faults' lists them.")] = None,
     proofs: Annotated[Proofs, Option(case_sensitive=False, help="Which programs to prove too.")] = Proofs.AUTO,
     jdk: Jdks = None,
@@ -120,6 +109,7 @@ def fuzz(
     ] = None,
     jvm_flag: Annotated[list[str] | None, Option(metavar="FLAG", help="A flag for every JVM; repeatable.")] = None,
     vary_flag: Annotated[list[str] | None, Option(metavar="FLAG", help="A flag to try on and off; repeatable.")] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this dask.distributed cluster.")] = None,
     probes: Annotated[bool, Option(help="On a JDK, also probe long loops for missing polls.")] = True,
     max_unknown: MaxUnknown = "5%",  # type: ignore[assignment]
     require: Require = Requirement.CHECKED,
@@ -128,29 +118,76 @@ def fuzz(
     """Compile random programs with and without optimizations, in the model or on real JDKs, and judge them."""
     from ..plan import Limits
     from .baseline import compare_builds
-    from .fuzz import make_plan, run_campaign
+    from .campaigns import CampaignOptions, facts_of
+    from .fuzz import fuzz_model, make_plan
     from .fuzz_jdk import JdkRequest, fuzz_jdks
     from .summary import conclude
 
     with _refusals():
         if proofs is Proofs.NONE and require is Requirement.PROVED:
             raise Refusal("--require proved cannot be met with --proofs none")
-        limits = Limits(programs, time or (None if programs else 30), max_findings)
-        if jdk:
-            if fault:
-                raise Refusal("--fault plants a bug in oopsieve's own compiler, so it cannot go with --jdk")
-            request = JdkRequest(jdk, gc or [], jvm_flag or [], vary_flag or [], probes, seed, proofs)
-            if baseline_jdk:
-                tally, more, doubts = compare_builds(request, baseline_jdk, limits, jobs, out, as_json)
-            else:
-                tally, more, doubts = fuzz_jdks(request, limits, jobs, out, as_json)
-            raise typer.Exit(conclude(tally, as_json, max_unknown, require is Requirement.PROVED, more, doubts=doubts))
-        if jvm_flag or vary_flag or baseline_jdk:
+        if jdk and fault:
+            raise Refusal("--fault plants a bug in oopsieve's own compiler, so it cannot go with --jdk")
+        if not jdk and (jvm_flag or vary_flag or baseline_jdk):
             raise Refusal("--jvm-flag, --vary-flag and --baseline-jdk need --jdk")
-        plan = make_plan(gc or [], fault, seed, proofs)
-        tally = run_campaign(plan, limits, jobs, out, as_json)
-        extra = {"seed": plan.seed, "gc": plan.collectors, "fault": plan.fault}
-        raise typer.Exit(conclude(tally, as_json, max_unknown, require is Requirement.PROVED, extra))
+        limits = Limits(programs, time or (None if programs else 30), max_findings)
+        options = CampaignOptions(out, seed, limits, jobs, scheduler, as_json)
+        if jdk:
+            request = JdkRequest(jdk, gc or [], jvm_flag or [], vary_flag or [], probes, proofs)
+            campaign, more = (
+                compare_builds(request, baseline_jdk, options) if baseline_jdk else fuzz_jdks(request, options)
+            )
+        else:
+            campaign, more = fuzz_model(make_plan(gc or [], fault, 0, proofs), options)
+        demands, doubts = (max_unknown, require is Requirement.PROVED), campaign.subject.doubts
+        more |= facts_of(campaign)
+        raise typer.Exit(conclude(campaign.total, as_json, *demands, more, doubts=doubts, latest=campaign.tally))
+
+
+@app.command()
+def known(
+    paths: Annotated[list[Path], Argument(metavar="CASE...")],
+    note: Annotated[str, Option(help="Such as the bug's id.", show_default=False)] = "",
+    undo: Annotated[bool, Option("--undo", help="Make them new again.")] = False,
+) -> None:
+    """Mark a campaign's findings as known, so that they no longer fail it."""
+    from .known import mark_known
+
+    with _refusals():
+        mark_known(paths, None if undo else note)
+
+
+@app.command()
+def report(
+    folder: Annotated[Path, Argument(metavar="DIR")] = Path("findings"),
+    out: Annotated[
+        Path | None, Option(dir_okay=False, help="The page to write.", show_default="DIR/report.html")
+    ] = None,
+) -> None:
+    """Write one self-contained HTML page on a campaign: findings, coverage, proofs, and what was never exercised."""
+    from ..report.page import write_report
+
+    with _refusals():
+        if out and out.suffix.lower() not in (".html", ".htm"):
+            raise Refusal(f"--out {out}: expected the name of an .html file to write")
+        print(write_report(folder, out or folder / "report.html"))
+
+
+@app.command()
+def promote(
+    path: Annotated[Path, Argument(metavar="CASE")],
+    target: Annotated[Path, Argument(metavar="CORPUS", help="A folder, or the new .case file in one.")],
+    expect: Annotated[
+        str | None, Option(metavar="TEXT", help="Such as 'clean'.", show_default="what it does now")
+    ] = None,
+    jdk: Jdks = None,
+    allow_flag: AllowFlag = None,
+) -> None:
+    """Copy a finding into a regression corpus, with an expectation."""
+    from .promote import promote
+
+    with _refusals():
+        promote(path, target, expect, jdk or [], allow_flag or [])
 
 
 @app.command()
@@ -162,13 +199,15 @@ def run(
         bool, Option("--ignore-expectations", help="Run each case on each JDK, and count any failure.")
     ] = False,
     max_unknown: MaxUnknown = "0%",  # type: ignore[assignment]
+    junit: Annotated[Path | None, Option(dir_okay=False, metavar="FILE", help="Also write JUnit XML.")] = None,
     as_json: Json = False,
 ) -> None:
     """Replay cases, in the emulator and the prover or on real JDKs, and check their expectations."""
-    from .run import run_cases
+    from .run import RunRequest, run_cases
 
     with _refusals():
-        raise typer.Exit(run_cases(paths or [], jdk or [], allow_flag or [], ignore_expectations, as_json, max_unknown))
+        request = RunRequest(paths or [], jdk or [], allow_flag or [], ignore_expectations, max_unknown, junit, as_json)
+        raise typer.Exit(run_cases(request))
 
 
 @app.command()
@@ -184,7 +223,7 @@ def prove(
     as_json: Json = False,
 ) -> None:
     """Prove the rules on the machine code of a case, of a dump that HotSpot printed, or in an hs_err log."""
-    from .fuzz import all_cores
+    from .campaigns import all_cores
     from .prove import prove_files
     from .summary import conclude
     from .verdicts import ProofOptions
@@ -221,7 +260,7 @@ def audit(
 ) -> None:
     """Run any Java program, and prove what C2 compiled for it. The report goes to standard error."""
     from .audit import AuditRequest, audit
-    from .fuzz import all_cores
+    from .campaigns import all_cores
     from .summary import conclude
     from .verdicts import ProofOptions
 
@@ -254,12 +293,13 @@ def show(
     path: Annotated[Path, Argument(metavar="CASE|DUMP")],
     ir: Annotated[bool, Option("--ir", help="The program.")] = False,
     code: Annotated[bool, Option("--code", help="The annotated disassembly.")] = False,
-    trace: Annotated[bool, Option("--trace", help="What the collector did, and how the run ended.")] = False,
+    diff: Annotated[bool, Option("--diff", help="That of the baseline build beside it.")] = False,
+    trace: Annotated[bool, Option("--trace", help="What the collector did, and the way of the bad oop.")] = False,
     java: Annotated[bool, Option("--java", help="Only a standalone jtreg test for the JDK in --jdk.")] = False,
     jdk: Jdk = None,
     allow_flag: AllowFlag = None,
 ) -> None:
-    """Show a case's program, machine code and GC trace: all three, unless some are named."""
+    """Show a case's program, its two builds side by side, and its GC trace: all three, unless some are named."""
     from .show import show_file, show_java
 
     with _refusals():
@@ -268,8 +308,8 @@ def show(
             return
         if jdk:
             raise Refusal("--jdk goes only with --java")
-        everything = not (ir or code or trace)
-        show_file(path, ir or everything, code or everything, trace or everything, allow_flag or [])
+        everything = not (ir or code or diff or trace)
+        show_file(path, ir or everything, code, diff or everything, trace or everything, allow_flag or [])
 
 
 @app.command()
@@ -293,7 +333,10 @@ def score(
     time: Annotated[
         float | None,
         Option(
-            parser=_seconds, metavar="DURATION", help="CPU time for each campaign.", show_default="120s; gentle: 10s"
+            parser=parse_seconds,
+            metavar="DURATION",
+            help="CPU time for each campaign.",
+            show_default="120s; gentle: 10s",
         ),
     ] = None,
     gentle: Annotated[bool, Option("--gentle", help="Collect only when the heap fills.")] = False,

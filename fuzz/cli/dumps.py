@@ -14,7 +14,6 @@ from ...hotspot.dumps.printed import Printed
 from ...hotspot.dumps.reader import DumpReader, read_printed
 from ...hotspot.dumps.saved import SUFFIX, SavedDump
 from ...model.nmethod import NMethod
-from ..registry import AXIOMS
 from .inputs import reading
 from .status import Refusal, Status
 
@@ -51,10 +50,6 @@ def open_dump(path: Path, collector: str | None = None) -> tuple[TextDump | Save
         else:
             hint = "print some with -XX:CompileCommand=print,Class::method, as UTF-8; a case's name ends in .case"
             raise Refusal(f"{path}:1: no C2 machine code in this file; {hint}")
-    if calibration.collector not in AXIOMS:
-        raise Refusal(
-            f"{path}: no barrier in it shows which collector it is for; name one with --gc", Status.NO_VERDICT
-        )
     return dump, calibration
 
 

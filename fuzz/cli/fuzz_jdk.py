@@ -2,42 +2,28 @@
 
 from __future__ import annotations
 
-import random
 import re
-import sys
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...hotspot.flags import COLLECTOR_SWITCHES, name_of, objection, with_harness
 from ...hotspot.jdk import Jdk
-from ...hotspot.process import JdkError
+from ..campaign.runner import Campaign
+from ..coverage import JDK_EVENTS
 from ..generator.jdk.setups import KNOBS, flags_of
-from ..jdk.campaign import JdkCampaign
+from ..jdk.campaign import JdkSubject
 from ..jdk.trial import JdkPlan, Target
-from ..plan import Limits, Proofs
+from ..plan import Proofs
 from ..registry import collectors_named
-from ..tally import Tally
-from .fuzz import all_cores, drive
-from .inputs import require_writable
+from .campaigns import CampaignOptions, describe_amount, run_campaign
 from .jdks import open_jdks, scratch_folder
 from .status import Refusal
 from .summary import print_counts
 
 MAX_WASTED, ENOUGH_PROBES = 0.5, 40
-_EXERCISED = {
-    "programs_run_as_c2": "programs ran as C2 code",
-    "wasted_programs": "were wasted: not C2 code, or no collection moved their objects",
-    "collections": "collections",
-    "objects_moved": "objects moved",
-    "programs_proved": "programs were proved too",
-    "osr_nmethods": "OSR nmethods",
-    "deoptimizations": "deoptimizations",
-    "probes": "poll probes",
-    "probes_answered": "of those answered a safepoint request from within C2 code",
-}
 _UNUSUAL = {
+    "wasted_programs": "programs were wasted: not C2 code, or no collection moved their objects",
     "setups_refused": "sets of flags that the JVM refused, and that were replaced by plain ones",
     "timeouts_not_repeated": "probes that were slow to answer, but not when tried again",
     "probes_without_polls": "probes were not judged, as the flags let loops run without polls",
@@ -50,53 +36,43 @@ class JdkRequest(NamedTuple):
     flags: Sequence[str]
     varied: Sequence[str]
     probes: bool
-    seed: int | None
+
     proofs: Proofs
 
 
-def fuzz_jdks(
-    request: JdkRequest, limits: Limits, jobs: int | None, folder: Path, as_json: bool
-) -> tuple[Tally, dict[str, Any], list[str]]:
-    """Also gives more keys for the JSON, and the reasons why finding nothing would be no verdict."""
-    require_writable(folder)
+def fuzz_jdks(request: JdkRequest, options: CampaignOptions) -> tuple[Campaign, dict[str, Any]]:
+    """Also gives more keys for the JSON."""
     with scratch_folder() as scratch:
         plan = plan_for(request, scratch)
-        seed, targets, jdks = plan.seed, plan.targets, [target.jdk for target in plan.targets]
-        campaign, jobs = JdkCampaign(plan, folder), jobs or all_cores()
-        for jdk, collectors, _ in targets:
-            print(f"Fuzzing JDK {jdk} under {', '.join(collectors)}: seed {seed}, jobs {jobs}", file=sys.stderr)
-        start = time.monotonic()
-        try:
-            drive(campaign, limits, jobs)
-        except JdkError as failure:
-            campaign.causes.doubts.append(f"the campaign ended early: {failure}")
-        seconds = time.monotonic() - start
-    counts, doubts = campaign.tally.counts, list(campaign.causes.doubts)
-    if not as_json:
-        print(f"{counts['programs']:,} programs, {counts['nmethods']:,} nmethods and {counts['runs']:,} runs", end=" ")
-        print(f"in {seconds:.0f} s, from seed {seed}. This tested HotSpot itself: JDK {', '.join(map(str, jdks))}.\n")
-        print_counts(campaign.tally, _EXERCISED | {key: label for key, label in _UNUSUAL.items() if counts[key]})
+        targets = plan.targets
+        title = "; ".join(f"JDK {jdk} under {', '.join(collectors)}" for jdk, collectors, _ in targets)
+        campaign = run_campaign(JdkSubject(options.folder, plan), f"Fuzzing {title}", options)
+    counts, total, doubts = campaign.tally.counts, campaign.total, campaign.subject.doubts
+    if not options.as_json:
+        print(describe_amount(campaign))
+        print(f"This tested HotSpot itself: JDK {', '.join(str(target.jdk) for target in targets)}.\n")
+        print_counts(total, JDK_EVENTS | {key: label for key, label in _UNUSUAL.items() if total.counts[key]})
     if counts["wasted_programs"] > MAX_WASTED * counts["programs"]:
         doubts.append("most programs did not run as C2 code while collections moved their objects")
     if request.proofs is Proofs.ALL and counts["nmethods_proved"] < counts["programs_run_as_c2"] * len(targets):
         doubts.append("--proofs all is not met, as a JDK did not print its code; before 13 that takes hsdis")
-    if counts["probes"] >= ENOUGH_PROBES and not counts["probes_answered"] and not campaign.tally.findings:
+    if counts["probes"] >= ENOUGH_PROBES and not counts["probes_answered"] and not total.findings:
         doubts.append("no poll probe ran as C2 code for long enough; --no-probes leaves them out")
     described = [
         {"home": str(t.jdk.home), "version": str(t.jdk), "build": t.jdk.build, "gc": t.collectors} for t in targets
     ]
-    return campaign.tally, {"seed": seed, "jdks": described, "doubts": doubts}, doubts
+    return campaign, {"jdks": described}
 
 
 def plan_for(request: JdkRequest, scratch: Path) -> JdkPlan:
+    """Its seed is the campaign's to set."""
     varied = tuple(map(_states, request.varied))
     states = [state for pair in varied for state in pair]
     given = [*request.flags, *(flag for state in states for flag in state)]
     for cause in filter(None, (objection(flag, {name_of(flag)}) for flag in given)):
         raise Refusal(cause.replace("'gc'", "--gc"))
     targets = tuple(_target(bench.jdk, request, states, scratch) for bench in open_jdks(request.homes, scratch))
-    seed = random.randrange(1 << 32) if request.seed is None else request.seed
-    return JdkPlan(seed, targets, scratch, tuple(request.flags), varied, request.probes, request.proofs)
+    return JdkPlan(0, targets, scratch, tuple(request.flags), varied, request.probes, request.proofs)
 
 
 def _states(flag: str) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import fcntl
+import os
+import shutil
 import signal
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 
 from ...hotspot.jdk import Jdk, probe_jdk
 from ...hotspot.process import JdkError
@@ -15,6 +18,27 @@ from ..jdk.replay import obstacle
 from ..jdk.trial import bench_for, close_benches
 from ..jdk.workbench import Workbench
 from .status import Refusal, Status
+
+_SCRATCH = "oopsieve-scratch-"
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _remove_abandoned() -> None:
+    """Those of runs that were killed. An empty one may be about to be locked."""
+    for folder in Path(gettempdir()).glob(f"{_SCRATCH}*"):
+        with suppress(OSError):
+            if folder.lstat().st_uid == os.getuid() and any(folder.iterdir()):
+                with _locked(folder):
+                    shutil.rmtree(folder)
 
 
 @contextmanager
@@ -29,7 +53,8 @@ def scratch_folder() -> Iterator[Path]:
         number: signal.signal(number, leave) for number in endings if signal.getsignal(number) != signal.SIG_IGN
     }
     try:
-        with TemporaryDirectory(prefix="oopsieve-", ignore_cleanup_errors=True) as folder:
+        _remove_abandoned()
+        with TemporaryDirectory(prefix=_SCRATCH, ignore_cleanup_errors=True) as folder, _locked(Path(folder)):
             try:
                 yield Path(folder)
             finally:

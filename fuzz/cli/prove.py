@@ -19,7 +19,7 @@ from ..registry import AXIOMS, collectors_named
 from .crash import explain_crash
 from .dumps import open_dump
 from .inputs import find_cases, is_case, load_case, reading
-from .status import Refusal
+from .status import Refusal, Status
 from .verdicts import ProofOptions, Verdicts, describe_proof
 
 _OPENING = 1 << 14  # bytes within which an hs_err log says what it is
@@ -39,6 +39,9 @@ def prove_files(paths: list[Path], gc: str | None, options: ProofOptions) -> tup
             crashes.append(explain_crash(path, verdicts))
         else:
             dump, calibration = open_dump(path, collector)
+            if calibration.collector not in AXIOMS:
+                cause = "no barrier in it shows which collector it is for; name one with --gc"
+                raise Refusal(f"{path}: {cause}", Status.NO_VERDICT)
             proofs = prove_dump(dump, calibration, options.poll_budget, options.extras, options.jobs)
             with reading(path), closing(proofs):
                 for _, proof in proofs:

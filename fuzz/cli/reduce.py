@@ -12,16 +12,17 @@ from ...hotspot.process import JdkError
 from ...oracles.interpreter import OverLimit
 from ..case import Case
 from ..case_writer import format_case
+from ..files import write_whole
+from ..finding import Finding
 from ..jdk.case import JvmCase
 from ..jdk.finding import finish, java_name_for
 from ..jdk.replay import symptoms
 from ..jdk.triage import failure_when_interpreted
-from ..reducer.search import reduce
+from ..judgement import as_jvm_case
 from ..replay import replay
-from ..tally import Finding
+from ..triage import finding_of, triage
 from .inputs import load_case, require_writable
 from .jdks import bench_for_case
-from .run_jdk import as_jvm_case
 from .status import Refusal, Status
 from .summary import describe_finding
 
@@ -49,10 +50,9 @@ def _reduce_on_model(path: Path, case: Case, target: Path) -> Finding:
     failures = replay(case)
     if not failures:
         raise Refusal(f"{path} breaks no rule, so there is nothing to reduce", Status.NO_VERDICT)
-    reduced, failure = reduce(case, next((f for f in failures if f.rule == case.expect), failures[0]))
-    target.parent.mkdir(parents=True, exist_ok=True)
-    target.write_text(format_case(reduced, f"{failure.rule}: {failure.detail}"), encoding="utf-8")
-    return Finding(failure, case.collector, str(target), reduced.program.size())
+    reduced, failure = triage(case, next((f for f in failures if f.rule == case.expect), failures[0]))
+    write_whole(target, format_case(reduced, f"{failure.rule}: {failure.detail}"))
+    return finding_of(reduced, failure, target)
 
 
 def _reduce_on_jdk(path: Path, case: JvmCase, target: Path, home: Path) -> Finding:

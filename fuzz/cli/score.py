@@ -16,7 +16,8 @@ from ...model.faults import FAULTS
 from ..plan import Proofs
 from ..score import Score, attempt
 from ..workers import in_order
-from .fuzz import all_cores, make_plan
+from .campaigns import all_cores
+from .fuzz import make_plan
 from .progress import progress
 from .status import Status
 

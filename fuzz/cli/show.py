@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Container, Iterator
 from pathlib import Path
 
-from ...model.nmethod import NMethod
 from ...oracles.interpreter import OverLimit
 from ..case import Case
-from ..case_writer import format_case, format_event, site_labels, statements_by_site
-from ..harness import Harness
+from ..case_writer import format_case
+from ..comparison import Comparison, compare, listing_of
 from ..jdk.case import JvmCase
 from ..jdk.case_text import format_jvm_case
 from ..jdk.finding import java_name_for
 from ..jdk.triage import standalone
+from ..judgement import as_jvm_case
+from ..listing import disassemble
+from ..oop_trail import trace_of
 from .dumps import load_dump
 from .inputs import is_case, load_case
 from .jdks import bench_for_case
-from .listing import disassemble
-from .run_jdk import as_jvm_case
 from .status import Refusal
+
+_WIDEST = 72  # of the left column
 
 
 def show_java(path: Path, home: Path | None, allowed_flags: Container[str]) -> None:
@@ -34,7 +35,7 @@ def show_java(path: Path, home: Path | None, allowed_flags: Container[str]) -> N
             raise Refusal(f"{path}: this program cannot be run as Java: {limit}") from None
 
 
-def show_file(path: Path, ir: bool, code: bool, trace: bool, allowed_flags: Container[str]) -> None:
+def show_file(path: Path, ir: bool, code: bool, diff: bool, trace: bool, allowed_flags: Container[str]) -> None:
     if not is_case(path):
         for nmethod in load_dump(path):
             print(*disassemble(nmethod, {}), "", sep="\n")
@@ -45,25 +46,29 @@ def show_file(path: Path, ir: bool, code: bool, trace: bool, allowed_flags: Cont
             raise Refusal(f"{path} is a case for real JDKs; it has only --ir and --java to show")
         print(format_jvm_case(case))
         return
-    harness = Harness(case.program, case.collector, case.fault)
-    nmethods = harness.compile(case.options).nmethods
     if ir:
         print(format_case(case))
-    sources = statements_by_site(case.program)
-    for nmethod in nmethods if code else ():
-        print(*disassemble(nmethod, sources), "", sep="\n")
+    comparison = compare(case) if diff else None
+    if comparison:
+        print(*_side_by_side(comparison), sep="\n")
+    if code or (diff and not comparison):
+        print(*listing_of(case), sep="\n")
     if trace:
-        print(*_trace(case, harness, nmethods), sep="\n")
+        print(*_trace(case), sep="\n")
 
 
-def _trace(case: Case, harness: Harness, nmethods: Sequence[NMethod]) -> Iterator[str]:
-    """Of the first schedule that fails, or else the last."""
-    for schedule in case.schedules():
-        failure, tracer = harness.trace(nmethods, schedule)
-        if failure:
-            break
-    labels = site_labels(replace(case, schedule=schedule))
-    yield f"GC trace, {tracer.instructions} instructions"
-    for pc, event, phase in tracer.history:
-        yield f"  {tracer.shadow.describe(pc):<16} {format_event(event, labels):<48} phase is now {phase}"
+def _side_by_side(comparison: Comparison) -> Iterator[str]:
+    rows = comparison.titles, *comparison.rows
+    width = min(_WIDEST, max(len(row.left) for row in rows))
+    for left, right, differs in rows:
+        mark = " " if not differs else "|" if left and right else "<" if left else ">"
+        yield f"{left if len(left) <= width else left[: width - 3] + '...':<{width}} {mark} {right}".rstrip()
+
+
+def _trace(case: Case) -> Iterator[str]:
+    instructions, timeline, trail, failure = trace_of(case)
+    yield f"GC trace, {instructions} instructions"
+    yield from (f"  {place:<16} {event:<48} phase is now {phase}" for place, event, phase in timeline)
     yield f"  {failure.rule}: {failure.detail}" if failure else "  The outcome matches the interpreter's."
+    if trail:
+        yield from ("", "The bad oop", *(f"  {step}" for step in trail))

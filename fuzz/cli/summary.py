@@ -10,27 +10,9 @@ from pathlib import Path
 
 from ...hotspot.flags import name_of, objection
 from ...oracles.proof.verdict import Verdict
-from ..jdk.finding import JvmFinding
-from ..tally import Finding, Tally
+from ..finding import Finding, Standing
+from ..tally import Tally
 from .status import Status
-
-_EXERCISED = {
-    "collections": "collections",
-    "objects_moved": "objects moved",
-    "slow_paths": "barrier slow paths",
-    "entry_barriers": "entry barriers",
-    "deoptimizations": "deoptimizations",
-    "spills": "spills",
-    "elisions": "elided barriers",
-    "strips": "strip-mined loops",
-    "derived_pointers": "derived pointers in oop maps",
-    "lazy_frames": "frames fixed behind a stack watermark",
-    "referents_cleared": "referents cleared",
-    "racing_stores": "stores of the second mutator",
-    "entries_refused": "entries refused for unloading",
-    "osr_entries": "OSR entries",
-}
-
 
 _FILE_LABELS = {"java": "test", "hs_err": "hs_err", "replay": "ci log", "output": "output", "dump": "dump"}
 
@@ -39,35 +21,39 @@ def command_for(verb: str, path: str | Path) -> str:
     return f"oopsieve {verb} {shlex.quote(str(path))}"
 
 
+def replay_command(finding: Finding) -> str:
+    if finding.case is None:
+        return command_for("prove", finding.files["dump"])
+    flags, jdk = (finding.jvm.flags, ["--jdk", finding.jvm.home]) if finding.jvm else ((), [])
+    allowed = dict.fromkeys(f"--allow-flag={name_of(flag)}" for flag in flags if objection(flag))
+    return shlex.join(["oopsieve", "run", finding.case, *jdk, *allowed])
+
+
 def describe_finding(finding: Finding) -> str:
     failure = finding.failure
     seen = f", seen {finding.occurrences} times" if finding.occurrences > 1 else ""
     judge = f"by the {failure.oracle}"
-    if isinstance(finding, JvmFinding):
-        judge = ", ".join(filter(None, (f"JDK {finding.jdk}", finding.label)))
+    if jvm := finding.jvm:
+        judge = ", ".join(filter(None, (f"JDK {jvm.version}", finding.label)))
     lines = [f"FINDING {failure.rule} in {failure.method} ({finding.collector}, {judge}{seen})", f"  {failure.detail}"]
     lines += (f"    {step}" for step in failure.story)
-    rows, replay = {}, command_for("run", finding.case or "")
+    rows = {}
     if finding.case:
         rows["case"] = f"{finding.case} ({finding.statements} statement{'s' * (finding.statements != 1)})"
-    if isinstance(finding, JvmFinding):
-        rows = {"flags": " ".join(finding.flags) or "none", "cures": " ".join(finding.cures), **rows}
-        allowed = dict.fromkeys(f"--allow-flag={name_of(flag)}" for flag in finding.flags if objection(flag))
-        replay += " " + shlex.join(["--jdk", str(finding.jdk.home), *allowed])
-    rows |= {_FILE_LABELS[kind]: path for kind, path in finding.files.items()}
+    if finding.blame is not None:
+        rows = {"blame": " ".join(finding.blame) or "no optimization", **rows}
+    if jvm:
+        rows = {"flags": " ".join(jvm.flags) or "none", "cures": " ".join(jvm.cures), **rows}
+
+    rows |= {_FILE_LABELS.get(kind, kind): path for kind, path in finding.files.items()}
     if finding.case or "dump" in finding.files:
-        rows["replay"] = replay if finding.case else command_for("prove", finding.files["dump"])
+        rows["replay"] = replay_command(finding)
     return "\n".join([*lines, *(f"  {label + ':':<7} {text}" for label, text in rows.items() if text)])
 
 
 def print_counts(tally: Tally, labels: Mapping[str, str]) -> None:
     for key, label in labels.items():
         print(f"  {tally.counts[key]:>12,}  {label}")
-
-
-def print_exercised(tally: Tally) -> None:
-    unconfirmed = {"unconfirmed": "fast runs that failed, but passed when traced"}
-    print_counts(tally, _EXERCISED | (unconfirmed if tally.counts["unconfirmed"] else {}))
 
 
 def conclude(
@@ -79,22 +65,25 @@ def conclude(
     unmet: bool = False,
     doubts: Sequence[str] = (),
     methods: Iterable[str] | None = None,
+    latest: Tally | None = None,
 ) -> Status:
-    """`methods` are more rows for the JSON, as text."""
+    """`methods` are more rows for the JSON, as text. Of a campaign, only the `latest` run can give a clean bill."""
+    new, latest = [finding for finding in tally.findings if finding.standing is Standing.NEW], latest or tally
     if as_json:
         _print_json(tally.as_json() | dict(extra), methods)
     else:
         _print_proofs(tally)
-        for finding in tally.findings:
+        _print_old_findings(tally)
+        for finding in new:
             print(f"\n{describe_finding(finding)}")
     for doubt in doubts:
         print(f"oopsieve: no verdict: {doubt}", file=sys.stderr)
-    if tally.findings or unmet:
+    if new or unmet:
         return Status.FOUND
-    share = tally.unknown_share(require_proved)
+    share = latest.unknown_share(require_proved)
     if doubts:
         return Status.NO_VERDICT
-    if not (tally.counts["nmethods"] or tally.counts["programs"]):
+    if not (latest.counts["nmethods"] or latest.counts["programs"]):
         print("oopsieve: no verdict: nothing was exercised", file=sys.stderr)
     elif share > max_unknown:
         what = "not proved" if require_proved else "unknown"
@@ -103,9 +92,19 @@ def conclude(
             file=sys.stderr,
         )
     else:
-        print("" if as_json else "\nNothing found.\n", end="")
+        print("" if as_json else f"\nNothing {'new ' * bool(tally.findings)}found.\n", end="")
         return Status.NOTHING_FOUND
     return Status.NO_VERDICT
+
+
+def _print_old_findings(tally: Tally) -> None:
+    old = [finding for finding in tally.findings if finding.standing is not Standing.NEW]
+    print("\n" * bool(old), end="")
+    for finding in old:
+        assert finding.history
+        note = f"on {finding.history.replayed_on}" if finding.history.is_fixed else finding.history.note
+        seen = f"{finding.failure.rule}, seen {finding.occurrences:,} time{'s' * (finding.occurrences != 1)}"
+        print(f"{finding.standing:<5}  {finding.case}: {seen}" + f" ({note})" * bool(note))
 
 
 def _print_json(totals: Mapping[str, object], methods: Iterable[str] | None) -> None:

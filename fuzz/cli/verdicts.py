@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from ...oracles.proof.verdict import Verdict
 from ...oracles.rules import Rule
+from ..finding import Finding
 from ..proving import Extras, Proof
-from ..tally import Finding, Tally
+from ..tally import Tally
 from .inputs import require_writable
 
 

@@ -12,12 +12,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...oracles.rules import Rule
+from ..campaign.subject import Step
 from ..generator.jdk.programs import generate_jdk_program
 from ..proving import Barrier
 from .case import PROVABLE_RULES, JvmCase, Setup
 from .expected import Expected
 from .proofs import Proved, prove_recorded
-from .trial import BATCH, BatchTrial, JdkPlan, Suspicion, Target, bench_for, setups_for, valid_program
+from .trial import BATCH, JdkPlan, Target, bench_for, setups_for, suspicion_of, valid_program
 from .workbench import FlagsRefused, Task
 
 _Key = tuple[str, str, str]  # the access, its slot and the barrier
@@ -32,16 +33,15 @@ class Difference(NamedTuple):
 
 
 @dataclass
-class Comparison:
-    """`trial` is of the build under test."""
+class Comparison(Step):
+    """Its tally is of the build under test."""
 
-    trial: BatchTrial = field(default_factory=BatchTrial)
     differences: list[Difference] = field(default_factory=list)
 
 
-def compare_batch(plan: JdkPlan, baseline: Target, indices: range) -> Comparison:
+def compare_batch(plan: JdkPlan, baseline: Target, indices: range) -> list[Comparison]:
     """Only a method's first compilation is compared, as the collector's timing can decide later ones."""
-    target, comparison = plan.targets[0], Comparison()
+    target, comparison = plan.targets[0], Comparison(indices.stop)
     shared = Target(target.jdk, target.collectors, target.refused | baseline.refused)
     setup = setups_for(plan, shared, indices.start // BATCH, for_probes=False)[0]
     users = {*plan.flags, *(flag for states in plan.varied for state in states for flag in state)}
@@ -53,18 +53,19 @@ def compare_batch(plan: JdkPlan, baseline: Target, indices: range) -> Comparison
         old_setup = setup._replace(flags=tuple(filter(baseline.jdk.has, flags)), proved=of_barriers)
         before = _first_compilations(plan, baseline, old_setup, programs)
         after = _first_compilations(plan, target, setup, programs)
-        tally = comparison.trial.tally
+        tally = comparison.tally
         for (origin, method), proved in after.items():
             tally.add_proof(proved.proof.results)
             case = JvmCase(programs[origin].program, setup)
             for symptom in proved.symptoms():
                 refuted = JvmCase(case.program, setup._replace(proved=(symptom.rule,)))
-                comparison.trial.suspicions.append(Suspicion(0, origin, refuted, symptom))
+                comparison.suspicions.append(suspicion_of(plan, target.jdk, origin, refuted, symptom))
             if old := before.get((origin, method)):
                 tally.counts.update(nmethods=1, barriers_compared=len(proved.proof.barriers))
                 comparison.differences += (Difference(origin, method, case, *pair) for pair in _differing(old, proved))
+        tally.counts["differing_slots"] += len(comparison.differences)
         tally.counts["programs"] += len(programs)
-    return comparison
+    return [comparison]
 
 
 def _first_compilations(

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from .. import coverage
 from ..tally import Tally
 from .case import Setup
 from .proofs import prove_recorded
@@ -89,6 +90,8 @@ class Batch:
         self.counts["cleared_referents_judged"] += len(seen.unforeseen)
         self.loops_poll &= seen.loops_poll
         self.as_c2 |= seen.compiled
+        if seen.compiled:
+            self.tally.coverage |= coverage.of_jvm(self.setup.collector, self.setup.flags)
         # C2 may remove a long loop, and then nobody waits for it.
         removed = {name for name in seen.finished if self.compiled.programs[name].probe_is_long()}
         self.exercised |= (

@@ -1,62 +1,117 @@
-"""Runs batches on every core, and examines their failures in order."""
+"""A campaign on real JDKs."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Generator, Iterable
-from contextlib import closing
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
-from ..plan import Limits
-from ..tally import Finding, Tally
-from ..workers import in_order
-from .baseline import Difference, compare_batch
-from .causes import Causes
-from .trial import BATCH, BatchTrial, JdkPlan, Target, run_batch
+from ...hotspot.flags import name_of
+from ...hotspot.javac import CompileError
+from ...model.ir.syntax import TextError
+from ...oracles.interpreter import OverLimit
+from ...oracles.rules import Rule
+from ..campaign import model
+from ..campaign.records import Entry, Suspicion
+from ..campaign.subject import Step, Subject
+from ..case import Case
+from ..case_reader import parse_case
+from ..files import write_new
+from ..plan import Proofs
+from ..stamps import jdk_build
+from .baseline import Comparison, Difference, compare_batch
+from .batch import Batch
+from .case import JvmCase
+from .causes import Causes, Suspect
+from .expected import Expected
+from .replay import decisive_attempt, obstacle
+from .symptom import Symptom
+from .trial import BATCH, JdkPlan, Target, bench_for, run_batch
+from .workbench import FlagsRefused, Task, Workbench
 
 KEPT_DIFFERENCES = 50
+_ADDS = "format: 1\ngc: g1\njvm:\ncollections: 0\nprogram: static int n = 1; int main() { return n + %d; } run main();"
 
 
-class JdkCampaign:
-    def __init__(self, plan: JdkPlan, folder: Path) -> None:
-        self.plan, self.causes = plan, Causes(plan, folder)
-        self.tally = Tally(self.causes.counts)
-        self.interrupted = False  # once set, the campaign ends after the current batch
+class JdkSubject(Subject):
+    is_model, batch = False, BATCH
 
-    def trials(self, batches: Iterable[range], jobs: int) -> Generator[BatchTrial, None, None]:
-        return in_order(partial(run_batch, self.plan), batches, jobs)
+    def __init__(self, folder: Path, plan: JdkPlan) -> None:
+        super().__init__(folder)
+        self.plan, self.jdks = plan, {str(target.jdk.home): target.jdk for target in plan.targets}
+        self.name = " and ".join(sorted(self.jdks))
+        self.builds = {home: jdk_build(jdk) for home, jdk in self.jdks.items()}
+        self.collectors = tuple(dict.fromkeys(chain(*(target.collectors for target in plan.targets))))
+        self.allowed_flags = set(map(name_of, chain(plan.flags, *chain(*plan.varied))))
+        # The off state of each flag that the user varies may be a cure too.
+        self.causes = Causes(folder, tuple(flag for off, _ in plan.varied for flag in off), self.doubts, self.counts)
 
-    def run(self, limits: Limits, jobs: int, on_progress: Callable[[Finding | None], None]) -> None:
-        deadline = None if limits.seconds is None else time.monotonic() + limits.seconds
-        indices = range(1 << 62 if limits.programs is None else limits.programs)
-        batches = (indices[start : start + BATCH] for start in indices[::BATCH])
-        with closing(self.trials(batches, min(jobs, len(indices[::BATCH])))) as trials:
-            for trial in trials:
-                self.tally.add(trial.tally)
-                on_progress(None)
-                for suspicion in trial.suspicions:
-                    if self.interrupted:
-                        self.causes.doubt(suspicion, "the campaign was interrupted before it was examined")
-                    elif len(self.tally.findings) != limits.findings and (finding := self.causes.examine(suspicion)):
-                        self.tally.findings.append(finding)
-                        on_progress(finding)
-                out_of_time = deadline is not None and time.monotonic() >= deadline
-                if self.interrupted or out_of_time or len(self.tally.findings) == limits.findings:
-                    break
+    def _bench(self, home: str) -> Workbench:
+        return bench_for(self.jdks[home], self.plan.scratch)
+
+    def work(self, seed: int) -> Callable[[range], Sequence[Step]]:
+        return partial(run_batch, self.plan._replace(seed=seed))
+
+    def catches_planted_fault(self) -> bool:
+        """Each JVM is given a program that is off by one. The prover is the model's."""
+        right, wrong = (parse_case(_ADDS % addend).case for addend in (1, 2))
+        assert isinstance(right, JvmCase)
+        (planted := Expected(right.program)).program = wrong.program
+        for target in self.plan.targets:
+            bench, setup = self._bench(str(target.jdk.home)), right.setup._replace(collector=target.collectors[0])
+            with bench.compiled([planted], setup) as compiled:
+                if [found.rule for _, found in Batch(bench, compiled, setup, Task.TEST).failures()] != [
+                    Rule.WRONG_RESULT
+                ]:
+                    return False
+        return self.plan.proofs is Proofs.NONE or model.catches_planted_fault(proves=True)
+
+    def examine(self, suspicion: Suspicion, entries: Sequence[Entry]) -> Entry | None:
+        try:
+            case = parse_case(suspicion.case, self.allowed_flags).case
+        except TextError as bad:  # an earlier run had other flags
+            self.set_aside(suspicion, bad.cause)
+            return None
+        assert isinstance(case, JvmCase) and isinstance(suspicion.evidence, Symptom)
+        suspect = Suspect(self._bench(suspicion.compiler), suspicion, case, suspicion.evidence)
+        with suppress(FlagsRefused):
+            return self.causes.examine(suspect, [entry for entry in entries if entry.compiler == suspicion.compiler])
+        self.set_aside(suspicion, "this build refuses its flags")
+        return None
+
+    def set_aside(self, suspicion: Suspicion, reason: str) -> None:
+        rule, detail = suspicion.evidence.rule, suspicion.evidence.detail
+        stem = f"{rule}-{suspicion.seed}-{suspicion.number}"
+        path = write_new(self.folder / "unconfirmed", stem, ".case", suspicion.case)
+        self.doubts.append(f"{path}: {rule} ({detail}), but {reason}")
+
+    def still_fails(self, entry: Entry, case: Case | JvmCase) -> bool | str:
+        bench = self._bench(entry.compiler)
+        if not isinstance(case, JvmCase):
+            return "it is no case for real JDKs"
+        if reason := obstacle(bench.jdk, case.setup):
+            return reason
+        try:
+            symptom, shortfall, _ = decisive_attempt(bench, replace(case, expectations=()))
+        except (CompileError, OverLimit, FlagsRefused) as refusal:
+            return str(refusal)
+        return (symptom.detail if symptom.is_mishap else True) if symptom else shortfall or False
 
 
-class BaselineCampaign(JdkCampaign):
+class BaselineSubject(JdkSubject):
     """Proves both builds' code. Only the one under test can have findings."""
 
-    def __init__(self, plan: JdkPlan, baseline: Target, folder: Path) -> None:
-        super().__init__(plan, folder)
-        self.baseline = baseline
-        self.differences: list[Difference] = []  # the first few
+    def __init__(self, folder: Path, plan: JdkPlan, baseline: Target) -> None:
+        super().__init__(folder, plan)
+        self.baseline, self.name = baseline, f"{self.name} against {baseline.jdk.home}"
+        self.differences: list[Difference] = []  # the first few of this run
 
-    def trials(self, batches: Iterable[range], jobs: int) -> Generator[BatchTrial, None, None]:
-        with closing(in_order(partial(compare_batch, self.plan, self.baseline), batches, jobs)) as comparisons:
-            for comparison in comparisons:
-                self.tally.counts["differing_slots"] += len(comparison.differences)
-                self.differences += comparison.differences[: KEPT_DIFFERENCES - len(self.differences)]
-                yield comparison.trial
+    def work(self, seed: int) -> Callable[[range], Sequence[Step]]:
+        return partial(compare_batch, self.plan._replace(seed=seed), self.baseline)
+
+    def took(self, step: Step) -> None:
+        assert isinstance(step, Comparison)
+        self.differences += step.differences[: KEPT_DIFFERENCES - len(self.differences)]

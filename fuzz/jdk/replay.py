@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from ...hotspot.jdk import Jdk
@@ -43,6 +44,15 @@ def attempts(bench: Workbench, case: JvmCase, quick: bool = False, patience: flo
             for batch in batches:
                 tally.add(batch.tally)
             yield Attempt(symptom, shortfall, tally)
+
+
+def decisive_attempt(bench: Workbench, case: JvmCase) -> Attempt:
+    """The first that fails, or else the last. A busy machine can fake a wait, so that has to happen twice."""
+    tries = attempts(bench, case)
+    for attempt in islice(tries, case.attempts):
+        if attempt.symptom:
+            return next(tries) if attempt.symptom.rests_on_time else attempt
+    return attempt
 
 
 def _shortfall(batch: Batch) -> str | None:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import atexit
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
+from tempfile import gettempdir
 from typing import NamedTuple
 
 from ...hotspot.flags import overridden
@@ -13,13 +14,15 @@ from ...hotspot.jdk import Jdk
 from ...model.ir import program as ir
 from ...oracles.interpreter import OverLimit
 from ...oracles.rules import Rule
+from ..campaign.records import Suspicion
+from ..campaign.subject import Step
 from ..generator.choices import Choices
 from ..generator.jdk.programs import generate_jdk_program, generate_probe
 from ..generator.jdk.setups import WARM_UPS, generate_flags, sets_pace
 from ..plan import Proofs
-from ..tally import Tally
 from .batch import Batch
 from .case import COLLECTIONS, PROVABLE_RULES, JvmCase, Setup
+from .case_text import format_jvm_case
 from .expected import Expected, InputOverLimit
 from .symptom import Symptom
 from .workbench import FlagsRefused, Task, Workbench
@@ -54,26 +57,17 @@ class JdkPlan(NamedTuple):
     proofs: Proofs = Proofs.NONE
 
 
-class Suspicion(NamedTuple):
-    target: int
-    origin: str  # such as "program 12"
-    case: JvmCase
-    symptom: Symptom
-
-
-@dataclass
-class BatchTrial:
-    tally: Tally = field(default_factory=Tally)
-    suspicions: list[Suspicion] = field(default_factory=list)
+def suspicion_of(plan: JdkPlan, jdk: Jdk, origin: str, case: JvmCase, symptom: Symptom) -> Suspicion:
+    return Suspicion(str(jdk.home), plan.seed, origin, format_jvm_case(case), symptom)
 
 
 _benches: dict[tuple[Path, Path], Workbench] = {}
 
 
 def bench_for(jdk: Jdk, scratch: Path) -> Workbench:
-    """One per process, so that its javac stays warm."""
+    """One per process, so that its javac stays warm. A worker on another machine has no such scratch folder."""
     if (jdk.home, scratch) not in _benches:
-        _benches[jdk.home, scratch] = Workbench(jdk, scratch)
+        _benches[jdk.home, scratch] = Workbench(jdk, scratch if scratch.is_dir() else Path(gettempdir()))
     return _benches[jdk.home, scratch]
 
 
@@ -115,8 +109,8 @@ def setups_for(plan: JdkPlan, target: Target, number: int, for_probes: bool) -> 
     return [*(setup._replace(proved=PROVABLE_RULES) for setup in setups[:proved]), *setups[proved:]]
 
 
-def run_batch(plan: JdkPlan, indices: range) -> BatchTrial:
-    trial, number = BatchTrial(), indices.start // BATCH
+def run_batch(plan: JdkPlan, indices: range) -> list[Step]:
+    trial, number = Step(indices.stop), indices.start // BATCH
     programs = {f"program {i}": valid_program(generate_jdk_program, f"{plan.seed} {i}") for i in indices}
     batches = [_run(plan, target, number, programs, Task.TEST, trial) for target in range(len(plan.targets))]
     exercised = len(set.intersection(*(batch.exercised for batch in batches)))
@@ -132,12 +126,10 @@ def run_batch(plan: JdkPlan, indices: range) -> BatchTrial:
         batch = _run(plan, target, number, probes, Task.SCREEN, trial)
         judged = {"probes": len(probes), "probes_answered": len(batch.exercised)}
         trial.tally.counts.update(judged if batch.loops_poll else {"probes_without_polls": len(probes)})
-    return trial
+    return [trial]
 
 
-def _run(
-    plan: JdkPlan, target: int, number: int, programs: dict[str, Expected], task: Task, trial: BatchTrial
-) -> Batch:
+def _run(plan: JdkPlan, target: int, number: int, programs: dict[str, Expected], task: Task, trial: Step) -> Batch:
     """Returns the run under the first setup."""
     bench = bench_for(plan.targets[target].jdk, plan.scratch)
     first, *others = setups_for(plan, plan.targets[target], number, for_probes=task is Task.SCREEN)
@@ -155,7 +147,9 @@ def _run(
                 batch.setup = plain
                 batch.counts["setups_refused"] += 1
                 failures = list(_failures(batch, plain))
-            trial.suspicions += (Suspicion(target, origins[name], case, symptom) for name, case, symptom in failures)
+            trial.suspicions += (
+                suspicion_of(plan, bench.jdk, origins[name], case, symptom) for name, case, symptom in failures
+            )
             trial.tally.add(batch.tally)
     trial.tally.counts["programs_proved"] += len(sample) if target == 0 and batches[0].tally.verdicts else 0
     return batches[0]

@@ -37,6 +37,7 @@ class Collector:
         self.mirror = 0
         self.code: list[CodeRoots] = []
         self.counts: Counter[str] = Counter()
+        self.reached = {(self.phase, "")}  # each phase, alone and with each slow path that was taken in it
         self.marking = False
         self.marked: set[int] = set()
         self.gray: list[int] = []
@@ -124,6 +125,7 @@ class Collector:
         self.verify_remembered()
         self.pause(phase, selection, roots)
         self.phase = phase
+        self.reached.add((phase, ""))
         self.counts["pauses"] += 1
 
     def fix_frames(self, roots: Roots, fix: Callable[[int], int] | None = None) -> None:

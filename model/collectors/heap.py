@@ -61,6 +61,7 @@ class Heap:
         self.klasses = {klass.id: klass for klass in layout.klasses.values()}
         self.cells: dict[int, Cell] = {}
         self.identities = 0
+        self.moves: list[tuple[int, int, str]] = []  # from, to, and the class
         self.old, self.survivors = Space(OLD_START, SURVIVOR_START), Space(SURVIVOR_START, EDEN_START)
         self._known_top = EDEN_START  # compiled code has allocated the objects above this
 
@@ -143,6 +144,7 @@ class Heap:
         target = (space or self.old).place(cell.size, self.prefix)
         self.bytes.move(target, offset, cell.size)
         self.cells[target] = cell
+        self.moves.append((offset, target, cell.klass.name))
         return target
 
     def free(self, offset: int, reusable: bool = True) -> None:

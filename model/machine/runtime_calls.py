@@ -36,6 +36,7 @@ class RuntimeCalls:
         routine = target.routine
         if routine is Routine.BARRIER and target.signature:
             self.collector.counts["slow_paths"] += 1
+            self.collector.reached.add((self.collector.phase, target.name))
             arguments = (registers[register] for register in C_ARGUMENTS[: len(target.signature.parameters)])
             result = getattr(self.collector, target.name)(*arguments)
             registers[RAX] = POISON if result is None else result

@@ -6,17 +6,17 @@ from typing import Generic, TypeVar
 
 from ...model.collectors.collector import Collector
 from ..rules import Rule
-from .tags import Kind
+from .tags import Kind, Tag
 
 C = TypeVar("C", bound=Collector)
 
 
 class Broken(Exception):
-    """A rule is broken. `culprit` is the oop that it is about, if any."""
+    """A rule is broken. `culprit` is the oop that it is about, if any, and `tag` that of the junk."""
 
-    def __init__(self, rule: Rule, what: str, culprit: int | None = None) -> None:
+    def __init__(self, rule: Rule, what: str, culprit: int | None = None, tag: Tag | None = None) -> None:
         super().__init__(what)
-        self.rule, self.culprit = rule, culprit
+        self.rule, self.culprit, self.tag = rule, culprit, tag
 
 
 class BarrierRules(Generic[C]):

@@ -64,9 +64,9 @@ class Shadow:
 
     def use(self, tag: Tag, how: str, if_unhealed: Rule = Rule.BAD_OOP_USED) -> None:
         if tag.kind is Kind.UNHEALED:
-            raise Broken(if_unhealed, f"a bad oop from {self.describe(tag.origin)} {how}")
+            raise Broken(if_unhealed, f"a bad oop from {self.describe(tag.origin)} {how}", tag=tag)
         if tag.kind is Kind.STALE:
-            raise Broken(Rule.STALE_OOP, f"an oop left out of the map at {self.describe(tag.origin)} {how}")
+            raise Broken(Rule.STALE_OOP, f"an oop left out of the map at {self.describe(tag.origin)} {how}", tag=tag)
         if tag.kind is Kind.CLOBBERED:
             raise Broken(Rule.CLOBBERED_REGISTER, f"a value destroyed at {self.describe(tag.origin)} {how}")
 

@@ -38,6 +38,7 @@ class Tracer:
         self._trips: dict[int, int] = {}  # loop header -> arrivals since the last poll
         self.instructions = 0
         self.history: list[tuple[int, Event, str]] = []  # (pc, event, the phase after it)
+        self.broken: Broken | None = None  # that ended the run
         self.shadow: Shadow
 
     def started(self, thread: JavaThread, collector: Collector, entry: NMethod) -> None:

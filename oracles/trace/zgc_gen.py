@@ -24,7 +24,8 @@ class ZgcGenRules(BarrierRules[ZgcGen]):
 
     def spill(self, kind: Kind, bits: int) -> None:
         if kind is Kind.ENCODED and not self._is_load_good(bits):
-            raise Broken(Rule.BAD_OOP_ON_STACK, f"the bad pointer {bits:#x} is written to the stack")
+            what = f"the bad pointer {bits:#x} is written to the stack"
+            raise Broken(Rule.BAD_OOP_ON_STACK, what, self.collector.decode(bits))
 
     def write(self, base: int, offset: int, slot: int | None, bits: int) -> None:
         collector, is_old = self.collector, base & OFFSET_MASK < SURVIVOR_START

@@ -1,0 +1,101 @@
+"""What a campaign keeps from run to run. These are stored as JSON, so they are a format."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ...oracles.proof.verdict import Verdict
+from ...oracles.rules import Rule
+from ..failure import Failure
+from ..finding import Finding
+from ..jdk.symptom import Symptom
+from ..tally import Tally
+
+
+@dataclass(slots=True)
+class Cause:
+    """What all the reduced failures of one bug have in common, as far as they are known."""
+
+    kind: str
+    collectors: frozenset[str]
+    cures: frozenset[str]  # switches without which it does not fail
+    traits: frozenset[str]
+    absorbed: int = 0
+    guesses_left: int = 0  # unexplained failures to take for this one, before the next is reduced
+
+    def confirm(self) -> None:
+        """A bug that reductions keep leading to must not take all of a campaign's time."""
+        self.guesses_left, self.absorbed = 2**self.absorbed - 1, self.absorbed + 1
+
+    def takes_a_guess(self) -> bool:
+        had_one, self.guesses_left = self.guesses_left > 0, max(0, self.guesses_left - 1)
+        return had_one
+
+
+@dataclass(slots=True)
+class Entry:
+    compiler: str  # the model and its fault, or a JDK's path
+    finding: Finding
+    cause: Cause
+
+
+@dataclass(frozen=True, slots=True)
+class Suspicion:
+    """A failure that has not been examined yet."""
+
+    compiler: str
+    seed: int
+    origin: str  # such as "program 12"
+    case: str  # its text
+    evidence: Failure | Symptom
+
+    @property
+    def number(self) -> str:
+        return self.origin.rpartition(" ")[2]
+
+
+class Sample(NamedTuple):
+    """Over the whole campaign."""
+
+    programs: int
+    coverage: int
+
+
+@dataclass(slots=True)
+class Totals:
+    """A tally, less its findings."""
+
+    counts: dict[str, int] = field(default_factory=dict)
+    proofs: dict[Rule, dict[Verdict, int]] = field(default_factory=dict)
+    unknown_reasons: dict[str, int] = field(default_factory=dict)
+    caveats: dict[str, int] = field(default_factory=dict)
+    coverage: set[tuple[str, str]] = field(default_factory=set)
+
+    @staticmethod
+    def of(tally: Tally) -> Totals:
+        return Totals(
+            dict(tally.counts), tally.proofs(), dict(tally.unknown_reasons), dict(tally.caveats), tally.coverage
+        )
+
+    def tally(self) -> Tally:
+        verdicts = {(rule, verdict): count for rule, row in self.proofs.items() for verdict, count in row.items()}
+        reasons = Counter(self.unknown_reasons), Counter(self.caveats)
+        return Tally(Counter(self.counts), Counter(verdicts), *reasons, set(self.coverage))
+
+
+@dataclass(slots=True)
+class Run:
+    """One start of `oopsieve fuzz`."""
+
+    subject: str
+    is_model: bool
+    builds: dict[str, str]  # by compiler
+    collectors: tuple[str, ...]
+    seed: int
+    next_index: int
+    started: str
+    seconds: float = 0
+    totals: Totals = field(default_factory=Totals)
+    samples: list[Sample] = field(default_factory=list)  # taken whenever the coverage grew

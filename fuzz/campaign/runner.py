@@ -1,0 +1,167 @@
+"""One run of a campaign. It takes the workers' results in order, so their number and place change nothing.
+
+A failure is stored, with the count of programs that led to it, before it is examined, and a finding is stored before it
+is announced. So wherever a run is killed, the next one goes on as if it had not been.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from datetime import UTC, datetime
+from random import randrange
+
+from ..finding import Finding, History, Standing
+from ..plan import Limits
+from ..tally import Tally
+from ..workers import Delay, Pool
+from .records import Entry, Run, Sample, Suspicion, Totals
+from .store import Store
+from .subject import Step, Subject
+
+SAVE_PERIOD = 2.0  # seconds
+GRACE = 300.0  # past the time limit, for a run that has no result yet
+MOST_TRIES = 3  # at examining one failure; it may be what kills us
+
+
+class Campaign:
+    def __init__(self, store: Store, subject: Subject, seed: int | None) -> None:
+        self.store, self.subject = store, subject
+        earlier = [run for run in store.runs() if run.subject == subject.name]
+        self.seed = seed if seed is not None else earlier[-1].seed if earlier else randrange(1 << 32)
+        self.first_index = max((run.next_index for run in earlier if run.seed == self.seed), default=0)
+        self.entries = store.entries(subject.builds)
+        self.tally, self.total = Tally(), Tally()  # of this run, and of all
+        for run in earlier:
+            self.total.add(run.totals.tally())
+        self.interrupted = False  # once set, it ends at the next chance
+        self._seen: set[str | None] = set()  # the cases of new findings that failed in this run
+        self._start = self._saved_at = time.monotonic()
+        today = datetime.now(UTC).isoformat(timespec="seconds")
+        facts = subject.name, subject.is_model, subject.builds, subject.collectors
+        self._run = Run(*facts, self.seed, self.first_index, today)
+        self._number = store.add_run(self._run)
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._start
+
+    def findings(self) -> list[Finding]:
+        """With the marks as they are now."""
+        return [entry.finding for entry in self.store.entries(self.subject.builds)]
+
+    def run(self, limits: Limits, pool: Pool, tell: Callable[[str | None], None]) -> None:
+        """`tell` is called often, with any news."""
+        self._limits, self._tell = limits, tell
+        if not self.subject.catches_planted_fault():
+            self.subject.doubts.append("the oracles missed a planted fault, so they could miss any")
+            return
+        self._replay_open_findings()
+        self._examine_pending()
+        self._fuzz(pool)
+        self._save()
+        if self.store.next_pending(self.subject.builds) and self.interrupted:
+            self.subject.doubts.append("some failures are not examined yet; the next run begins with them")
+
+    def _replay_open_findings(self) -> None:
+        for entry in self.entries:
+            history, build, case = entry.finding.history, self.subject.builds[entry.compiler], entry.finding.case
+            if history is None or history.is_fixed or history.replayed_on == build or self.interrupted:
+                continue
+            fails = self.subject.replay(entry)
+            if isinstance(fails, str):
+                self.subject.doubts.append(f"{case} could not be replayed on {build}: {fails}")
+                continue
+            history.replayed_on, history.is_fixed = build, not fails
+            self._save()
+            self._tell(f"{'Still failing' if fails else 'Fixed'} on {build}: {case}")
+
+    def _batches(self) -> Iterator[range]:
+        """They begin at multiples of their size, wherever an earlier run stopped."""
+        start, size = self.first_index, self.subject.batch
+        end = math.inf if self._limits.programs is None else start + self._limits.programs
+        while start < end:
+            yield (batch := range(start, int(min(end, start - start % size + size))))
+            start = batch.stop
+
+    def _fuzz(self, pool: Pool) -> None:
+        batches = self._batches()
+        with closing(pool.results(self.subject.work(self.seed), () if self._is_over() else self._batches())) as results:
+            for result in results:
+                if result is Delay.RETRY:
+                    self._tell("A worker died. Its programs are run again.")
+                elif result is Delay.LOST:
+                    self._skip(next(batches))
+                elif result is not Delay.WAITING:
+                    next(batches)
+                    for step in result:
+                        if not self._is_over():
+                            self._take(step)
+                self._tell(None)
+                if self._is_over():
+                    return
+
+    def _skip(self, batch: range) -> None:
+        which = f"programs {batch.start} to {batch.stop - 1} of seed {self.seed}"
+        self.subject.doubts.append(f"one of {which} kills the worker that runs it, and they were skipped")
+        self._run.next_index = batch.stop
+
+    def _is_over(self) -> bool:
+        limit = (self._limits.seconds or math.inf) + (0 if self.tally.counts["programs"] else GRACE)
+        return self._is_stopped() or self.seconds >= limit
+
+    def _is_stopped(self) -> bool:
+        return self.interrupted or len(self._seen) == self._limits.findings
+
+    def _count(self, tally: Tally) -> None:
+        covered = len(self.total.coverage)
+        self.tally.add(tally)
+        self.total.add(tally)
+        if len(self.total.coverage) > covered:
+            self._run.samples.append(Sample(self.total.counts["programs"], len(self.total.coverage)))
+
+    def _take(self, step: Step) -> None:
+        self.subject.took(step)
+        self._count(step.tally)
+        self._run.next_index = step.end
+        if step.suspicions:
+            self._save(step.suspicions)
+            self._examine_pending()
+        elif time.monotonic() - self._saved_at > SAVE_PERIOD:
+            self._save()
+
+    def _examine_pending(self) -> None:
+        subject = self.subject
+        while not self._is_stopped() and (pending := self.store.next_pending(subject.builds)):
+            number, tries, suspicion = pending
+            self.store.take_up(number)
+            entry = None
+            if tries < MOST_TRIES:
+                entry = subject.examine(
+                    suspicion, [e for e in self.entries if e.finding.standing is not Standing.FIXED]
+                )
+            else:
+                subject.set_aside(suspicion, f"oopsieve was killed {tries} times as it examined this")
+            news = self._file(entry) if entry else None
+            self._count(Tally(subject.counts))
+            subject.counts.clear()
+            self._save(done=number)
+            self._tell(news)
+
+    def _file(self, entry: Entry) -> str | None:
+        finding, build = entry.finding, self.subject.builds[entry.compiler]
+        if finding.standing is Standing.NEW:
+            self._seen.add(finding.case)
+        if finding.history:
+            finding.occurrences += 1
+            return None
+        finding.history = History(build, build)
+        self.entries.append(entry)
+        return f"Found {finding.failure.rule} under {finding.collector}: {finding.case}"
+
+    def _save(self, pending: list[Suspicion] | None = None, done: int | None = None) -> None:
+        self._run.seconds, self._run.totals = round(self.seconds, 1), Totals.of(self.tally)
+        self.store.save(self._number, self._run, self.entries, pending or (), done)
+        self._saved_at = time.monotonic()

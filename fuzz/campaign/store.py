@@ -1,0 +1,145 @@
+"""A campaign's folder. Cases are files in it, and all else is in one database that only whole transactions change."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import sqlite3
+from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from . import FolderError
+from .records import Entry, Run, Suspicion
+
+DATABASE, LOCK, FORMAT = "campaign.sqlite", "campaign.lock", 1
+_SCHEMA = f"""
+    BEGIN;
+    CREATE TABLE runs (id INTEGER PRIMARY KEY, record TEXT NOT NULL);
+    CREATE TABLE findings (name TEXT PRIMARY KEY, record TEXT NOT NULL);
+    CREATE TABLE known (name TEXT PRIMARY KEY, note TEXT NOT NULL);
+    CREATE TABLE pending (id INTEGER PRIMARY KEY, compiler TEXT, tries INTEGER DEFAULT 0, record TEXT NOT NULL);
+    PRAGMA user_version = {FORMAT};
+    COMMIT;
+"""
+_UNREADABLE = ("SQLITE_NOTADB", "SQLITE_CORRUPT", "SQLITE_ERROR")
+T = TypeVar("T")
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[Store]:
+    """For a campaign, which needs it alone. The system lifts the lock however the process ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / LOCK).open("a+b", buffering=0) as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            holder = (folder / LOCK).read_bytes()
+            whose = f" (process {int(holder)})" if holder.isdigit() else ""
+            raise FolderError(
+                f"{folder}: another campaign is running here{whose}; give this one another --out"
+            ) from None
+        lock.truncate(0)
+        lock.write(b"%d" % os.getpid())
+        with opened(folder, create=True) as store:
+            yield store
+
+
+@contextmanager
+def opened(folder: Path, create: bool = False) -> Iterator[Store]:
+    path = folder / DATABASE
+    if not (create or path.is_file()):
+        raise FolderError(f"{folder}: no campaign lives here, as there is no {DATABASE}")
+    try:
+        with closing(sqlite3.connect(path, timeout=60)) as database:
+            (version,) = database.execute("PRAGMA user_version").fetchone()
+            if not version:
+                database.executescript(_SCHEMA)
+            elif version != FORMAT:
+                raise FolderError(f"{path}: it is in format {version}, and this oopsieve reads only format {FORMAT}")
+            yield Store(folder, database)
+    except sqlite3.Error as failure:
+        if getattr(failure, "sqlite_errorname", None) in _UNREADABLE:
+            raise FolderError(f"{path}: it is damaged, or no campaign's: {failure}") from None
+        raise OSError(f"{path}: {failure}") from None
+
+
+class Store:
+    def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
+        self.folder, self._database = folder, database
+
+    def _decoded(self, record: str, type_: type[T]) -> T:
+        try:
+            return msgspec.json.decode(record, type=type_)
+        except (msgspec.DecodeError, TypeError) as failure:
+            raise FolderError(f"{self.folder / DATABASE}: it is damaged: {failure}") from None
+
+    def runs(self) -> list[Run]:
+        return [
+            self._decoded(record, Run) for (record,) in self._database.execute("SELECT record FROM runs ORDER BY id")
+        ]
+
+    def entries(self, compilers: Container[str] | None = None) -> list[Entry]:
+        """A finding whose case the user has deleted is forgotten."""
+        entries = []
+        query = "SELECT record, note FROM findings LEFT JOIN known USING (name) ORDER BY findings.rowid"
+        for record, note in self._database.execute(query).fetchall():
+            entry = _with_paths(self._decoded(record, Entry), lambda path: str(self.folder / path.name))
+            if entry.finding.history and (compilers is None or entry.compiler in compilers):
+                entry.finding.history.note = note
+                entries += [entry] * Path(entry.finding.case or "").is_file()
+        return entries
+
+    def next_pending(self, compilers: Iterable[str]) -> tuple[int, int, Suspicion] | None:
+        """Its id, and how often it has been taken up before."""
+        query = "SELECT id, tries, record FROM pending WHERE compiler = ? ORDER BY id LIMIT 1"
+        row = min(filter(None, (self._database.execute(query, (name,)).fetchone() for name in compilers)), default=None)
+        return row and (row[0], row[1], self._decoded(row[2], Suspicion))
+
+    def take_up(self, pending: int) -> None:
+        with self._database:
+            self._database.execute("UPDATE pending SET tries = tries + 1 WHERE id = ?", (pending,))
+
+    def add_run(self, run: Run) -> int:
+        with self._database:
+            return self._database.execute("INSERT INTO runs (record) VALUES (?)", (_encoded(run),)).lastrowid or 0
+
+    def save(
+        self,
+        number: int,
+        run: Run,
+        entries: Iterable[Entry],
+        pending: Iterable[Suspicion] = (),
+        done: int | None = None,
+    ) -> None:
+        """All of it or none, so that no program is counted twice and no failure is lost."""
+        stored = [_with_paths(entry, lambda path: path.name) for entry in entries]
+        with self._database as database:
+            database.execute("UPDATE runs SET record = ? WHERE id = ?", (_encoded(run), number))
+            database.executemany(
+                "INSERT INTO findings VALUES (?, ?) ON CONFLICT DO UPDATE SET record = excluded.record",
+                ((entry.finding.case, _encoded(entry)) for entry in stored),
+            )
+            rows = ((suspicion.compiler, _encoded(suspicion)) for suspicion in pending)
+            database.executemany("INSERT INTO pending (compiler, record) VALUES (?, ?)", rows)
+            database.execute("DELETE FROM pending WHERE id = ?", (done,))
+
+    def mark(self, name: str, note: str | None) -> None:
+        """As known or, with no note at all, as new again. A campaign may be running meanwhile."""
+        with self._database as database:
+            database.execute("DELETE FROM known WHERE name = ?", (name,))
+            database.executemany("INSERT INTO known VALUES (?, ?)", [] if note is None else [(name, note)])
+
+
+def _encoded(record: object) -> str:
+    return msgspec.json.encode(record, order="deterministic").decode()
+
+
+def _with_paths(entry: Entry, change: Callable[[Path], str]) -> Entry:
+    """Only names are stored, so a folder can be moved, and no record points outside it."""
+    files = {kind: change(Path(path)) for kind, path in entry.finding.files.items()}
+    return replace(entry, finding=replace(entry.finding, case=change(Path(entry.finding.case or "")), files=files))

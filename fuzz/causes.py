@@ -1,0 +1,54 @@
+"""Whether two failures of the model are one bug. Like any oracle, this never looks at the fault that is on.
+
+One bug shows under several collectors, and as several rules. So a cause is what its reduced case does under each
+collector, and the optimizations that it needs.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ..oracles.interpreter import OverLimit
+from .campaign.records import Cause
+from .case import Case
+from .failure import Failure
+from .registry import COLLECTORS
+from .replay import replay
+from .triage import recurrence, with_only
+
+
+def cause_of(case: Case, failure: Failure) -> Cause:
+    """Of a case that has been through triage. Its traits are the rules that it breaks."""
+    collectors, rules = {case.collector}, {failure.rule}
+    for name in COLLECTORS:
+        try:
+            broken = {other.rule for other in replay(replace(case, collector=name, schedule=None))}
+        except OverLimit:
+            continue
+        collectors |= {name} if broken else set()
+        rules |= broken
+    return Cause("", frozenset(collectors), frozenset(case.options.optimizations), frozenset(rules))
+
+
+def may_explain(cause: Cause, case: Case, failure: Failure) -> bool:
+    is_alike = case.collector in cause.collectors and failure.rule in cause.traits
+    return is_alike and cause.cures <= case.options.optimizations
+
+
+def explains(cause: Cause, case: Case, failure: Failure) -> bool:
+    """Without the cost of a reduction."""
+    optimizations = case.options.optimizations
+    if not cause.cures:
+        return not optimizations or bool(recurrence(with_only(case, ()), failure))
+    return not recurrence(with_only(case, optimizations - cause.cures), failure)
+
+
+def is_same(one: Cause, other: Cause) -> bool:
+    nested = one.cures <= other.cures or other.cures <= one.cures
+    return nested and not one.collectors.isdisjoint(other.collectors) and not one.traits.isdisjoint(other.traits)
+
+
+def merge(known: Cause, other: Cause) -> None:
+    known.collectors, known.traits = known.collectors | other.collectors, known.traits | other.traits
+    known.cures &= other.cures
+    known.confirm()

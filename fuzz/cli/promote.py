@@ -1,0 +1,69 @@
+"""`oopsieve promote`: a finding becomes a regression test."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container, Sequence
+from pathlib import Path
+
+from ...model.ir.syntax import TextError
+from ..case import CLEAN, Case
+from ..case_header import split_header
+from ..case_reader import parse_case
+from ..files import write_whole
+from ..jdk.case import JvmCase
+from ..judgement import Judgement, judge_on_jdk, judge_on_model
+from .inputs import is_case, load_case, require_writable
+from .jdks import open_jdks, scratch_folder
+from .run import without_expectations
+from .status import Refusal, Status
+from .summary import command_for
+
+
+def promote(path: Path, target: Path, expect: str | None, homes: Sequence[Path], allowed_flags: Container[str]) -> None:
+    case = without_expectations(load_case(path, allowed_flags))
+    target = target if is_case(target) else target / path.with_suffix(".case").name
+    if target.exists():
+        raise Refusal(f"{target} exists already; give the new case another name")
+    require_writable(target.parent)
+    if homes and isinstance(case, Case):
+        raise Refusal(f"{path} is a case of the model, so it takes no --jdk")
+    expect = " ".join(expect.split()) if expect else _observed(path, case, homes)
+    text = _with_expectation(path.read_text("utf-8-sig"), expect)
+    try:
+        parse_case(text, allowed_flags)
+    except TextError as bad:
+        raise Refusal(f"'expect: {expect}': {bad.cause}") from None
+    write_whole(target, text)
+    print(f"{target} expects: {expect}\n  replay: {command_for('run', target)}", *(f"--jdk {h}" for h in homes))
+
+
+def _observed(path: Path, case: Case | JvmCase, homes: Sequence[Path]) -> str:
+    """What it does now. A fix is taken to last."""
+    if isinstance(case, Case):
+        return _outcome(path, judge_on_model(path, case))
+    if not homes:
+        raise Refusal(f"{path} is a case for real JDKs; name those to try it on with --jdk, or give --expect")
+    with scratch_folder() as scratch:
+        benches = sorted(open_jdks(homes, scratch), key=lambda bench: bench.jdk.version)
+        outcomes = [(_outcome(path, judge_on_jdk(bench, path, case)), bench.jdk.version) for bench in benches]
+    clauses = dict.fromkeys(f"{outcome} on {'.'.join(map(str, version))}" for outcome, version in outcomes)
+    return "; ".join(clauses) + " or later" * (outcomes[-1][0] == CLEAN)
+
+
+def _outcome(path: Path, judgement: Judgement) -> str:
+    if judgement.passed is None or judgement.doubt():
+        raise Refusal(f"{path}: no verdict: {judgement.doubt() or judgement}", Status.NO_VERDICT)
+    named = re.match(r"#\s*([\w-]+):", path.read_text("utf-8-sig"))  # a finding's first comment names its rule
+    return named[1] if named and named[1] in judgement.broken else next(iter(judgement.broken), CLEAN)
+
+
+def _with_expectation(text: str, expect: str) -> str:
+    """All else stays as the user has it."""
+    lines = text.split("\n")
+    header, _ = split_header(lines)
+    if "expect" in header:
+        lines[header["expect"].number - 1] = f"expect: {expect}"
+    else:
+        lines.insert(header.get("schedule", header["program"]).number - 1, f"expect: {expect}")
+    return "\n".join(lines)

@@ -1,0 +1,77 @@
+"""One bug, as it is reported."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from typing import Any
+
+from .failure import Failure, Oracle
+
+
+class Standing(StrEnum):
+    NEW = auto()  # until the user marks it
+    KNOWN = auto()
+    FIXED = auto()
+
+
+@dataclass(slots=True)
+class History:
+    """Of a campaign's finding."""
+
+    found_on: str  # a build
+    replayed_on: str
+    is_fixed: bool = False
+    note: str | None = None  # the user's, perhaps empty, once it is marked as known
+
+    @property
+    def standing(self) -> Standing:
+        return Standing.FIXED if self.is_fixed else Standing.NEW if self.note is None else Standing.KNOWN
+
+
+@dataclass(slots=True)
+class JvmFacts:
+    home: str
+    version: str
+    flags: tuple[str, ...]
+    cures: tuple[str, ...] = ()
+    failed: int = 0  # of the `tries` of its standalone file
+    tries: int = 0
+
+
+@dataclass(slots=True)
+class Finding:
+    failure: Failure
+    collector: str
+    case: str | None
+    statements: int
+    occurrences: int = 1
+    files: dict[str, str] = field(default_factory=dict)  # beside the case, by their kind
+    blame: tuple[str, ...] | None = None  # in the model: the fewest optimizations under which it fails
+    jvm: JvmFacts | None = None
+    history: History | None = None
+
+    @property
+    def standing(self) -> Standing:
+        return self.history.standing if self.history else Standing.NEW
+
+    @property
+    def label(self) -> str | None:
+        if self.jvm and self.failure.oracle is Oracle.PROVER:
+            return "not seen at run time"
+        if self.jvm and self.jvm.tries:
+            return "deterministic" if self.jvm.failed == self.jvm.tries else "flaky"
+        return None
+
+    def as_json(self) -> dict[str, Any]:
+        row = self.failure._asdict() | self.files
+        row |= {"case": self.case, "statements": self.statements, "gc": self.collector, "occurrences": self.occurrences}
+        if self.blame is not None:
+            row |= {"blame": self.blame}
+        if jvm := self.jvm:
+            row |= {"jdk": jvm.home, "version": jvm.version, "flags": jvm.flags, "passes_with": jvm.cures}
+            row |= {"reproducibility": self.label}
+        if history := self.history:
+            row |= {"status": self.standing, "note": history.note}
+            row |= {"found_on": history.found_on, "replayed_on": history.replayed_on}
+        return row

@@ -1,0 +1,1 @@
+"""One HTML page on a campaign's folder."""

@@ -1,0 +1,49 @@
+"""What the page shows of one finding. A JVM's logs may hold secrets, so they are only named."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...hotspot.dumps.conversion import to_nmethod
+from ...hotspot.dumps.saved import SavedDump
+from ..case import Case
+from ..cli.inputs import load_case, reading
+from ..cli.status import Refusal
+from ..comparison import Comparison, compare, listing_of
+from ..finding import Finding
+from ..listing import disassemble
+from ..oop_trail import Trace, trace_of
+
+
+@dataclass(slots=True)
+class Exhibit:
+    finding: Finding
+    text: str = ""
+    comparison: Comparison | None = None
+    listing: list[str] = field(default_factory=list)
+    trace: Trace | None = None
+    trouble: str | None = None  # why its files could not be read
+
+
+def exhibit_of(finding: Finding) -> Exhibit:
+    exhibit, path = Exhibit(finding), Path(finding.case or "")
+    try:
+        with reading(path):
+            exhibit.text = path.read_text("utf-8-sig")
+        if "dump" in finding.files:
+            exhibit.listing = list(_listing(Path(finding.files["dump"])))
+        elif not finding.jvm and isinstance(case := load_case(path), Case):
+            exhibit.comparison, exhibit.trace = compare(case), trace_of(case)
+            exhibit.listing = [] if exhibit.comparison else listing_of(case)
+    except Refusal as refusal:
+        exhibit.trouble = str(refusal)
+    return exhibit
+
+
+def _listing(path: Path) -> Iterator[str]:
+    with reading(path):
+        dump = SavedDump(path)
+        for printed in dump:
+            yield from disassemble(to_nmethod(printed, dump.calibration), {})

@@ -1,0 +1,63 @@
+"""Gathers a folder's campaigns, and fills in the template. Jinja escapes all that goes into it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from importlib.resources import files
+from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple
+
+from jinja2 import Environment, StrictUndefined
+
+from ...oracles.proof.verdict import Verdict
+from ..campaign.records import Run
+from ..campaign.store import opened
+from ..cli.summary import replay_command
+from ..coverage import events_of, never_exercised
+from ..files import write_whole
+from ..finding import Standing
+from ..tally import Tally
+from .chart import Chart, chart_of
+from .exhibits import exhibit_of
+
+LATEST_RUNS = 30
+
+
+class Section(NamedTuple):
+    """On one campaign."""
+
+    runs: Sequence[Run]
+    total: Tally
+    events: dict[str, int]
+    never: dict[str, list[str]]
+    chart: Chart | None
+
+
+def write_report(folder: Path, path: Path) -> Path:
+    with opened(folder) as store:
+        runs, findings = store.runs(), [entry.finding for entry in store.entries()]
+    subjects = dict.fromkeys(run.subject for run in reversed(runs))
+    findings.sort(key=lambda finding: (list(Standing).index(finding.standing), -finding.occurrences))
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters |= {"number": "{:,}".format, "name": lambda file: Path(file).name, "replay": replay_command}
+    page = environment.from_string((files(__package__) / "page.html.jinja").read_text("utf-8")).render(
+        title=folder.absolute().name,
+        sections=[_section([run for run in runs if run.subject == subject]) for subject in subjects],
+        exhibits=list(map(exhibit_of, findings)),
+        standings={standing: sum(finding.standing is standing for finding in findings) for standing in Standing},
+        verdicts=list(Verdict),
+        latest_runs=LATEST_RUNS,
+    )
+    write_whole(path, page)
+    return path
+
+
+def _section(runs: Sequence[Run]) -> Section:
+    total, is_model = Tally(), runs[-1].is_model
+    for run in runs:
+        total.add(run.totals.tally())
+    events = {label: total.counts[key] for key, label in events_of(is_model).items() if total.counts[key]}
+    never = {kind: names for kind, names in never_exercised(total, is_model) if names}
+    ends = list(accumulate(run.totals.counts.get("programs", 0) for run in runs))
+    return Section(runs, total, events, never, chart_of([sample for run in runs for sample in run.samples], ends))
