@@ -26,10 +26,11 @@ MODEL_EVENTS = {
 }
 # A summary leaves these out.
 MINOR_EVENTS = {
+    "implicit_null_checks": "implicit null checks that failed",
     **{f"{kind}_loops": f"{kind} loops" for kind in ("peeled", "unrolled", "unswitched", "empty", "short")},
     **{f"{kind}_loops": f"{kind}-loops" for kind in ("pre", "post")},
     **{f"{kind}_gc_state_tests": f"{kind} gc-state tests" for kind in ("merged", "fused")},
-    **{key: key.replace("_", " ") for key in ("sunk_stores", "redundant_polls", "implicit_null_checks", "promotions")},
+    **{key: key.replace("_", " ") for key in ("sunk_stores", "redundant_polls", "promotions")},
     **{key: key.replace("_", " ") for key in ("eliminated_allocations", "eliminated_locks", "cards_refined")},
 }
 JDK_EVENTS = {

@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 
 
 def need(reason):
-    (pytest.fail if os.environ.get("OOPSIEVE_REQUIRE_JDK") else pytest.skip)(reason)
+    (pytest.fail if os.environ.get("OOPSIEVE_REQUIRE_TOOLS") else pytest.skip)(reason)
 
 
 def home_of(release):
@@ -45,6 +45,22 @@ def classes(jdk17, tmp_path_factory):
     folder, sources = tmp_path_factory.mktemp("classes"), Path(__file__).parent.glob("data/*.java")
     subprocess.run([jdk17 / "bin" / "javac", "-d", folder, *sources], check=True)
     return folder
+
+
+@pytest.fixture
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("google-chrome") or need("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+        yield browser.new_page(viewport={"width": 700, "height": 900})
+        browser.close()
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
 
 def open_bench(home, tmp_path_factory):

@@ -1,5 +1,6 @@
 """Shorthand for building and changing small nmethods."""
 
+import sys
 from pathlib import Path
 
 from oopsieve import corpus
@@ -73,3 +74,7 @@ def all_proved(nmethod):
 
 def oopsieve(*arguments):
     return CliRunner().invoke(app, [str(argument) for argument in arguments], catch_exceptions=False)
+
+
+# For a process of its own.
+COMMAND = (sys.executable, "-c", "from oopsieve.fuzz.cli import main; main()")

@@ -18,13 +18,8 @@ from oopsieve.hotspot.live.recorder import Recorder
 from support import CORPUS, all_proved, oopsieve, rules_with
 
 HOT = ["-Xbatch", "-XX:-TieredCompilation", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Work*::*"]
-HOT += ["-XX:CompileCommand=dontinline,Idioms::*"]
+HOT += ["-XX:CompileCommand=dontinline,Idioms::*", "-XX:CompileCommand=dontinline,*.Reference::<init>"]
 ONLY = ["--only", "Work::twice", "--only", "Work::caught", "--only", "Work::link"]
-
-
-@pytest.fixture(autouse=True)
-def in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 def audit(home, classes, *arguments, options=()):
@@ -56,11 +51,22 @@ def test_real_code_is_proved_and_its_mutants_are_refuted(request, classes, tmp_p
     assert all(rules_with("refuted", mutant) for _, mutant in mutants)
 
 
-@pytest.mark.parametrize(("jdk", "gc"), [("jdk25", "Z"), ("jdk25", "G1"), ("jdk25", "Shenandoah"), ("jdk17", "G1")])
+@pytest.mark.parametrize(
+    ("jdk", "gc"),
+    [
+        ("jdk25", "ZGC"),
+        ("jdk25", "G1GC"),
+        ("jdk25", "ShenandoahGC -XX:ShenandoahGCMode=generational"),
+        ("jdk17", "G1GC"),
+    ],
+)
 def test_no_idiom_is_refuted_among_others_alone_or_in_a_bare_dump(request, classes, tmp_path, jdk, gc):
     home = request.getfixturevalue(jdk)
-    with Recorder(tmp_path, ["Idioms::test*"]) as recorder, (tmp_path / "dump.txt").open("w") as output:
-        command = [home / "bin" / "java", *recorder.flags, *HOT, f"-XX:+Use{gc}GC", "-cp", classes, "Idioms"]
+    with (
+        Recorder(tmp_path, ["Idioms::test*", "*Reference::<init>"]) as recorder,
+        (tmp_path / "dump.txt").open("w") as output,
+    ):
+        command = [home / "bin" / "java", *recorder.flags, *HOT, *f"-XX:+Use{gc}".split(), "-cp", classes, "Idioms"]
         subprocess.run(command, stdout=output)
     (recording,) = recorder.recordings
     together = calibrate(recording, recording.vm)

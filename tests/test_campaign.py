@@ -1,8 +1,4 @@
 import json
-import os
-import signal
-import sys
-from subprocess import PIPE, Popen
 
 import pytest
 from oopsieve.fuzz.case_reader import parse_case
@@ -38,29 +34,6 @@ def test_a_campaign_exercises_everything_and_finds_nothing(tmp_path):
     assert totals["sampled_instructions"] / totals["sampled_runs"] >= 200
     assert len(totals["proofs"]) == 8
     assert all(row["proved"] == sum(row.values()) for row in totals["proofs"].values())
-
-
-def test_the_number_of_workers_changes_nothing(tmp_path):
-    def campaign(jobs):
-        out = tmp_path / str(jobs)
-        options = ("--fault", "elide-across-safepoint", "--programs", 20, "--seed", 3, "--json")
-        result = oopsieve("fuzz", *options, "--jobs", jobs, "--out", out)
-        assert result.exit_code == 1
-        return result.stdout.replace(str(out), ""), {path.name: path.read_text() for path in out.glob("*.case")}
-
-    assert campaign(1) == campaign(3)
-
-
-@pytest.mark.parametrize("jobs", ["1", "2"])
-def test_ctrl_c_ends_a_campaign_with_its_summary(tmp_path, jobs):
-    arguments = ["fuzz", "--fault", "spill-before-heal", "--seed", "1", "--time", "5m", "--json", "--jobs", jobs]
-    command = [sys.executable, "-c", "from oopsieve.fuzz.cli import main; main()", *arguments]
-    with Popen(command, cwd=tmp_path, stdout=PIPE, stderr=PIPE, text=True, start_new_session=True) as campaign:
-        next(line for line in campaign.stderr if line.startswith("Found"))
-        os.killpg(campaign.pid, signal.SIGINT)
-        out, errors = campaign.communicate()
-    assert (campaign.returncode, "Traceback" in errors) == (1, False)
-    assert all((tmp_path / finding["case"]).exists() for finding in json.loads(out)["findings"])
 
 
 # `oopsieve score --reduce` does this for all of them.

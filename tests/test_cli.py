@@ -142,3 +142,31 @@ def test_the_cases_in_the_docs_run(saved):
     assert examples
     for text in examples:
         assert oopsieve("show" if "\njvm:" in text else "run", saved(text)).exit_code == 0
+
+
+def test_show_puts_the_builds_side_by_side(saved):
+    shown = oopsieve("show", saved(FAILING), "--diff").stdout
+    assert re.match(r"with no optimization +with elide-barriers, late-barriers\n", shown)
+    assert len(re.findall(r"barrier: bad_mask +<\n", shown)) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "steps"),
+    [
+        ("stable-test-wrong-bit", ["collector moves the Node", "is loaded  [p.next", "lands in the from-space copy"]),
+        ("elide-across-safepoint", ["enters the phase mark", "is loaded", "is dereferenced"]),
+        ("stub-hides-rbp", ["the oop 0x", "an oop map leaves it out", "in the deoptimization state"]),
+    ],
+)
+def test_show_follows_the_bad_oop(name, steps):
+    trail = oopsieve("show", CORPUS / f"{name}.case", "--trace").stdout.partition("The bad oop\n")[2]
+    assert re.search(".*".join(map(re.escape, steps)), trail, re.DOTALL)
+
+
+def test_the_python_in_the_docs_runs():
+    (example,) = re.findall(
+        r"```python\n(.*?)```", (Path(__file__).parent.parent / "docs/api.md").read_text(), re.DOTALL
+    )
+    Path("test_example.py").write_text(example)
+    done = subprocess.run([sys.executable, "-m", "pytest", "-q", "--hypothesis-seed=1"], capture_output=True, text=True)
+    assert "1 passed" in done.stdout

@@ -38,14 +38,18 @@ def read_settings(path: Path, context: typer.Context) -> dict[str, Any]:
             raise TextError(line, f"'{key}' is given twice")
         if any(not isinstance(each, str | int | float) for each in values) or (values is value and not option.multiple):
             raise TextError(line, f"'{key}' takes {'a string, or a list of them' if option.multiple else 'one value'}")
-        words = [str(each).lower() if isinstance(each, bool) else str(each) for each in values]
+        words = list(map(str, values))
         if not all(word.strip() and word.isprintable() for word in words):
             raise TextError(line, f"'{key}' is empty, or holds a control character")
         words = [str(path.parent / os.path.expanduser(word)) for word in words] if key in _PATHS else words
         settings[option.name] = words if option.multiple else words[0]
+        if isinstance(option.default, bool):
+            if not isinstance(value, bool):
+                raise TextError(line, f"'{key}' takes true or false")
+            settings[option.name] = value
+            continue
         try:
-            for word in words:
-                option.type.convert(word, option, context)
+            context.command.make_context(None, [f"--{key}={word}" for word in words])
         except typer.BadParameter as bad:
             raise TextError(line, f"'{key}': {bad.message[:200]}") from None
     return settings

@@ -16,7 +16,7 @@ from types import MappingProxyType
 from ...model.nmethod import NMethod
 from ..rules import Rule
 from . import terms as t
-from .axioms import Access
+from .axioms import REFERENT, Access
 from .cards import CardAxioms
 from .load_barriers import GOOD, SLOT_GOOD, SLOTS_GOOD, LoadBarrierAxioms
 from .path import Path
@@ -104,6 +104,9 @@ class ShenandoahLrbAxioms(LoadBarrierAxioms, CardAxioms, ShenandoahAxioms):
         for other in path.state.values.values():  # C2 may test the one and log the other
             if other.twin and other.twin in (oop.bits, oop.twin):
                 path.state.learn(LOGGED, other.bits, t.is_zero(oop.bits))
+        is_marking = t.negation(self.is_not_marking(path.state))
+        if self.has_cards and path.holds(REFERENT, oop.bits) is t.TRUE and entails(path.state.assumptions, is_marking):
+            return  # a pre-barrier's own test; the old generation may be marked while weak roots are processed
         path.require(
             Rule.BAD_OOP_USED, path.holds(LIVE, oop.bits), "a referent that may be dead is compared", oop.origin
         )

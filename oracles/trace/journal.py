@@ -55,7 +55,7 @@ class Journal(Tracer):
         phase = self.shadow.collector.phase
         if not self.history or self.history[-1][2] != phase:
             self._pauses.append(self._now(f"the collector enters the phase {phase}"))
-        self._note_moves(f"in the phase {phase}, the collector")
+        self._note_moves(f"by the phase {phase}, the collector")
         super().happened(event)
 
     def stopped(self, roots: StackRoots) -> None:
@@ -63,15 +63,23 @@ class Journal(Tracer):
         before = {
             place: self._held(tag, shadow.thread.read(place)) for place, tag in shadow.tags.items() if _is_oop(tag)
         }
-        super().stopped(roots)
-        for place, (oop, story) in before.items():
-            if (tag := shadow.tags[place]).kind is Kind.STALE:
-                self._left_out[id(tag)] = tag, _Held(oop, (*story, self._now("a safepoint's oop map leaves it out")))
+        try:
+            super().stopped(roots)
+        finally:  # the deoptimization state of this very safepoint may use it
+            for place, (oop, story) in before.items():
+                if (tag := shadow.tags[place]).kind is Kind.STALE:
+                    self._left_out[id(tag)] = tag, _Held(oop, (*story, self._now("an oop map leaves it out")))
 
     def _held(self, tag: Tag, bits: int) -> _Held:
         oop = self.shadow.collector.decode(bits) if tag.kind is Kind.ENCODED else bits - tag.displacement
-        what = f"the code gets the oop {oop:#x}" if tag.origin else f"the oop {oop:#x} is an argument"
+        what = f"the oop {oop:#x} is {self._making(tag.origin)}"
         return _Held(oop, (Moment(self._executed.get(tag.origin, 0), tag.origin, what),))
+
+    def _making(self, pc: int) -> str:
+        if not pc:
+            return "an argument"
+        instruction = self._flows[self.shadow.thread.code.at(pc).base].instructions[pc]
+        return "a call's result" if instruction.mnemonic == "call" else "loaded"
 
     def _culprits(self, broken: Broken) -> Iterator[_Held]:
         if broken.tag and id(broken.tag) in self._left_out:

@@ -26,6 +26,10 @@ public class Idioms {
         return phantom.refersTo(other) ? weak.get() : null;
     }
 
+    static Object testNewReference(Object referent) {
+        return new WeakReference<>(referent);
+    }
+
     static int testHash(int[] numbers) {
         return Arrays.hashCode(numbers);
     }
@@ -41,6 +45,7 @@ public class Idioms {
             testFill(new Object[16], holder);
             testClear(new WeakReference<>(holder));
             testReferents(weak, phantom, i % 2 == 0 ? holder : weak);
+            testNewReference(holder);
             testHash(new int[40]);
         }
     }
