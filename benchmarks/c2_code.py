@@ -62,13 +62,18 @@ def measure(code: Iterator[NMethod], collector: str, wanted: int, random: Random
             counts[kind][verdict := worst_verdict(mutant)] += 1
             if verdict != "refuted":
                 print(f"{verdict}: a mutant of the {kind} at {nmethod.describe(pc)}", file=sys.stderr)
-    for rows in (tally.proofs(), tally.unknown_reasons, tally.caveats):
+    print("proved, checked, refuted, unknown")
+    for rows in (
+        {rule: list(row.values()) for rule, row in tally.proofs().items()},
+        tally.unknown_reasons,
+        tally.caveats,
+    ):
         print(*(f"{name}: {row}\n" for name, row in rows.items()), sep="", end="")
     for kind, found in counts.items():
         print(f"{kind}: {found['refuted']} of {found.total()} mutants refuted", dict(found))
 
 
-def main(home: str, collector: str, amount: str = "1000", mutants: str = "60", seed: str = "1") -> None:
+def main(home: str, collector: str, amount: str = "1000", mutants: str = "50", seed: str = "1") -> None:
     tune_garbage_collection()
     with TemporaryDirectory() as folder:
         bench = Workbench(probe_jdk(Path(home), Path(folder)), Path(folder))

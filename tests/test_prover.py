@@ -254,3 +254,11 @@ def test_a_loop_beside_an_intrinsic_is_exempt_only_if_positions_tell_them_apart(
     beside = patched(deaf, find(deaf, "mov dword ptr [rsp - 0x14000]"), b"\xb8\xc1\x03\0\0")  # of the hash code
     twins = deaf, beside, replace(beside, has_all_positions=True)
     assert [prove_nmethod(each)["poll-distance"].verdict for each in twins] == ["refuted", "unknown", "proved"]
+
+
+@pytest.mark.parametrize(
+    ("body", "text", "change"), [("p = new Node();", "jae", inverted), ("", "mov qword ptr [r15 + 0x358]", patched)]
+)
+def test_code_that_misleads_the_runtime_is_not_proved(body, text, change):
+    nmethod = compiled(f"{body} return p;", result="Node")
+    assert rules_with("proved", change(nmethod, find(nmethod, text))) == set()

@@ -1,12 +1,12 @@
 """Chooses, without the prover, the barriers and oop map entries of C2's code that are surely needed.
 
 A barrier is known by its test. It counts as needed if its slot is not touched earlier in the code, no object is
-allocated there, and, for a load, the straight path onward uses the oop. So does an entry that this path uses.
+allocated before it, and, for a load, the straight path onward uses the oop. So does an entry that this path uses.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ...model.nmethod import ALLOCATIONS, NMethod, Routine
 from ...model.nmethod.decode import Imm, Instruction, Mem, Operand, Reg
@@ -33,9 +33,13 @@ class Sites:
     def mutants(self) -> Iterator[tuple[str, int, NMethod]]:
         """Each with its kind and its pc."""
         nmethod = self.nmethod
-        allocates = any(self.flow.routine(each) in ALLOCATIONS for each in self.code)
-        for index, branch in enumerate(self.code) if not allocates else ():
-            if branch.mnemonic in ("jne", "ja") and (kind := self._needed_barrier(index)):
+        after_allocation = self._reached_from_allocations()
+        for index, branch in enumerate(self.code):
+            if (
+                branch.mnemonic in ("jne", "ja")
+                and branch.pc not in after_allocation
+                and (kind := self._needed_barrier(index))
+            ):
                 yield kind, branch.pc, patched(nmethod, branch)
                 yield kind, branch.pc, inverted(nmethod, branch)
         for each in self.code:
@@ -45,6 +49,15 @@ class Sites:
                 for location in (*oops, *narrow, *(at for at, _ in derived)):
                     if self._is_used(each.end, location):
                         yield "oop map entry", pc, without_entry(nmethod, pc, location)
+
+    def _reached_from_allocations(self) -> set[int]:
+        """An allocation's slow path joins its fast one."""
+        reached, pending = set[int](), [each.pc for each in self.code if self.flow.routine(each) in ALLOCATIONS]
+        while pending:
+            onward = set(self.flow.successors(pending.pop())) - reached
+            reached |= onward
+            pending += onward & self.flow.instructions.keys()
+        return reached
 
     def _needed_barrier(self, index: int) -> str | None:
         test, branch = self.code[index - 1], self.code[index]
@@ -56,7 +69,10 @@ class Sites:
                 return self._load_barrier(index, register)
             case "test" | "cmp", (Mem(1, base, _, _, offset), Imm(mask)) if base == R15 and offset in fields:
                 if fields[offset] == "gc_state" and mask == 1:
-                    return self._load_barrier(index, self._tested_for_cset(branch))
+                    # Both copies of an object have the same class and length.
+                    return self._load_barrier(
+                        index, self._tested_for_cset(branch), self.nmethod.header.length_offset + 1
+                    )
                 return self._store_barrier(index, index) if mask in (0, 2) else None
             case "test", (Mem(4), Imm()) if self._is_patched(test):
                 return self._store_barrier(index - 1, index)
@@ -96,28 +112,48 @@ class Sites:
         is_access = instruction.mnemonic != "nop" and instruction.pc not in self.nmethod.polls
         return slot if slot and slot.size == self.nmethod.oop_size and is_access else None
 
-    def _is_first_access(self, access: int, before: int) -> bool:
+    def _is_first_access(self, access: int, before: int, among: Callable[[Instruction], bool] = bool) -> bool:
         """A displacement of zero or an index may name any slot."""
         slot = self._slot_of(self.code[access])
-        earlier = list(filter(None, map(self._slot_of, self.code[: min(access, before)])))
+        earlier = list(filter(None, map(self._slot_of, filter(among, self.code[: min(access, before)]))))
         if slot is None or not slot.displacement:
             return slot is not None and not earlier
         return all(other.displacement not in (slot.displacement, 0) for other in earlier)
 
-    def _load_barrier(self, index: int, location: Location | None) -> str | None:
+    def _load_barrier(self, index: int, location: Location | None, least_offset: int = 0) -> str | None:
         load = next((at for at in reversed(range(index)) if self._slot_of(self.code[at])), None)
         if location is None or load is None or self.code[load].mnemonic != "mov":
             return None
-        is_needed = self._is_first_access(load, load) and self._is_used(self.code[index].end, location)
+        is_needed = self._is_first_access(load, load) and self._is_used(self.code[index].end, location, least_offset)
         return "load barrier" if is_needed else None
 
     def _store_barrier(self, start: int, index: int) -> str | None:
-        for at in range(index, min(index + 10, len(self.code))):
+        """C2 may remove a store and leave its barrier, so the store must come before any other branch."""
+        for at in range(index + 1, min(index + 10, len(self.code))):
+            if self.code[at].mnemonic[0] == "j":
+                break
             if self._is_store(self.code[at]):
-                return "store barrier" if self._is_first_access(at, start) else None
+                is_its = self._is_patched(self.code[start]) or self._slow_path_reads(
+                    index, self._slot_of(self.code[at])
+                )
+                return "store barrier" if is_its and self._is_first_access(at, start, self._writes) else None
         return None
 
-    def _is_used(self, pc: int, location: Location) -> bool:
+    def _writes(self, instruction: Instruction) -> bool:
+        return self._is_store(instruction) or "xchg" in instruction.mnemonic
+
+    def _slow_path_reads(self, index: int, slot: Mem | None) -> bool:
+        """As a pre-barrier does first of all."""
+        pc = self.code[index].target or 0
+        for _ in range(4):
+            if (each := self.flow.instructions.get(pc)) is None:
+                break
+            if each.mnemonic == "mov" and (read := self._slot_of(each)):
+                return read == slot or (slot is not None and read.displacement == slot.displacement != 0)
+            pc = each.end
+        return False
+
+    def _is_used(self, pc: int, location: Location, least_offset: int = 0) -> bool:
         """As an address, or as what is stored in the heap, before the next call or poll."""
         holders: set[Location | None] = {location}
         for _ in range(_LOOK_AHEAD):
@@ -130,9 +166,10 @@ class Sites:
             target, source = each.operands[0], each.operands[-1]
             bases = {r for o in each.operands if isinstance(o, Mem) for r in (o.base, o.register_index)} & holders
             is_copy = each.mnemonic in ("mov", "vmovq", "vmovd") and _location(source) in holders
-            if (bases and each.mnemonic != "lea") or (is_copy and _location(target) is None):
+            is_deep = all(not 0 < o.displacement < least_offset for o in each.operands if isinstance(o, Mem))
+            if (bases and is_deep and each.mnemonic != "lea") or (is_copy and _location(target) is None):
                 return True
-            if bases or is_copy:
+            if (bases and each.mnemonic == "lea") or is_copy:
                 holders.add(_location(target))
             elif each.mnemonic not in (*_KEEPING, *_READING):
                 holders.discard(_location(target))

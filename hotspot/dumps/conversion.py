@@ -118,7 +118,7 @@ def _with_hidden_relocation(printed: Printed, code: dict[int, Instruction]) -> d
 
 def _may_be_oop(immediate: Imm, calibration: Calibration) -> bool:
     is_klass = any(klass.address == immediate.value for klass in calibration.klasses.values())
-    return not is_klass and immediate.value not in calibration.call_targets
+    return not is_klass and immediate.value not in (*calibration.call_targets, *calibration.gc_constants.values())
 
 
 def _jump_tables(printed: Printed, body: Sequence[Instruction]) -> dict[int, list[int]]:

@@ -51,6 +51,8 @@ class Axioms:
 
     def __init__(self, nmethod: NMethod) -> None:
         self.slot_memory = SlotMemory.NONE
+        self.excuses_fences = False  # those of the card marks for objects that the nmethod has made
+        self.allocations: set[int] = set()  # the origins of those objects
         self.fields, self.constants, self.by_c2 = nmethod.thread.gc, nmethod.gc_constants, nmethod.by_c2
         self.klasses = klasses_of(nmethod)
         common = {Rule.BAD_OOP_AT_SAFEPOINT, Rule.STALE_OOP, Rule.CLOBBERED_REGISTER}

@@ -15,7 +15,7 @@ from .axioms import DISARMED
 from .heap import heap_access, load, store
 from .klasses import OBJECT
 from .metadata import type_made_from
-from .operands import lose_red_zone, read, read_location, write
+from .operands import SAVED_PC, lose_red_zone, read, read_location, write
 from .path import OOP_RULES, Path, Unsupported
 from .safepoints import safepoint
 from .state import FLAGS, FRESH, THREAD, Kind, Place, Taint, Value, junk
@@ -66,7 +66,9 @@ def leave(path: Path, *, throws: bool = False, stops: bool = False) -> None:
     if path.get(loc.RBP).kind is not Kind.CALLER_RBP:
         path.require(Rule.CLOBBERED_REGISTER, t.FALSE, "the caller's rbp is not restored")
     _require_fixed_registers(path)
-    signature = path.nmethod.signature
+    nmethod, signature, saved_pc = path.nmethod, path.nmethod.signature, path.get(SAVED_PC).bits.value or 0
+    if stops and nmethod.thread.saved_pc is not None and not 0 <= saved_pc - nmethod.base < len(nmethod.code):
+        raise Unsupported("a return poll does not tell the runtime which method it is in")
     if throws:
         _hand_over(path, path.get(loc.RSI), THROWABLE, "is thrown")
     elif signature and signature.result != "void":
@@ -146,7 +148,8 @@ def _leaf_call(path: Path, target: CallTarget) -> None:
     if routine is Routine.OTHER:
         # Some of HotSpot's leaf stubs keep more registers than the C convention does.
         _unknown_arguments(path, loc.C_ARGUMENTS)
-        path.state.doubted = frozenset(OOP_RULES) - {Rule.STALE_OOP}  # it may be a barrier's slow path
+        if path.get(loc.RDI).kind is not Kind.OSR_BUFFER:  # then it may be a barrier's slow path
+            path.state.doubted = frozenset(OOP_RULES) - {Rule.STALE_OOP}
         _clobber(path, loc.LEAF_CLOBBERS, Taint.UNSURE)
         return _unknown_result(path)
     if routine is Routine.BARRIER:

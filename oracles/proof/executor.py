@@ -100,6 +100,8 @@ class Executor:
                     path.require(Rule.STALE_OOP, t.FALSE, "a return has no poll, and its caller's oops may be stale")
             calls.leave(path)
         elif name == "call":
+            if self.flow.routine(instruction) is Routine.UNCOMMON_TRAP and self.nmethod.by_c2:
+                self._use_deoptimization_state(path)
             calls.call(path, instruction)
             for number, pc in enumerate(successors):
                 onward = path.fork() if len(successors) > 1 else path
@@ -118,6 +120,18 @@ class Executor:
                     path.state.assume(t.negation(is_null))
                 execute(path, instruction)
             yield 0, path, successors[0]
+
+    def _use_deoptimization_state(self, path: Path) -> None:
+        """A dump does not give it. But what a trap's own block spills can be for nothing else."""
+        pc = path.pc
+        while len(before := self.flow.predecessors.get(pc, [])) == 1 and self.flow.successors(before[0]) == [pc]:
+            instruction = self.flow.instructions[pc := before[0]]
+            if instruction.mnemonic == "call" or pc in self.nmethod.polls:
+                return
+            slot = instruction.operands[0] if instruction.operands and "mov" in instruction.mnemonic else None
+            if isinstance(slot, Mem) and slot.base == RSP:
+                value = path.get((path.state.rsp + slot.displacement, slot.size))
+                path.use(Value(value.bits, origin=value.origin, needs=value.needs), "is handed to the interpreter")
 
     def _has_return_poll(self, pc: int) -> bool:
         poll = (("ja", None), ("cmp", (Reg(RSP, 8), Mem(8, R15, None, 1, self.nmethod.thread.polling_word or 0))))

@@ -11,19 +11,21 @@ from types import MappingProxyType
 
 from ..rules import Rule
 from . import terms as t
-from .axioms import chosen_by_epoch
+from .axioms import Access, chosen_by_epoch
 from .cards import CARD_MARKED, DIRTIED, FENCED, CardAxioms
 from .path import Path
 from .satb import LOGGED, SatbAxioms
 from .state import EPOCH, MOVABLE, Debt, Kind, State, Value
 from .terms import Term
 
+NOT_MARKED = "a pointer to another region is stored, and its card is not marked"
+
 
 class G1Axioms(CardAxioms, SatbAxioms):
     collector = "g1"
     own_rules = (Rule.MISSED_STORE_BARRIER,)
     oop_predicates = (LOGGED,)
-    unmarked = "a pointer to another region is stored, and its card is not marked"
+    unmarked = NOT_MARKED
     queues = MappingProxyType({"satb": 1, "card": 1})
 
     def phase(self, state: State) -> Term:
@@ -36,6 +38,11 @@ class G1Axioms(CardAxioms, SatbAxioms):
         if (offset, size) == (self.fields.get("satb_active"), 1):
             return Value(t.extend(self.phase(path.state)))
         return super().read_thread(path, offset, size)
+
+    def store(self, path: Path, access: Access, value: Value, expected: Value | None, succeeds: Term) -> None:
+        super().store(path, access, value, expected, succeeds)
+        if self.excuses_fences and access.base.origin in self.allocations:
+            path.state.learn(FENCED, access.address)
 
     def needs_no_card(self, path: Path, debt: Debt, value: Value) -> list[Term]:
         if "region_shift" not in self.constants:

@@ -116,6 +116,7 @@ def _keeps_notes(axioms: Axioms, edge: State, phis: frozenset[Term], wanted: Val
         metadata in (None, actual.metadata)
         and wanted.twin in (None, actual.twin, actual.bits)
         and wanted.width >= actual.width
+        and (wanted.int_phi is None or actual.is_int)
         and (wanted.written is None or (actual.written is not None and actual.written <= wanted.written))
         and all(phis.isdisjoint(term.variables) for term in named)
         and (actual.needs <= wanted.needs or unmet_needs(axioms, edge, actual) <= wanted.needs)

@@ -184,7 +184,7 @@ class _Merge:
         needs = frozenset[Term]().union(
             *(unmet_needs(self.axioms, *pair) for pair in zip(self.edges, values, strict=True))
         )
-        if needs and not is_same:
+        if (needs and not is_same) or any(change and not change.after.needs <= needs for change in later):
             return None
         written = [value.written for value in real]
         twin, *other_twins = {value.twin or value.bits for value in every}
@@ -218,7 +218,7 @@ class _Merge:
             for predicate in self.axioms.phi_predicates if kind in (Kind.OOP, Kind.NARROW, Kind.UNTYPED) else ():
                 if (predicate, place) not in self.lessons.lost and self._everywhere(predicate, bits):
                     self.state.facts[predicate, self.phis[key]] = t.TRUE
-        return merged._replace(bits=self.phis[key])
+        return merged._replace(bits=self.phis[key], int_phi=self.phis[key] if all(v.is_int for v in every) else None)
 
 
 def _common_kind(kinds: set[Kind], has_null: bool) -> Kind | None:

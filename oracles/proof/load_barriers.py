@@ -65,6 +65,8 @@ class LoadBarrierAxioms(Axioms):
         """The result of a slow path. A weak one may return null and leave the slot bad."""
         path.use_as_oop(loaded, Rule.BAD_OOP_USED, "is passed to the load barrier")
         path.use(slot, "is passed to the load barrier")
+        if loaded.kind in (Kind.DERIVED, Kind.DATA) and not loaded.is_null:
+            return Value(t.variable(), origin=path.pc)
         if slot.kind is Kind.DERIVED:
             self.require_good(path, slot.pointee, "is the base of the slot to heal")
         result = Value(t.variable(), Kind.OOP, loaded.type, loaded.origin or path.pc)

@@ -10,11 +10,13 @@ from . import terms as t
 from .axioms import DISARMED
 from .heap import heap_access, load, store
 from .path import OOP_RULES, Path, Unsupported
+from .solver import entails
 from .state import MOVABLE, UNDEFINED, Kind, Metadata, Taint, Value, junk
 from .values import address_of, data, displaced, is_unscaled, narrowed, new_object, untyped, whole
 
 _SLOT_SIZES = (4, 8, 16, 32, 64)
 UNKNOWN_FRAME = "unknown frame"  # a ghost: the stack holds untyped values, as the way here is not known
+SAVED_PC, _TLAB_END = "saved pc", "tlab end"  # ghosts of the thread's fields
 RED_ZONE = 128  # C2 keeps a register just below rsp while it copies a slot
 
 
@@ -176,9 +178,11 @@ def _read_thread(path: Path, memory: Mem) -> Value:
         oop = new_object(path, None)
         path.never_null(oop)
         return displaced(t.plus(oop.bits, -axioms.object_prefix), oop)
+    if offset == thread.tlab_end:
+        return path.state.values.setdefault(_TLAB_END, Value(t.variable()))
     if offset in thread.handles:
         return Value(t.variable(), metadata=Metadata(None, thread.handles[offset], is_handle=True))
-    is_plain = memory.size < 8 or offset in (thread.tlab_end, thread.polling_word) or thread.handles
+    is_plain = memory.size < 8 or offset == thread.polling_word or thread.handles
     if value := axioms.read_thread(path, offset, memory.size):
         return value
     if offset != thread.polling_word and not axioms.knows_store_barrier():
@@ -201,6 +205,12 @@ def _write_thread(path: Path, memory: Mem, value: Value) -> None:
         if _on_lock_stack(path, memory, value).kind is Kind.OOP:
             path.axioms.escape(path, value)
         return
+    if offset == thread.tlab_top and thread.tlab_end is not None:
+        end = path.state.values.pop(_TLAB_END, None)
+        if not (end and entails(path.state.assumptions, t.negation(t.less(end.bits, value.bits, sign=False)))):
+            raise Unsupported("an allocation may pass the end of its buffer")
+    if offset == thread.saved_pc:
+        path.state.values[SAVED_PC] = value
     if offset in (thread.tlab_top, thread.saved_pc) or path.axioms.write_thread(path, offset, value):
         return
     protected = (thread.entry_guard, thread.polling_page, *thread.gc.values())

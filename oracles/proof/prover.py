@@ -18,7 +18,7 @@ assumptions.
 from __future__ import annotations
 
 from collections import Counter, deque
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import partial
 from itertools import islice
 
@@ -29,13 +29,14 @@ from . import terms as t
 from .axioms import Axioms, SlotMemory
 from .barrier_sites import Site, barrier_sites
 from .executor import Executor
+from .g1 import NOT_MARKED
 from .hidden_code import check_hidden_code
 from .induction import match
 from .invariants import Proposal, propose
 from .loop_bounds import LoopBounds
 from .path import Obligation
 from .poll_distance import judge_poll_distance
-from .refutation import MAX_EFFORT, PathSearch
+from .refutation import MAX_EFFORT, Edges, PathSearch, W
 from .satb import NOT_LOGGED
 from .skipped_trips import Strides
 from .solver import WORK, Model, SolverLimit, entails, find_model
@@ -47,8 +48,10 @@ from .verdict import Result, Verdict
 MAX_INSTRUCTIONS = 30_000
 _DEBT_SEGMENTS = 96
 _MAX_SUSPECTS = 12  # per rule
+_EFFORT_OF_FIRST = 3 * MAX_EFFORT
 _MAX_WAYPOINTS = 4  # per suspect
 _TOO_WEAK = "an invariant is too weak"
+_UNFENCED = "the card of an object made here is read with no fence, which races with refinement"
 _READ_EARLIER = "a store logs what its slot held before a safepoint, which misses a racing store (JDK-8242115)"
 
 
@@ -65,10 +68,7 @@ def prove(
         reason = f"more than {MAX_INSTRUCTIONS:,} instructions"
         try:
             if len(executor.flow.instructions) <= MAX_INSTRUCTIONS:
-                attempt = _Attempt(executor, rules)
-                while attempt.may_lack_slot_memory():
-                    executor.axioms.slot_memory = SlotMemory(executor.axioms.slot_memory + 1)
-                    attempt = _Attempt(executor, rules, attempt.unlogged()[0])
+                attempt = _best_attempt(executor, rules)
                 if sites is not None:
                     sites += barrier_sites(executor, attempt.proposal)
                 return attempt.results()
@@ -77,9 +77,23 @@ def prove(
         return dict.fromkeys(rules, Result(Verdict.UNKNOWN, reason))
 
 
+def _best_attempt(executor: Executor, rules: list[Rule]) -> _Attempt:
+    """C2 optimizes barriers that it expands early in ways that are right only if no other thread interferes."""
+    axioms, attempt = executor.axioms, _Attempt(executor, rules)
+    while axioms.by_c2 and axioms.slot_memory < SlotMemory.ALWAYS and (failed := attempt.first_failed(NOT_LOGGED)):
+        axioms.slot_memory = SlotMemory(axioms.slot_memory + 1)
+        caveat = Result(Verdict.CHECKED, _READ_EARLIER, failed.pc) if axioms.slot_memory is SlotMemory.ALWAYS else None
+        attempt = _Attempt(executor, rules, caveat)
+    if axioms.by_c2 and axioms.allocations and (failed := attempt.first_failed(NOT_MARKED)):
+        axioms.excuses_fences = True
+        attempt = _Attempt(executor, rules, Result(Verdict.CHECKED, _UNFENCED, failed.pc))
+    return attempt
+
+
 class _Attempt:
-    def __init__(self, executor: Executor, rules: list[Rule], failed_before: Obligation | None = None) -> None:
-        self.executor, self.rules, self.failed_before = executor, rules, failed_before
+    def __init__(self, executor: Executor, rules: list[Rule], caveat: Result | None = None) -> None:
+        """With a caveat, that is the best verdict on store barriers."""
+        self.executor, self.rules, self.caveat = executor, rules, caveat
         self.entry, at_entry = executor.entry_state(exact=False)
         WORK.purpose = "whether an invariant may keep a fact"
         self.proposal = propose(executor, self.entry)
@@ -98,12 +112,8 @@ class _Attempt:
         except SolverLimit:
             return False
 
-    def unlogged(self) -> list[Obligation]:
-        return [obligation for _, obligation in self.failed if obligation.what == NOT_LOGGED]
-
-    def may_lack_slot_memory(self) -> bool:
-        axioms = self.executor.axioms
-        return axioms.by_c2 and axioms.slot_memory < SlotMemory.ALWAYS and bool(self.unlogged())
+    def first_failed(self, what: str) -> Obligation | None:
+        return next((obligation for _, obligation in self.failed if obligation.what == what), None)
 
     def _flaw(self) -> str | None:
         """Why obligations that are all met would still prove nothing."""
@@ -140,12 +150,8 @@ class _Attempt:
     def _holding(self, rule: Rule) -> Result:
         if rule is Rule.POLL_DISTANCE:
             return judge_poll_distance(self.executor, self.proposal)
-        if (
-            self.failed_before
-            and rule is self.failed_before.rule
-            and self.executor.axioms.slot_memory is SlotMemory.ALWAYS
-        ):
-            return Result(Verdict.CHECKED, _READ_EARLIER, self.failed_before.pc)
+        if self.caveat and rule is Rule.MISSED_STORE_BARRIER:
+            return self.caveat
         return Result(Verdict.CHECKED if rule in self.unchecked else Verdict.PROVED)
 
 
@@ -164,14 +170,28 @@ def _refute(executor: Executor, proposal: Proposal, failed: list[tuple[int, Obli
     executor.skippable = _loop_variables(executor, proposal) if executor.nmethod.by_c2 else {}
     try:
         for number, (start, suspect) in enumerate(islice(distinct.values(), _MAX_SUSPECTS), 1):
-            search.allow(MAX_EFFORT // number)  # one that cannot happen must not starve the rest
-            test = partial(breaks, start, suspect)
-            guided = (search.find_via(pc, start, test) for pc in sorted(suspect.via)[:_MAX_WAYPOINTS])
-            if found := next(filter(None, guided), None) or search.find(start, test):
-                return refuted(executor, found[0], *found[1])
+            for attempt in _searches(search, start, suspect, breaks):
+                # One that cannot happen must not starve the rest.
+                search.allow(_EFFORT_OF_FIRST if number == 1 else MAX_EFFORT // number)
+                if found := attempt():
+                    return refuted(executor, found[0], *found[1])
     finally:
         executor.skippable = {}
     return None
+
+
+def _searches(
+    search: PathSearch, start: int, suspect: Obligation, breaks: Callable[[int, Obligation, State, bool], W | None]
+) -> Iterator[Callable[[], tuple[Edges, W] | None]]:
+    """The likeliest first. A debt may come due far from where it arose, and junk be used far from where it was made."""
+    own = search.segment_of(suspect.pc)
+    waypoints = [pc for pc in sorted(suspect.via) if search.segment_of(pc) != start][:_MAX_WAYPOINTS]
+    test = partial(breaks, start, suspect)
+    if own is not None and own != start:
+        yield partial(search.find, own, partial(breaks, own, suspect))
+    if waypoints:
+        yield lambda: next(filter(None, (search.find_via(pc, start, test) for pc in waypoints)), None)
+    yield partial(search.find, start, test)
 
 
 def _loop_variables(executor: Executor, proposal: Proposal) -> dict[int, Strides]:

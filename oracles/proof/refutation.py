@@ -21,7 +21,7 @@ from .state import EPOCH, State
 
 W = TypeVar("W")
 Edges = tuple[Edge, ...]
-MAX_EFFORT = 2000  # for the first suspect of a rule; one unit executes a segment
+MAX_EFFORT = 2000  # of one search; a unit executes a segment
 _WORK_PER_EFFORT = 3000
 _EFFORT_OF_QUERY = 10
 _TRIES_PER_ARRIVAL, _RESTARTS = 3, 8
@@ -125,11 +125,10 @@ class PathSearch:
 
     def find_via(self, waypoint: int, goal: int, breaks: Callable[[State, bool], W | None]) -> tuple[Edges, W] | None:
         """The same, going forward: to the segment that holds the waypoint, through that, and on to the goal."""
-        flow, start = self.executor.flow, waypoint
-        while start not in self.proposal and flow.predecessors.get(start):
-            start = flow.predecessors[start][0]
+        if (start := self.segment_of(waypoint)) is None:
+            return None
         try:
-            for prefix, state in self._ways_to(start) if start in self.proposal else ():
+            for prefix, state in self._ways_to(start):
                 for exit_ in self.executor.run(start, state).exits:
                     if exit_.state.values[EPOCH] is state.values[EPOCH] or not self._can_follow(state, exit_.state):
                         continue
@@ -139,6 +138,12 @@ class PathSearch:
         except SolverLimit:
             self._effort = 0
         return None
+
+    def segment_of(self, pc: int) -> int | None:
+        predecessors = self.executor.flow.predecessors
+        while pc not in self.proposal and predecessors.get(pc) and pc not in self.executor.flow.loop_headers:
+            pc = predecessors[pc][0]
+        return pc if pc in self.proposal else None
 
     def _can_follow(self, before: State, state: State) -> bool:
         added = list(islice(state.assumptions, state.assumptions.depth - before.assumptions.depth))

@@ -28,6 +28,7 @@ from .terms import Term
 
 WEAK_ROOTS = 16
 LIVE, DECIDED = "live", "decided"  # the second is of a witness: its CAS has failed for good, or is tried again
+WITNESS = "witness"
 _FORWARDED = 3  # the low bits of a mark word that holds the address of a copy
 # The old generation is marked while the young one is evacuated.
 _GENERATIONAL_STATES = (0x22, 0x42, 0x62, 0x57, 0x52, 0x47, 0x4B)
@@ -74,7 +75,7 @@ class ShenandoahLrbAxioms(LoadBarrierAxioms, CardAxioms, ShenandoahAxioms):
         return loaded._replace(needs=frozenset([base.bits]), origin=loaded.origin or base.origin)
 
     def _is_witness(self, path: Path, oop: Value) -> bool:
-        return any(debt.fact == (DECIDED, oop.bits) for debt in path.state.debts)
+        return (WITNESS, oop.bits) in path.state.facts
 
     def compared(self, path: Path, left: Value, right: Value, slot: Term | None) -> None:
         state, same = path.state, t.equal(left.bits, right.bits)
@@ -83,6 +84,7 @@ class ShenandoahLrbAxioms(LoadBarrierAxioms, CardAxioms, ShenandoahAxioms):
             what = "a CAS fails on an oop that may be bad, and is not retried"
             excuse = t.any_of(same, path.holds(GOOD, right.bits))
             state.debts += (Debt(Rule.BAD_OOP_USED, what, path.pc, excuse, (DECIDED, right.bits)),)
+            state.learn(WITNESS, right.bits)
             if left.of is not None:
                 state.learn(DECIDED, left.of)
             return

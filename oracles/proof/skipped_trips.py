@@ -27,7 +27,6 @@ def skip_trips(state: State, strides: Strides) -> None:
             gone = t.binary("bvmul", t.low(trips, width), t.constant(stride, width))
             bits = t.extend(t.binary("bvadd", t.low(value.bits, width), gone))
         else:
-            is_int = t.extend(t.low(value.bits, 32)) is value.bits
-            bits = t.extend(t.variable(32 if is_int else 64))
+            bits = t.extend(t.variable(32 if value.is_int else 64))
             bits = freed.setdefault(value.bits, bits) if value.bits.variables else bits
         state.values[place] = Value(bits)

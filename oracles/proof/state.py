@@ -8,7 +8,7 @@ from enum import Enum, IntFlag, auto
 from typing import Any, NamedTuple
 
 from ..rules import Rule
-from .terms import FALSE, TRUE, ZERO, Term, all_of, any_of, equal, now, variable
+from .terms import FALSE, TRUE, ZERO, Term, all_of, any_of, equal, extend, low, now, variable
 
 # A register's number; a stack slot, as (offset from rsp at entry, size); or a named ghost.
 Place = int | tuple[int, int] | str
@@ -78,6 +78,12 @@ class Value(NamedTuple):
     written: frozenset[int] | None = None  # of an object made here: the only reference slots that may not be null
     # It was loaded early, and is sound only if these oops prove to be good. A Boolean is that, of an earlier epoch.
     needs: frozenset[Term] = frozenset()
+
+    int_phi: Term | None = None  # its bits, if they are a phi whose upper half is zero
+
+    @property
+    def is_int(self) -> bool:
+        return self.kind is Kind.DATA and (self.int_phi is self.bits or extend(low(self.bits, 32)) is self.bits)
 
     @property
     def is_null(self) -> bool:

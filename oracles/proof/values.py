@@ -87,14 +87,19 @@ def narrowed(path: Path, value: Value, size: int) -> Value:
         return value
     if size == 4 and (kind is Kind.NARROW or (kind is Kind.OOP and is_unscaled(path))):
         return value
-    bits = t.extend(t.low(value.bits, 8 * size))
+    bits = value.bits if size == 4 and value.int_phi is value.bits else t.extend(t.low(value.bits, 8 * size))
     if kind in MOVABLE and kind is not Kind.COLOURED:  # whose low bits barriers test
         return computed(path, bits, value)
     if kind is Kind.UNTYPED and size == 4:
         return value if bits is value.bits else recoded(path, value, bits)
     intact = value.intact if value.intact <= size else 64
     return Value(
-        bits, origin=value.origin if value.needs else 0, intact=intact, metadata=value.metadata, needs=value.needs
+        bits,
+        origin=value.origin if value.needs else 0,
+        intact=intact,
+        metadata=value.metadata,
+        needs=value.needs,
+        int_phi=value.int_phi,
     )
 
 
@@ -125,6 +130,7 @@ def whole(value: Value, size: int) -> Value:
 def new_object(path: Path, type_: str | None) -> Value:
     oop = Value(t.variable(), Kind.OOP, type_, path.pc, written=frozenset())
     path.axioms.made(path.state, oop)
+    path.axioms.allocations.add(oop.origin)
     path.state.learn(FRESH, oop.bits)
     path.tell(path.pc, "an object is allocated")
     return oop
