@@ -4,10 +4,17 @@ import html
 import json
 import re
 import subprocess
+from contextlib import suppress
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from oopsieve.fuzz.cli.dumps import load_dump
+from oopsieve.fuzz.proving import prove_nmethod
+from oopsieve.hotspot.dumps.calibration import calibrate
+from oopsieve.hotspot.dumps.conversion import to_nmethod
 from oopsieve.hotspot.dumps.reader import read_printed
+from oopsieve.model.ir.syntax import TextError
 from support import DATA, instructions, inverted, oopsieve, patched, rules_with
 
 RECORDED = DATA / "chase-jdk17-zgc.txt"
@@ -134,3 +141,19 @@ def test_a_debug_build_prints_its_edge_tables():
     assert plain.edges is None
     assert printed.edges.handlers == {plain.start + 40: [plain.start + 96]}
     assert printed.edges.null_checks == {plain.start + 50: plain.start + 80}
+
+
+@settings(max_examples=60)
+@given(st.sampled_from(sorted(DATA.glob("*.txt"))), st.data())
+def test_a_damaged_dump_is_read_or_refused(path, data):
+    lines = path.read_text().split("\n")[:200]
+    for _ in range(data.draw(st.integers(1, 3))):
+        at = data.draw(st.integers(0, len(lines) - 1))
+        words = re.split(r"(\W)", lines[at])
+        junk = st.sampled_from(["", "0", "f" * 40, "-1", "]", "Oop", "\n", "0x0", data.draw(st.sampled_from(lines))])
+        words[data.draw(st.integers(0, len(words) - 1))] = data.draw(junk)
+        lines[at] = "".join(words)
+    with suppress(TextError):
+        for printed in read_printed("\n".join(lines).split("\n")):
+            nmethod = to_nmethod(printed, calibrate([printed], collector="zgc-single"))
+            assert prove_nmethod(nmethod, {"stale-oop"}).keys() == {"stale-oop"}

@@ -11,7 +11,7 @@ import time
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from subprocess import DEVNULL, PIPE, Popen
+from subprocess import DEVNULL, PIPE, Popen, run
 
 import psutil
 import pytest
@@ -94,10 +94,12 @@ def test_a_failure_outlasts_a_run_that_ends_while_it_is_examined(unbroken, monke
     assert finished() == unbroken
 
 
-def test_a_failure_that_keeps_killing_the_run_is_set_aside(monkeypatch):
-    monkeypatch.setattr(model, "triage", lambda *_: sys.exit(9))
-    results = [oopsieve(*FAULTY, "--out", "out", "--seed", 3, "--programs", 8, "--jobs", 1) for _ in range(4)]
-    assert [result.exit_code for result in results[:3]] == [9, 9, 9]
+@pytest.mark.parametrize("bug", ["os.abort()", "1 / 0"])
+def test_a_failure_that_breaks_oopsieve_is_set_aside(bug):
+    broken = f"import os, oopsieve.fuzz.campaign.model as m; m.triage = lambda *_: {bug}; {COMMAND[-1]}"
+    command = [*COMMAND[:-1], broken, *FAULTY, "--out", "out", "--seed", "3", "--programs", "4", "--jobs", "1"]
+    for _ in range(2):
+        run(command, capture_output=True, preexec_fn=partial(resource.setrlimit, resource.RLIMIT_CORE, (0, 0)))
     assert oopsieve("run", *Path("out/unconfirmed").iterdir()).exit_code == 1
 
 

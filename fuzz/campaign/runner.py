@@ -13,6 +13,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 from random import randrange
 
+from ...hotspot.process import JdkError
 from ..finding import Finding, History, Standing
 from ..plan import Limits
 from ..tally import Tally
@@ -23,7 +24,6 @@ from .subject import Step, Subject
 
 SAVE_PERIOD = 2.0  # seconds
 GRACE = 300.0  # past the time limit, for a run that has no result yet
-MOST_TRIES = 3  # at examining one failure; it may be what kills us
 
 
 class Campaign:
@@ -135,20 +135,28 @@ class Campaign:
     def _examine_pending(self) -> None:
         subject = self.subject
         while not self._is_stopped() and (pending := self.store.next_pending(subject.builds)):
-            number, tries, suspicion = pending
+            number, was_taken_up, suspicion = pending
             self.store.take_up(number)
-            entry = None
-            if tries < MOST_TRIES:
-                entry = subject.examine(
-                    suspicion, [e for e in self.entries if e.finding.standing is not Standing.FIXED]
-                )
-            else:
-                subject.set_aside(suspicion, f"oopsieve was killed {tries} times as it examined this")
+            entry = self._examine(suspicion, bool(was_taken_up) and self.store.last_run_crashed)
             news = self._file(entry) if entry else None
             self._count(Tally(subject.counts))
             subject.counts.clear()
             self._save(done=number)
             self._tell(news)
+
+    def _examine(self, suspicion: Suspicion, has_crashed_us: bool) -> Entry | None:
+        """A failure that breaks oopsieve itself must not stop every later run."""
+        trouble = "a crash"
+        try:
+            if not has_crashed_us:
+                entries = [entry for entry in self.entries if entry.finding.standing is not Standing.FIXED]
+                return self.subject.examine(suspicion, entries)
+        except (OSError, JdkError):
+            raise
+        except Exception as bug:
+            trouble = repr(bug)
+        self.subject.set_aside(suspicion, f"examining it led to {trouble}, which is a bug in oopsieve")
+        return None
 
     def _file(self, entry: Entry) -> str | None:
         finding, build = entry.finding, self.subject.builds[entry.compiler]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import faulthandler
 import fcntl
 import os
 import sqlite3
@@ -22,7 +23,7 @@ _SCHEMA = f"""
     CREATE TABLE runs (id INTEGER PRIMARY KEY, record TEXT NOT NULL);
     CREATE TABLE findings (name TEXT PRIMARY KEY, record TEXT NOT NULL);
     CREATE TABLE known (name TEXT PRIMARY KEY, note TEXT NOT NULL);
-    CREATE TABLE pending (id INTEGER PRIMARY KEY, compiler TEXT, tries INTEGER DEFAULT 0, record TEXT NOT NULL);
+    CREATE TABLE pending (id INTEGER PRIMARY KEY, compiler TEXT, taken_up INTEGER DEFAULT 0, record TEXT NOT NULL);
     PRAGMA user_version = {FORMAT};
     COMMIT;
 """
@@ -43,10 +44,16 @@ def claimed(folder: Path) -> Iterator[Store]:
             raise FolderError(
                 f"{folder}: another campaign is running here{whose}; give this one another --out"
             ) from None
+        has_crashed = b"Fatal Python error" in (folder / LOCK).read_bytes()
         lock.truncate(0)
         lock.write(b"%d" % os.getpid())
-        with opened(folder, create=True) as store:
-            yield store
+        faulthandler.enable(lock)  # so that the next run can tell a crash of ours from a kill
+        try:
+            with opened(folder, create=True) as store:
+                store.last_run_crashed = has_crashed
+                yield store
+        finally:
+            faulthandler.disable()
 
 
 @contextmanager
@@ -71,6 +78,7 @@ def opened(folder: Path, create: bool = False) -> Iterator[Store]:
 class Store:
     def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
         self.folder, self._database = folder, database
+        self.last_run_crashed = False
 
     def _decoded(self, record: str, type_: type[T]) -> T:
         try:
@@ -95,14 +103,14 @@ class Store:
         return entries
 
     def next_pending(self, compilers: Iterable[str]) -> tuple[int, int, Suspicion] | None:
-        """Its id, and how often it has been taken up before."""
-        query = "SELECT id, tries, record FROM pending WHERE compiler = ? ORDER BY id LIMIT 1"
+        """Its id, and whether an earlier run has taken it up."""
+        query = "SELECT id, taken_up, record FROM pending WHERE compiler = ? ORDER BY id LIMIT 1"
         row = min(filter(None, (self._database.execute(query, (name,)).fetchone() for name in compilers)), default=None)
         return row and (row[0], row[1], self._decoded(row[2], Suspicion))
 
     def take_up(self, pending: int) -> None:
         with self._database:
-            self._database.execute("UPDATE pending SET tries = tries + 1 WHERE id = ?", (pending,))
+            self._database.execute("UPDATE pending SET taken_up = 1 WHERE id = ?", (pending,))
 
     def add_run(self, run: Run) -> int:
         with self._database:

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from ...hotspot.crash_site import CrashSite, bare_code, read_site
 from ...hotspot.dumps.calibration import calibrate
@@ -37,7 +38,7 @@ def explain_crash(path: Path, verdicts: Verdicts) -> dict[str, Any]:
     with reading(path):
         if path.stat().st_size > MAX_LOG_BYTES:
             raise Refusal(f"{path}:1: an hs_err log may be at most {MAX_LOG_BYTES >> 20} MiB long")
-        text = path.read_text("utf-8-sig", errors="replace")
+        text = normalize("NFKC", path.read_text("utf-8-sig", errors="replace"))  # a ticket may have changed its spaces
     site, crash, reader = read_site(text), read_crash(text), DumpReader()
     printed = next((each for each in _nmethods(text, reader) if each.start <= (site.pc or 0) < each.end), None)
     summary = f"{outside_cause(text) or crash.summary}, in {site.thread}"
