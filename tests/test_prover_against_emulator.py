@@ -11,6 +11,8 @@ from oopsieve.fuzz.registry import COLLECTORS
 def test_no_mutant_is_proved_for_a_rule_that_it_breaks(gc):
     judged = [each for seed in range(6) for each in judge_mutants(gc, seed, 20)]
     verdicts = Counter(each.result.verdict for each in judged if each.result)
-    assert len({each.kind for each in judged}) == 6
+    kinds = {each.kind for each in judged}
+    assert kinds >= {"condition", "dropped instruction", "mask", "oop map", "register"}
+    assert "shift" in kinds or gc not in ("g1", "shenandoah-lrb")  # their barriers shift; others need a program that does
     assert verdicts["proved"] == verdicts["checked"] == 0
     assert verdicts["refuted"] >= max(8, 0.7 * verdicts.total())
