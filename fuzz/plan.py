@@ -5,6 +5,8 @@ from __future__ import annotations
 from enum import StrEnum, auto
 from typing import NamedTuple
 
+MEAN_STATEMENTS = 40
+
 
 class Proofs(StrEnum):
     ALL = auto()
@@ -18,6 +20,7 @@ class Plan(NamedTuple):
     fault: str | None = None
     proofs: Proofs = Proofs.AUTO
     gentle: bool = False  # collect only when the heap fills
+    statements: int = MEAN_STATEMENTS
 
 
 class Limits(NamedTuple):

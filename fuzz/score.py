@@ -27,6 +27,7 @@ class Attempt(NamedTuple):
     first: Oracle | None = None
     oracles: frozenset[Oracle] = frozenset()  # all that reject the failing program, asked afterwards
     statements: int | None = None  # after reduction
+    reduction_seconds: float = math.inf
 
 
 def attempt(plan: Plan, cpu_limit: float, reduces: bool) -> Attempt:
@@ -43,8 +44,12 @@ def attempt(plan: Plan, cpu_limit: float, reduces: bool) -> Attempt:
                 failure.oracle,
                 *(other.oracle for other in (replay(case, oracles={Oracle.PROVER}) if asks_prover else ())),
             }
-            statements = reduce(case, failure)[0].program.size() if reduces else None
-            return Attempt(seconds, index + 1, failure.rule, failure.oracle, frozenset(oracles), statements)
+            caught = Attempt(seconds, index + 1, failure.rule, failure.oracle, frozenset(oracles))
+            if not reduces:
+                return caught
+            start = time.process_time()
+            statements = reduce(case, failure)[0].program.size()
+            return caught._replace(statements=statements, reduction_seconds=time.process_time() - start)
     return Attempt()
 
 
@@ -85,6 +90,7 @@ class Score(NamedTuple):
             "cpu_seconds": self.cpu_seconds,
             "worst_cpu_seconds": self.worst_cpu_seconds,
             "programs": self.programs,
+            "reduction_seconds": median(attempt.reduction_seconds for attempt in self.attempts),
         }
         return {
             "name": fault.name,

@@ -12,9 +12,10 @@ from ..model.ir.program import Program
 from .case import Case
 from .generator.builds import generate_options
 from .generator.choices import Choices
-from .generator.programs import MEAN_STATEMENTS, generate_program
+from .generator.programs import generate_program
 from .generator.schedules import ScheduleGenerator
 from .harness import Harness
+from .plan import MEAN_STATEMENTS
 from .registry import COLLECTORS
 
 

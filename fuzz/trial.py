@@ -41,7 +41,7 @@ def run_trial(plan: Plan, index: int) -> Trial:
 def _run_trial(plan: Plan, index: int) -> Trial:
     choices = Choices.seeded(f"{plan.seed} {index}")
     round_, turn = divmod(index, len(plan.collectors))
-    program, optimized = generate_program(choices), generate_options(choices)
+    program, optimized = generate_program(choices, plan.statements), generate_options(choices)
     case = Case(program, plan.collectors[turn], fault=plan.fault)
     harness, trial = Harness(program, case.collector, plan.fault), Trial(index)
     generator = ScheduleGenerator(

@@ -13,6 +13,9 @@ def test_no_mutant_is_proved_for_a_rule_that_it_breaks(gc):
     verdicts = Counter(each.result.verdict for each in judged if each.result)
     kinds = {each.kind for each in judged}
     assert kinds >= {"condition", "dropped instruction", "mask", "oop map", "register"}
-    assert "shift" in kinds or gc not in ("g1", "shenandoah-lrb")  # their barriers shift; others need a program that does
+    assert "shift" in kinds or gc not in (
+        "g1",
+        "shenandoah-lrb",
+    )  # their barriers shift; others need a program that does
     assert verdicts["proved"] == verdicts["checked"] == 0
     assert verdicts["refuted"] >= max(8, 0.7 * verdicts.total())

@@ -7,13 +7,12 @@ from dataclasses import replace
 from functools import partial
 
 from ...model.ir import program as ir
+from ..plan import MEAN_STATEMENTS
 from .choices import Choices
 from .methods import MethodGenerator
 from .statements import Callee
 from .timing import second_mutator
 from .world import World, make_world
-
-MEAN_STATEMENTS = 40
 
 
 def generate_program(choices: Choices, mean_statements: int = MEAN_STATEMENTS) -> ir.Program:

@@ -21,11 +21,17 @@ class Flow:
         self.instructions = decode(nmethod.code, nmethod.base)
         self.predecessors: dict[int, list[int]] = {nmethod.entry: []}
         self.back_edges: set[tuple[int, int]] = set()
+        self._successors: dict[int, list[int]] = {}
         self.order = self._reverse_postorder()
         self.joins = [pc for pc in self.order if pc == nmethod.entry or len(self.predecessors[pc]) > 1]
         self.loop_headers = {header for _, header in self.back_edges}
 
     def successors(self, pc: int) -> list[int]:
+        if pc not in self._successors:
+            self._successors[pc] = self._find_successors(pc)
+        return self._successors[pc]
+
+    def _find_successors(self, pc: int) -> list[int]:
         instruction = self.instructions.get(pc)
         if instruction is None or instruction.mnemonic in _ENDS or self._aborts(instruction):
             return []
@@ -70,19 +76,19 @@ class Flow:
         entry = self.nmethod.entry
         finished: list[int] = []
         on_path = {entry}
-        stack = [(entry, self.successors(entry))]
+        stack = [(entry, reversed(self.successors(entry)))]
         while stack:
             pc, pending = stack[-1]
-            if not pending:
+            successor = next(pending, None)
+            if successor is None:
                 stack.pop()
                 on_path.remove(pc)
                 finished.append(pc)
                 continue
-            successor = pending.pop()
             if successor in on_path:
                 self.back_edges.add((pc, successor))
             if successor not in self.predecessors:
                 on_path.add(successor)
-                stack.append((successor, self.successors(successor)))
+                stack.append((successor, reversed(self.successors(successor))))
             self.predecessors.setdefault(successor, []).append(pc)
         return finished[::-1]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -59,7 +59,15 @@ class Executor:
         calls.enter(path)
         return path.state, path.findings
 
-    def run(self, start: int, state: State) -> Segment:
+    def follow(self, edge: Edge, state: State) -> State | None:
+        """Executes only the one path of the segment that leads to the edge."""
+        way, pc = {edge.source}, edge.source
+        while pc != edge.segment:
+            way.add(pc := self.flow.predecessors[pc][0])
+        exits = self.run(edge.segment, state, way).exits
+        return next((exit_.state for exit_ in exits if exit_.edge == edge), None)
+
+    def run(self, start: int, state: State, only: Container[int] | None = None) -> Segment:
         segment = Segment([], Findings())
         pending = [Path(self.nmethod, self.axioms, segment.findings, state.copy(), start)]
         if state.exact and start in self.skippable:
@@ -77,7 +85,7 @@ class Executor:
                         segment.exits.append(
                             Exit(edge, onward.state, onward.polled, onward.may_have_polled, onward.cas_succeeds)
                         )
-                    else:
+                    elif only is None or pc in only:
                         onward.pc = pc
                         pending.append(onward)
             except Unsupported as reason:

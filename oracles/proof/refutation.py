@@ -47,11 +47,10 @@ class PathSearch:
     def follow(self, state: State, edges: Sequence[Edge]) -> State | None:
         self._effort -= len(edges) + _EFFORT_OF_QUERY
         for edge in edges:
-            exits = self.executor.run(edge.segment, state).exits
-            taken = next((exit_ for exit_ in exits if exit_.edge == edge), None)
-            if taken is None:
+            after = self.executor.follow(edge, state)
+            if after is None:
                 return None
-            state = taken.state
+            state = after
         return state
 
     def distances(self, goal: int, usable: Callable[[Exit], bool]) -> dict[int, int]:

@@ -8,8 +8,9 @@ from functools import partial
 from ....model.ir import program as ir
 from ....model.ir.reachability import without_garbage
 from ....model.ir.walk import expressions
+from ...plan import MEAN_STATEMENTS
 from ..choices import Choices
-from ..programs import MEAN_STATEMENTS, program_in
+from ..programs import program_in
 from ..world import OCCASIONAL_FEATURES, World, make_world
 from . import probes
 from .hot_loops import HotLoops

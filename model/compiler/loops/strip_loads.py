@@ -29,7 +29,8 @@ class StripLoads(LoopPass):
         for load in list(_still_current(loop.preheader, self.writes(nest))):
             users = [node for node in body if load in node.inputs]
             ratios = dict(self._in_step(nest, load))
-            if not users and not ratios:
+            is_in_osr_buffer = self.graph.osr_scope and load.base in self.graph.parameters  # freed before any poll
+            if is_in_osr_buffer or not (users or ratios):
                 continue
             again = copy_node(self.graph, load)
             nest.outer_header.nodes.insert(-1, again)

@@ -1,25 +1,15 @@
-"""Emulator runs per CPU second, beside what Unicorn alone manages on the same machine.
-
-The two alternate, because a shared machine's speed drifts by half within seconds.
-"""
+"""What Unicorn alone manages on this machine."""
 
 import random
-import resource
-import statistics
-import sys
 import time
-from collections import Counter
 
 import unicorn
-from oopsieve.fuzz.plan import Plan, Proofs
-from oopsieve.fuzz.registry import COLLECTORS
-from oopsieve.fuzz.trial import SCHEDULES, run_trial
-from oopsieve.fuzz.workers import tune_garbage_collection
+from oopsieve.fuzz.trial import SCHEDULES
 from oopsieve.model.compiler.assembler import Assembler, Label, at
 from oopsieve.model.nmethod.locations import R15, RAX, RBX, RCX, RDX, RSI, RSP
 from unicorn.x86_const import UC_X86_REG_RAX
 
-ROUNDS, PROGRAMS_PER_ROUND, YARDSTICK_SECONDS = 40, 40, 0.4
+YARDSTICK_SECONDS = 0.2
 CODE, STUB, DATA, SIZE = 0x10_0000, 0x10_8000, 0x20_0000, 0x1_0000
 ZEROS = bytes(SIZE)
 
@@ -68,29 +58,3 @@ class Yardstick:
                     assert self.cpu.reg_read(UC_X86_REG_RAX) == result
                     runs += 1
         return runs / spent
-
-
-def main() -> None:
-    plan, yardstick = Plan(0, tuple(COLLECTORS), proofs=Proofs.NONE), Yardstick()
-    tune_garbage_collection()
-    counts: Counter[str] = Counter()
-    seconds, bare = 0.0, []
-    for first in range(0, ROUNDS * PROGRAMS_PER_ROUND, PROGRAMS_PER_ROUND):
-        start = time.process_time()
-        for index in range(first, first + PROGRAMS_PER_ROUND):
-            counts.update(run_trial(plan, index).tally.counts)
-        seconds += time.process_time() - start
-        bare.append(yardstick.runs_per_second())
-    runs, floor = counts["runs"], statistics.harmonic_mean(bare)
-    print(f"{runs / seconds:.0f} runs and {counts['programs'] / seconds:.1f} programs per CPU second")
-    print(f"{floor:.0f} runs per CPU second in bare Unicorn; the ratio is 1/{floor * seconds / runs:.1f}")
-    print(f"{counts['statements'] / counts['programs']:.1f} statements per program")
-    print(f"{counts['sampled_instructions'] / counts['sampled_runs']:.0f} instructions per run")
-    print(f"{counts['collections'] / runs:.1f} collections and {counts['slow_paths'] / runs:.1f} slow paths per run")
-    print(
-        f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (20 if sys.platform == 'darwin' else 10)} MiB at most"
-    )
-
-
-if __name__ == "__main__":
-    main()
