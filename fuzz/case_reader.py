@@ -56,7 +56,7 @@ class ParsedCase(NamedTuple):
 
 def parse_case(text: str, allowed_flags: Container[str] = ()) -> ParsedCase:
     """A `jvm:` line makes it a case for real JDKs."""
-    lines = text.split("\n")
+    lines = text.removeprefix("\ufeff").split("\n")
     header, events = split_header(lines)
     start = header["program"].number
     # Blank lines stand in for the header, so that errors name the file's own lines.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -26,6 +27,7 @@ class Cluster:
     """Raises OSError if it cannot be reached."""
 
     def __init__(self, address: str) -> None:
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs a lost connection as tracebacks
         self.client = Client(address, timeout=PATIENCE, set_as_default=False)
         try:
             self.client.wait_for_workers(1, timeout=PATIENCE)

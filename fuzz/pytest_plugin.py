@@ -44,8 +44,8 @@ class CaseItem(pytest.Item):
 
     def runtest(self) -> None:
         from ..hotspot.process import JdkError
-        from .cli.status import Refusal
-        from .cli.summary import describe_finding
+        from .finding_text import describe_finding
+        from .status import Refusal
 
         try:
             judgement = self._judge()
@@ -59,7 +59,7 @@ class CaseItem(pytest.Item):
             pytest.fail("\n".join([str(judgement), *map(describe_finding, judgement.tally.findings)]), pytrace=False)
 
     def _judge(self) -> Judgement:
-        from .cli.inputs import load_case
+        from .inputs import load_case
         from .judgement import as_jvm_case, judge_on_jdk, judge_on_model
 
         case = load_case(self.path, self.config.getoption("oopsieve_allow_flag"))

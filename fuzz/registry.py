@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from ..model.collectors.collector import Collector
@@ -17,6 +18,7 @@ from ..model.compiler.barriers.shenandoah_brooks import ShenandoahBrooksBarriers
 from ..model.compiler.barriers.shenandoah_lrb import ShenandoahLrbBarriers
 from ..model.compiler.barriers.zgc_gen import ZgcGenBarriers
 from ..model.compiler.barriers.zgc_single import ZgcSingleBarriers
+from ..model.faults import FAULTS
 from ..oracles.proof.axioms import Axioms
 from ..oracles.proof.cards import ParallelAxioms, SerialAxioms
 from ..oracles.proof.g1 import G1Axioms
@@ -61,3 +63,19 @@ AXIOMS = {name: parts.axioms for name, parts in COLLECTORS.items()} | {
 def collectors_named(name: str, among: Iterable[str] = COLLECTORS) -> list[str]:
     """A family name, such as `zgc`, selects all of its variants."""
     return [known for known in among if name.lower() in (known, known.partition("-")[0])]
+
+
+def chosen_collectors(names: Sequence[str], fault: str | None) -> tuple[str, ...]:
+    """Those of these names or families, or of all, to which the fault applies. Raises ValueError."""
+    for name in names:
+        if not collectors_named(name):
+            raise ValueError(f"unknown collector '{name}'; expected {', '.join(COLLECTORS)}, or a family such as zgc")
+    chosen = [known for known in COLLECTORS if not names or any(known in collectors_named(name) for name in names)]
+    if fault is None:
+        return tuple(chosen)
+    if fault not in FAULTS:
+        close = "".join(f"did you mean {name}? " for name in get_close_matches(fault[:80], FAULTS, n=1))
+        raise ValueError(f"unknown fault '{fault}'; {close}'oopsieve faults' lists them")
+    if not (chosen := list(filter(FAULTS[fault].applies_to, chosen))):
+        raise ValueError(f"the fault {fault} applies only to {' and '.join(FAULTS[fault].collectors or ())}")
+    return tuple(chosen)

@@ -23,6 +23,8 @@ def replay(
     max_steps: int = MAX_STEPS,
 ) -> list[Failure]:
     """Each rule that the runs break first, then each that the prover refutes. Every run is traced."""
+    if not isinstance(case, Case):
+        raise TypeError("this is a case for real JDKs; replay it with 'oopsieve run --jdk'")
     tally = tally or Tally()
     harness = Harness(case.program, case.collector, case.fault, max_steps)
     nmethods = harness.compile(case.options).nmethods

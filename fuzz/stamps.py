@@ -14,11 +14,17 @@ from ..hotspot.jdk import Jdk
 _SOURCES = (".py", ".java", ".lark")
 
 
+@cache
+def _file_digest(path: Path, state: tuple[int, ...]) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
 def _digest(files: Iterable[Path]) -> str:
     whole = hashlib.sha256()
     for path in sorted(files):
-        with path.open("rb") as file:
-            whole.update(hashlib.file_digest(file, "sha256").digest())
+        status = path.stat()
+        whole.update(_file_digest(path, (status.st_ino, status.st_size, status.st_mtime_ns)))
     return whole.hexdigest()[:10]
 
 
@@ -31,4 +37,4 @@ def model_build() -> str:
 
 
 def jdk_build(jdk: Jdk) -> str:
-    return f"{jdk.build} ({_digest(jdk.home.glob('lib/*/libjvm.so'))})"
+    return f"{jdk.build} ({_digest(jdk.root.glob('lib/*/libjvm.so'))})"

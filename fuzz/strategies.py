@@ -16,7 +16,7 @@ from .generator.programs import generate_program
 from .generator.schedules import ScheduleGenerator
 from .harness import Harness
 from .plan import MEAN_STATEMENTS
-from .registry import COLLECTORS
+from .registry import COLLECTORS, chosen_collectors
 
 
 @lru_cache(maxsize=256)
@@ -46,7 +46,8 @@ def cases(
     mean_statements: int = MEAN_STATEMENTS,
 ) -> Case:
     """A program, a collector, a build and a schedule: what `replay.replay` judges."""
-    program, collector = draw(programs(mean_statements)), draw(st.sampled_from(collectors))
+    program = draw(programs(mean_statements))
+    collector = draw(st.sampled_from(chosen_collectors(collectors, fault)))
     harness, build = Harness(program, collector), draw(options())
     generator = ScheduleGenerator(program, harness.reference.visits, harness.parts.runtime, Optimization.OSR in build)
     return Case(program, collector, build, fault, generator.generate(_choices(draw)))

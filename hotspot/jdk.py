@@ -21,7 +21,8 @@ _ALLOW_UNSAFE = "--sun-misc-unsafe-memory-access=allow"
 
 @dataclass(frozen=True, slots=True)
 class Jdk:
-    home: Path
+    home: Path  # as the user names it
+    root: Path  # with links followed, so that a link can be moved to the next build during a run
     version: Version
     build: str
     is_debug: bool
@@ -34,7 +35,7 @@ class Jdk:
 
     @property
     def java(self) -> Path:
-        return self.home / "bin" / "java"
+        return self.root / "bin" / "java"
 
     @property
     def slowness(self) -> int:
@@ -62,7 +63,7 @@ def read_flags(lines: Iterable[str]) -> dict[str, str]:
 
 def probe_jdk(home: Path, folder: Path) -> Jdk:
     """Its JVMs run in `folder`, and may leave a log there."""
-    home = home.absolute()
+    home = Path(os.path.abspath(home))
     java = home / "bin" / "java"
     if not (java.is_file() and os.access(java, os.X_OK)):
         raise JdkError(
@@ -83,6 +84,7 @@ def probe_jdk(home: Path, folder: Path) -> Jdk:
     collectors = {name: chosen for name, chosen in _collectors(flags).items() if not _ask([*basic, *chosen], folder)[1]}
     return Jdk(
         home,
+        home.resolve(),
         (*version, 0, 0)[: max(3, len(version))],
         properties.get("java.vm.version", numbers[0]),
         properties.get("jdk.debug", "release") != "release",

@@ -104,3 +104,25 @@ def test_damaged_text_is_read_or_refused(position, length, insertion):
         assert 1 <= error.line <= text.count("\n") + 1
     else:
         assert format_case(parse_case(format_case(case)).case) == format_case(case)
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("n=1;" * 60_000, "more than 2000 statements"),
+        ("n++;" * 60_000, "more than 2000 statements"),
+        ("if(n<1){}" * 20_000, "more than 2000 statements"),
+        ("n=" + "1+" * 100_000 + "1;", "levels deep"),
+        ("n=" + "(" * 50_000 + "1" + ")" * 50_000 + ";", "levels deep"),
+    ],
+    ids=["assignments", "steps", "branches", "operators", "parentheses"],
+)
+def test_what_is_past_a_limit_never_reaches_the_parser(body, cause, monkeypatch):
+    monkeypatch.setattr("oopsieve.model.ir.parse.read_syntax", None)
+    with pytest.raises(TextError, match=f"line 5: .*{cause}"):
+        case_of(f"void main(int n) {{ {body} }} run main(0);")
+
+
+def test_a_program_at_the_limit_is_read():
+    body = "int i; /* n = 1; */ for (i = 0; i < 2; i++) { n = -(n + 1); }" * 1000
+    assert case_of(f"void main(int n) {{ {body} }} run main(0);").program.size() == 2000

@@ -33,6 +33,15 @@ def test_a_finding_on_a_jdk_is_promoted_with_the_versions_that_fail(buggy, jdk25
     result = oopsieve("promote", ON_JDKS, "corpus/a.case", "--jdk", jdk25, "--jdk", buggy.jdk.home)
     assert result.exit_code == 0
     assert "\nexpect: wrong-result on 17.0.3; clean on 25." in Path("corpus/a.case").read_text()
+    Path("twin").symlink_to(buggy.jdk.home)
+    result = oopsieve("promote", ON_JDKS, "corpus/b.case", "--jdk", "twin", "--jdk", buggy.jdk.home)
+    assert "expects: wrong-result on 17.0.3 or later" in result.stdout
+
+
+def test_a_jdk_to_which_no_case_applies_gives_no_verdict(jdk25):
+    Path("old.case").write_text(EXPECTED.replace("zgc-gen", "zgc-single"))
+    result = oopsieve("run", "old.case", "--jdk", jdk25)
+    assert (result.exit_code, "no case applies" in result.stderr) == (3, True)
 
 
 @pytest.fixture
@@ -50,6 +59,8 @@ def test_junit_xml_has_each_result_and_keeps_markup_as_text(corpus):
     (failed,) = root.findall("./testsuite/testcase[failure]")
     assert (failed.get("name"), failed[0].get("message")) == ("corpus/<b>&\ufffdbad.case", "breaks bad-oop-used")
     assert "replay: oopsieve run" in failed[0].text
+    Path(corpus, "junk.case").write_text("junk")
+    assert (oopsieve("run", corpus, "--junit", "results/a.xml").exit_code, Path("results/a.xml").exists()) == (2, False)
 
 
 def test_pytest_collects_cases_under_xdist(corpus, jdk25):

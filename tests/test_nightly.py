@@ -150,24 +150,29 @@ def test_only_a_new_finding_fails_the_run():
     (again,) = totals["findings"]
     assert (status, again["status"], again["note"]) == (0, "known", "JDK-1")
     assert again["occurrences"] > finding["occurrences"]
+    assert oopsieve("known", case).exit_code == 0
+    assert campaign("--programs", 1, "--jobs", 1)[1]["findings"][0]["note"] == "JDK-1"
     assert oopsieve("known", case, "--undo").exit_code == 0
     assert campaign("--programs", 1, "--jobs", 1)[0] == 1
     assert oopsieve("known", "out/other.case").exit_code == 2
-    assert oopsieve("fuzz", "--programs", 2, "--out", "out").exit_code == 0  # that is another campaign
+    other = oopsieve("fuzz", "--programs", 2, "--out", "out")
+    assert (other.exit_code, "also has new findings of the model with the fault" in other.stderr) == (0, True)
+    case.rename("out/renamed.case")
+    assert f"Forgot {case}" in oopsieve(*FAULTY, "--out", "out", "--programs", 1, "--jobs", 1).stderr
 
 
 def test_a_new_build_of_a_jdk_replays_the_open_findings(buggy, jdk25, monkeypatch):
-    def night(home, programs):
+    def night(home, programs, path="jdk"):
         Path("jdk").unlink(missing_ok=True)
         Path("jdk").symlink_to(home)
         options = ("--gc", "g1", "--programs", programs, "--no-probes", "--proofs", "none", "--jvm-flag", "-Xcomp")
-        result = oopsieve("fuzz", "--jdk", "jdk", *options, "--seed", 1, "--json")
+        result = oopsieve("fuzz", "--jdk", path, *options, "--seed", 1, "--json")
         (finding,) = json.loads(result.stdout)["findings"]
         return (
             result.exit_code,
             finding["status"],
             finding["replayed_on"][:2],
-            re.findall(r"Fixed|Still", result.stderr),
+            re.findall(r"Fixed|Still|again|replaced", result.stderr),
         )
 
     monkeypatch.setattr(LocalPool, "results", lambda _, work, tasks: (work(task) for task in tasks))
@@ -179,6 +184,11 @@ def test_a_new_build_of_a_jdk_replays_the_open_findings(buggy, jdk25, monkeypatc
         patch.setattr("oopsieve.fuzz.jdk.campaign.jdk_build", lambda _: "rebuilt")
         assert night(buggy.jdk.home, 1) == (1, "new", "re", ["Still"])
     assert night(jdk25, 1) == (0, "fixed", "25", ["Fixed"])
+    with monkeypatch.context() as patch:
+        builds = iter(["first", "second"])
+        patch.setattr("oopsieve.fuzz.jdk.campaign.jdk_build", lambda _: next(builds, "third"))
+        assert night(buggy.jdk.home, 1) == (3, "fixed", "25", ["replaced"])
+    assert night(buggy.jdk.home, 1, "findings/../jdk") == (1, "new", "17", ["again"])
 
 
 def test_oracles_that_miss_the_planted_fault_give_no_verdict(monkeypatch):

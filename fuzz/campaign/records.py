@@ -29,6 +29,10 @@ class Cause:
         """A bug that reductions keep leading to must not take all of a campaign's time."""
         self.guesses_left, self.absorbed = 2**self.absorbed - 1, self.absorbed + 1
 
+    def stop_guessing(self) -> None:
+        """A new build may have a new bug that looks like this one."""
+        self.guesses_left = self.absorbed = 0
+
     def takes_a_guess(self) -> bool:
         had_one, self.guesses_left = self.guesses_left > 0, max(0, self.guesses_left - 1)
         return had_one

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime
+from pathlib import Path
 from random import randrange
 
 from ...hotspot.process import JdkError
@@ -58,25 +59,36 @@ class Campaign:
         if not self.subject.catches_planted_fault():
             self.subject.doubts.append("the oracles missed a planted fault, so they could miss any")
             return
-        self._replay_open_findings()
+        for case in self.store.forget_deleted():
+            tell(f"Forgot {case}, as it is gone")
+        self._replay_findings()
         self._examine_pending()
         self._fuzz(pool)
         self._save()
         if self.store.next_pending(self.subject.builds) and self.interrupted:
             self.subject.doubts.append("some failures are not examined yet; the next run begins with them")
 
-    def _replay_open_findings(self) -> None:
+    def _replay_findings(self) -> None:
+        """The fixed ones too, as a fix may be backed out."""
         for entry in self.entries:
             history, build, case = entry.finding.history, self.subject.builds[entry.compiler], entry.finding.case
-            if history is None or history.is_fixed or history.replayed_on == build or self.interrupted:
+            if history is None or history.replayed_on == build or self.interrupted:
                 continue
-            fails = self.subject.replay(entry)
+            entry.cause.stop_guessing()
+            fails, was_fixed = self.subject.replay(entry), history.is_fixed
+            self.subject.require_same_builds()
             if isinstance(fails, str):
-                self.subject.doubts.append(f"{case} could not be replayed on {build}: {fails}")
+                say = self.subject.doubts.append if history.standing is Standing.NEW else self._tell
+                say(f"{case} could not be replayed on {build}: {fails}")
                 continue
+            if fails and was_fixed:
+                history.note = None
+                self.store.mark(Path(str(case)).name, None)
             history.replayed_on, history.is_fixed = build, not fails
             self._save()
-            self._tell(f"{'Still failing' if fails else 'Fixed'} on {build}: {case}")
+            if fails or not was_fixed:
+                news = "Failing again" if was_fixed else "Still failing" if fails else "Fixed"
+                self._tell(f"{news} on {build}: {case}")
 
     def _batches(self) -> Iterator[range]:
         """They begin at multiples of their size, wherever an earlier run stopped."""
@@ -123,6 +135,7 @@ class Campaign:
             self._run.samples.append(Sample(self.total.counts["programs"], len(self.total.coverage)))
 
     def _take(self, step: Step) -> None:
+        self.subject.require_same_builds()
         self.subject.took(step)
         self._count(step.tally)
         self._run.next_index = step.end
@@ -138,6 +151,7 @@ class Campaign:
             number, was_taken_up, suspicion = pending
             self.store.take_up(number)
             entry = self._examine(suspicion, bool(was_taken_up) and self.store.last_run_crashed)
+            subject.require_same_builds()
             news = self._file(entry) if entry else None
             self._count(Tally(subject.counts))
             subject.counts.clear()

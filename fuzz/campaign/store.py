@@ -64,6 +64,8 @@ def opened(folder: Path, create: bool = False) -> Iterator[Store]:
     try:
         with closing(sqlite3.connect(path, timeout=60)) as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
+            if not (version or create):
+                raise FolderError(f"{path}: it is empty, or no campaign's")
             if not version:
                 database.executescript(_SCHEMA)
             elif version != FORMAT:
@@ -92,7 +94,7 @@ class Store:
         ]
 
     def entries(self, compilers: Container[str] | None = None) -> list[Entry]:
-        """A finding whose case the user has deleted is forgotten."""
+        """Less those whose case the user has deleted."""
         entries = []
         query = "SELECT record, note FROM findings LEFT JOIN known USING (name) ORDER BY findings.rowid"
         for record, note in self._database.execute(query).fetchall():
@@ -101,6 +103,14 @@ class Store:
                 entry.finding.history.note = note
                 entries += [entry] * Path(entry.finding.case or "").is_file()
         return entries
+
+    def forget_deleted(self) -> list[Path]:
+        cases = [self.folder / name for (name,) in self._database.execute("SELECT name FROM findings")]
+        gone = [case for case in cases if not case.is_file()]
+        with self._database as database:
+            for table in ("findings", "known"):
+                database.executemany(f"DELETE FROM {table} WHERE name = ?", [(case.name,) for case in gone])
+        return gone
 
     def next_pending(self, compilers: Iterable[str]) -> tuple[int, int, Suspicion] | None:
         """Its id, and whether an earlier run has taken it up."""

@@ -46,6 +46,9 @@ class Subject(ABC):
     def took(self, step: Step) -> None:  # noqa: B027
         """Each step, in order."""
 
+    def require_same_builds(self) -> None:  # noqa: B027
+        """Before a result is stored under their names."""
+
     @abstractmethod
     def catches_planted_fault(self) -> bool: ...
 

@@ -21,11 +21,11 @@ from ...hotspot.live.exit_hold import is_alive
 from ...hotspot.live.recorder import Recorder, Recording
 from ..dump_proofs import prove_dump
 from ..files import numbered
+from ..inputs import require_writable
 from ..registry import AXIOMS
-from .inputs import require_writable
+from ..status import Refusal
 from .jdks import scratch_folder
 from .progress import progress
-from .status import Refusal
 from .verdicts import ProofOptions, Verdicts, describe_proof
 
 PLACEHOLDER = "{}"

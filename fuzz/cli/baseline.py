@@ -12,10 +12,10 @@ from ..jdk.campaign import BaselineSubject
 from ..jdk.case_text import format_jvm_case
 from ..plan import Proofs
 from ..proving import Barrier
+from ..status import Refusal
 from .campaigns import CampaignOptions, run_campaign
 from .fuzz_jdk import JdkRequest, plan_for
 from .jdks import scratch_folder
-from .status import Refusal
 
 
 def compare_builds(request: JdkRequest, home: Path, options: CampaignOptions) -> tuple[Campaign, dict[str, Any]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -15,11 +16,11 @@ from ..campaign.runner import Campaign
 from ..campaign.store import claimed
 from ..campaign.subject import Subject
 from ..finding import Standing
+from ..inputs import require_writable
 from ..plan import Limits
+from ..status import Refusal, Status
 from ..workers import LocalPool, Pool
-from .inputs import require_writable
 from .progress import progress
-from .status import Refusal, Status
 
 
 class CampaignOptions(NamedTuple):
@@ -44,6 +45,16 @@ def run_campaign(subject: Subject, title: str, options: CampaignOptions) -> Camp
         if done := campaign.total.counts["programs"]:
             where = f"at program {campaign.first_index:,} of that seed"
             print(f"The campaign in {options.folder} has {done:,} programs, and goes on {where}.", file=sys.stderr)
+        others = Counter(
+            entry.compiler
+            for entry in store.entries()
+            if entry.compiler not in subject.builds and entry.finding.standing is Standing.NEW
+        )
+        for compiler, count in others.items():
+            print(
+                f"{options.folder} also has new findings of {compiler}, which this run leaves alone: {count}",
+                file=sys.stderr,
+            )
         try:
             _drive(campaign, options.limits, pool)
         except JdkError as failure:
@@ -109,6 +120,9 @@ def _drive(campaign: Campaign, limits: Limits, pool: Pool) -> None:
     try:
         with progress(describe) as step:
             campaign.run(limits, pool, step)
+    except JdkError:
+        campaign.subject.require_same_builds()  # the likeliest cause
+        raise
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)

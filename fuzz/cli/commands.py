@@ -16,6 +16,7 @@ from typer import Argument, Option
 
 from ..campaign import FolderError
 from ..plan import Proofs
+from ..status import Refusal, Status
 from .options import (
     AllowFlag,
     Barriers,
@@ -30,7 +31,6 @@ from .options import (
     Smt,
     parse_seconds,
 )
-from .status import Refusal, Status
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -72,7 +72,7 @@ def oopsieve(show_version: Annotated[bool, Option("--version", help="Print the v
 
 def _take_settings(context: typer.Context, path: Path | None) -> None:
     if path:
-        from .inputs import reading
+        from ..inputs import reading
         from .settings import read_settings
 
         with _refusals(), reading(path):
@@ -147,14 +147,14 @@ def fuzz(
 @app.command()
 def known(
     paths: Annotated[list[Path], Argument(metavar="CASE...")],
-    note: Annotated[str, Option(help="Such as the bug's id.", show_default=False)] = "",
+    note: Annotated[str | None, Option(help="Such as the bug's id.")] = None,
     undo: Annotated[bool, Option("--undo", help="Make them new again.")] = False,
 ) -> None:
     """Mark a campaign's findings as known, so that they no longer fail it."""
     from .known import mark_known
 
     with _refusals():
-        mark_known(paths, None if undo else note)
+        mark_known(paths, note, undo)
 
 
 @app.command()

@@ -17,11 +17,11 @@ from ...hotspot.hs_err import outside_cause, read_crash
 from ...model.ir.syntax import TextError
 from ...model.nmethod import NMethod
 from ...model.nmethod.decode import decode
+from ..inputs import reading
 from ..listing import format_instruction
 from ..proving import proof_of
 from ..registry import AXIOMS
-from .inputs import reading
-from .status import Refusal
+from ..status import Refusal
 from .verdicts import Verdicts, describe_proof
 
 MAX_LOG_BYTES = 64 << 20

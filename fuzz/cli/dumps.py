@@ -14,8 +14,8 @@ from ...hotspot.dumps.printed import Printed
 from ...hotspot.dumps.reader import DumpReader, read_printed
 from ...hotspot.dumps.saved import SUFFIX, SavedDump
 from ...model.nmethod import NMethod
-from .inputs import reading
-from .status import Refusal, Status
+from ..inputs import reading
+from ..status import Refusal, Status
 
 
 class TextDump:

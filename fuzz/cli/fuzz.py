@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from difflib import get_close_matches
 from inspect import getdoc
 from typing import Any
 
@@ -12,27 +11,20 @@ from ..campaign.model import ModelSubject
 from ..campaign.runner import Campaign
 from ..coverage import MODEL_EVENTS
 from ..plan import Plan, Proofs
-from ..registry import COLLECTORS, collectors_named
+from ..registry import chosen_collectors
+from ..status import Refusal
 from .campaigns import CampaignOptions, describe_amount, run_campaign
-from .status import Refusal
 from .summary import print_counts
 
 
 def make_plan(names: list[str], fault: str | None, seed: int, proofs: Proofs) -> Plan:
-    for name in names:
-        if not collectors_named(name):
-            raise Refusal(f"unknown collector '{name}'; expected {', '.join(COLLECTORS)}, or a family such as zgc")
-    chosen = [known for known in COLLECTORS if not names or any(known in collectors_named(name) for name in names)]
-    if fault is not None:
-        fault = fault.lower()
-        if fault in [only.name for only in LEMMA_FAULTS]:
-            raise Refusal(f"the fault {fault} breaks no rule; only 'oopsieve lemmas --fault {fault}' rejects it")
-        if fault not in FAULTS:
-            close = "".join(f"did you mean {name}? " for name in get_close_matches(fault[:80], FAULTS, n=1))
-            raise Refusal(f"unknown fault '{fault}'; {close}'oopsieve faults' lists them")
-        if not (chosen := list(filter(FAULTS[fault].applies_to, chosen))):
-            raise Refusal(f"the fault {fault} applies only to {' and '.join(FAULTS[fault].collectors or ())}")
-    return Plan(seed, tuple(chosen), fault, proofs)
+    fault = fault and fault.lower()
+    if fault in [only.name for only in LEMMA_FAULTS]:
+        raise Refusal(f"the fault {fault} breaks no rule; only 'oopsieve lemmas --fault {fault}' rejects it")
+    try:
+        return Plan(seed, chosen_collectors(names, fault), fault, proofs)
+    except ValueError as bad:
+        raise Refusal(str(bad)) from None
 
 
 def fuzz_model(plan: Plan, options: CampaignOptions) -> tuple[Campaign, dict[str, Any]]:

@@ -16,9 +16,9 @@ from ..jdk.campaign import JdkSubject
 from ..jdk.trial import JdkPlan, Target
 from ..plan import Proofs
 from ..registry import collectors_named
+from ..status import Refusal
 from .campaigns import CampaignOptions, describe_amount, run_campaign
 from .jdks import open_jdks, scratch_folder
-from .status import Refusal
 from .summary import print_counts
 
 MAX_WASTED, ENOUGH_PROBES = 0.5, 40

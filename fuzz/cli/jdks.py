@@ -17,7 +17,7 @@ from ..jdk.case import JvmCase
 from ..jdk.replay import obstacle
 from ..jdk.trial import bench_for, close_benches
 from ..jdk.workbench import Workbench
-from .status import Refusal, Status
+from ..status import Refusal, Status
 
 _SCRATCH = "oopsieve-scratch-"
 

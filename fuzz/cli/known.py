@@ -6,18 +6,27 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..campaign.store import opened
-from .status import Refusal
+from ..finding import History
+from ..status import Refusal
 
 
-def mark_known(paths: Sequence[Path], note: str | None) -> None:
-    """With no note at all, they become new again."""
-    for path in paths:
-        if path.is_dir():
-            raise Refusal(f"{path}: name the findings' .case files, not their folder")
+def mark_known(paths: Sequence[Path], note: str | None, undo: bool) -> None:
+    """With no note, a finding keeps the one that it has."""
+    if note and not "".join(note.split()).isprintable():
+        raise Refusal("--note holds a control character, or bytes that are not UTF-8")
+    for path, history in {path: _history_of(path) for path in paths}.items():
         with opened(path.parent) as store:
-            if not any(Path(entry.finding.case or "").name == path.name for entry in store.entries()):
-                raise Refusal(f"{path} is no finding of the campaign in {path.parent}")
-    for path in paths:
-        with opened(path.parent) as store:
-            store.mark(path.name, note)
-        print(f"{path} is {'new again' if note is None else 'known, and no longer fails the campaign'}.")
+            store.mark(path.name, None if undo else history.note or "" if note is None else note)
+        fixed = f"fixed on {history.replayed_on}, and will be new if it fails again"
+        standing = "new again" if undo else "known, and no longer fails the campaign"
+        print(f"{path} is {fixed if history.is_fixed else standing}.")
+
+
+def _history_of(path: Path) -> History:
+    if path.is_dir():
+        raise Refusal(f"{path}: name the findings' .case files, not their folder")
+    with opened(path.parent) as store:
+        for finding in (entry.finding for entry in store.entries()):
+            if finding.history and Path(finding.case or "").name == path.name:
+                return finding.history
+    raise Refusal(f"{path} is no finding of the campaign in {path.parent}")

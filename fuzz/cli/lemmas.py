@@ -6,7 +6,7 @@ import json
 
 from ...oracles.proof.verdict import Verdict
 from ..lemmas import PLANTABLE, judge_lemmas
-from .status import Refusal, Status
+from ..status import Refusal, Status
 
 
 def show_lemmas(fault: str | None, as_json: bool) -> Status:

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Container, Sequence
 from pathlib import Path
 
+from ...hotspot.jdk import format_version
 from ...model.ir.syntax import TextError
 from ..case import CLEAN, Case
 from ..case_header import split_header
 from ..case_reader import parse_case
 from ..files import write_whole
+from ..finding_text import command_for
+from ..inputs import is_case, load_case, require_writable
 from ..jdk.case import JvmCase
 from ..judgement import Judgement, judge_on_jdk, judge_on_model
-from .inputs import is_case, load_case, require_writable
+from ..status import Refusal, Status
 from .jdks import open_jdks, scratch_folder
 from .run import without_expectations
-from .status import Refusal, Status
-from .summary import command_for
 
 
 def promote(path: Path, target: Path, expect: str | None, homes: Sequence[Path], allowed_flags: Container[str]) -> None:
@@ -35,20 +37,21 @@ def promote(path: Path, target: Path, expect: str | None, homes: Sequence[Path],
     except TextError as bad:
         raise Refusal(f"'expect: {expect}': {bad.cause}") from None
     write_whole(target, text)
-    print(f"{target} expects: {expect}\n  replay: {command_for('run', target)}", *(f"--jdk {h}" for h in homes))
+    jdks = [shlex.join(["--jdk", str(home)]) for home in homes] or ["--jdk HOME"] * isinstance(case, JvmCase)
+    print(f"{target} expects: {expect}\n  replay: {command_for('run', target)}", *jdks)
 
 
 def _observed(path: Path, case: Case | JvmCase, homes: Sequence[Path]) -> str:
-    """What it does now. A fix is taken to last."""
+    """What it does now. Later versions are expected to do as the newest does."""
     if isinstance(case, Case):
         return _outcome(path, judge_on_model(path, case))
     if not homes:
         raise Refusal(f"{path} is a case for real JDKs; name those to try it on with --jdk, or give --expect")
     with scratch_folder() as scratch:
         benches = sorted(open_jdks(homes, scratch), key=lambda bench: bench.jdk.version)
-        outcomes = [(_outcome(path, judge_on_jdk(bench, path, case)), bench.jdk.version) for bench in benches]
-    clauses = dict.fromkeys(f"{outcome} on {'.'.join(map(str, version))}" for outcome, version in outcomes)
-    return "; ".join(clauses) + " or later" * (outcomes[-1][0] == CLEAN)
+        latest = {bench.jdk.version: bench for bench in benches}  # of two builds of a version, the last one named
+        outcomes = {version: _outcome(path, judge_on_jdk(bench, path, case)) for version, bench in latest.items()}
+    return "; ".join(f"{outcome} on {format_version(version)}" for version, outcome in outcomes.items()) + " or later"
 
 
 def _outcome(path: Path, judgement: Judgement) -> str:

@@ -13,13 +13,13 @@ from ..case_writer import format_event, site_labels, statements_by_site
 from ..counterexample import replayed
 from ..dump_proofs import prove_dump
 from ..harness import Harness
+from ..inputs import find_cases, is_case, load_case, reading
 from ..jdk.case import JvmCase
 from ..proving import Proof, proof_of
 from ..registry import AXIOMS, collectors_named
+from ..status import Refusal, Status
 from .crash import explain_crash
 from .dumps import open_dump
-from .inputs import find_cases, is_case, load_case, reading
-from .status import Refusal, Status
 from .verdicts import ProofOptions, Verdicts, describe_proof
 
 _OPENING = 1 << 14  # bytes within which an hs_err log says what it is

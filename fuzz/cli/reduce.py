@@ -14,17 +14,17 @@ from ..case import Case
 from ..case_writer import format_case
 from ..files import write_whole
 from ..finding import Finding
+from ..finding_text import describe_finding
+from ..inputs import load_case, require_writable
 from ..jdk.case import JvmCase
 from ..jdk.finding import finish, java_name_for
 from ..jdk.replay import symptoms
 from ..jdk.triage import failure_when_interpreted
 from ..judgement import as_jvm_case
 from ..replay import replay
+from ..status import Refusal, Status
 from ..triage import finding_of, triage
-from .inputs import load_case, require_writable
 from .jdks import bench_for_case
-from .status import Refusal, Status
-from .summary import describe_finding
 
 
 def reduce_file(path: Path, out: Path | None, home: Path | None, allowed_flags: Container[str], as_json: bool) -> None:

@@ -13,13 +13,13 @@ from ... import corpus
 from ...hotspot.jdk import Jdk
 from ..case import CLEAN, Case
 from ..files import write_whole
+from ..inputs import find_cases, load_case, require_writable
 from ..jdk.case import JvmCase
 from ..judgement import Judgement, as_jvm_case, judge_on_jdk, judge_on_model
+from ..status import Refusal, Status
 from ..tally import Tally
-from .inputs import find_cases, load_case, require_writable
 from .jdks import open_jdks, scratch_folder, titles_of
 from .junit import TestCase, junit_xml
-from .status import Refusal, Status
 from .summary import conclude
 
 _WIDTH = len("FAIL poll-distance")
@@ -58,6 +58,7 @@ def run_cases(request: RunRequest) -> Status:
         require_writable(request.junit.parent)
         if request.junit.suffix.lower() != ".xml":
             raise Refusal(f"--junit {request.junit}: expected the name of an .xml file to write")
+        request.junit.unlink(missing_ok=True)  # or a refusal would leave old results for CI to publish
     # All are read first, so that a typo in the last is not reported only after a long wait.
     paths = find_cases(request.paths or [Path(corpus.__file__).parent])
     cases = {path: load_case(path, request.allowed_flags) for path in paths}
@@ -86,6 +87,8 @@ def _conclude(rows: Sequence[_Row], request: RunRequest, say: Say) -> Status:
     passed, failed, skipped = (sum(test.judgement.passed is state for test in tests) for state in (True, False, None))
     say(f"{passed} passed, {failed} failed" + f", {skipped} not judged" * bool(skipped))
     doubts = [f"{test.name} on {test.suite}: {test.judgement.remark}" for test in tests if test.judgement.is_doubt]
+    if request.homes and not doubts and all(row.test.judgement.passed is None for row in rows if row.jdk):
+        doubts.append("no case applies to the JDKs that were named")
     more = {"cases": [row.as_json() for row in rows]}
     return conclude(tally, request.as_json, request.max_unknown, False, more, bool(failed), doubts)
 

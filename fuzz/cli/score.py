@@ -15,11 +15,11 @@ from statistics import median
 from ...model.faults import FAULTS
 from ..plan import Proofs
 from ..score import Score, attempt
+from ..status import Status
 from ..workers import in_order
 from .campaigns import all_cores
 from .fuzz import make_plan
 from .progress import progress
-from .status import Status
 
 _COLUMNS = "{:<32} {:<21} {:>6} {:>7} {:>7} {:>9} {:>5}  {}"
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Container, Iterator
 from pathlib import Path
 
@@ -9,17 +10,17 @@ from ...oracles.interpreter import OverLimit
 from ..case import Case
 from ..case_writer import format_case
 from ..comparison import Comparison, compare, listing_of
+from ..finding_text import command_for
+from ..inputs import is_case, load_case
 from ..jdk.case import JvmCase
-from ..jdk.case_text import format_jvm_case
 from ..jdk.finding import java_name_for
 from ..jdk.triage import standalone
 from ..judgement import as_jvm_case
 from ..listing import disassemble
 from ..oop_trail import trace_of
+from ..status import Refusal
 from .dumps import load_dump
-from .inputs import is_case, load_case
 from .jdks import bench_for_case
-from .status import Refusal
 
 _WIDEST = 72  # of the left column
 
@@ -44,7 +45,8 @@ def show_file(path: Path, ir: bool, code: bool, diff: bool, trace: bool, allowed
     if isinstance(case, JvmCase):
         if not ir:
             raise Refusal(f"{path} is a case for real JDKs; it has only --ir and --java to show")
-        print(format_jvm_case(case))
+        print(path.read_text("utf-8-sig"))
+        print(f"For its Java source: {command_for('show', path)} --java --jdk HOME", file=sys.stderr)
         return
     if ir:
         print(format_case(case))

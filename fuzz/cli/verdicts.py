@@ -12,9 +12,9 @@ from typing import NamedTuple
 from ...oracles.proof.verdict import Verdict
 from ...oracles.rules import Rule
 from ..finding import Finding
+from ..inputs import require_writable
 from ..proving import Extras, Proof
 from ..tally import Tally
-from .inputs import require_writable
 
 
 class ProofOptions(NamedTuple):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ...hotspot.flags import name_of
 from ...hotspot.javac import CompileError
+from ...hotspot.process import JdkError
 from ...model.ir.syntax import TextError
 from ...oracles.interpreter import OverLimit
 from ...oracles.rules import Rule
@@ -54,6 +55,11 @@ class JdkSubject(Subject):
 
     def work(self, seed: int) -> Callable[[range], Sequence[Step]]:
         return partial(run_batch, self.plan._replace(seed=seed))
+
+    def require_same_builds(self) -> None:
+        for home, jdk in self.jdks.items():
+            if jdk_build(jdk) != self.builds[home]:
+                raise JdkError(f"the JDK at {home} was replaced; the next run takes up the new build")
 
     def catches_planted_fault(self) -> bool:
         """Each JVM is given a program that is off by one. The prover is the model's."""

@@ -49,6 +49,7 @@ class Causes:
     def __init__(self, folder: Path, switches: tuple[str, ...], doubts: list[str], counts: Counter[str]) -> None:
         self.folder, self.switches, self.doubts, self.counts = folder, switches, doubts, counts
         self._doubted: Counter[object] = Counter()
+        self._guessed: Counter[str | None] = Counter()  # in this run, by the finding's case
 
     def examine(self, suspect: Suspect, entries: Sequence[Entry]) -> Entry | None:
         """The one of these entries that explains it, or a new one."""
@@ -56,8 +57,11 @@ class Causes:
             self._doubt(suspect, "the machine may be to blame")
             return None
         alike = [entry for entry in entries if entry.cause.kind == suspect.kind]
-        if known := self._explaining(suspect, alike) or next((e for e in alike if e.cause.takes_a_guess()), None):
-            self._keep_repeat(known.finding, suspect)
+        explaining = self._explaining(suspect, alike)
+        if known := explaining or next((e for e in alike if e.cause.takes_a_guess()), None):
+            self._guessed[known.finding.case] += explaining is None
+            if (known.finding.occurrences if explaining else self._guessed[known.finding.case]) <= KEPT_REPEATS:
+                self._keep_repeat(known.finding, suspect)
             return known
         new = self._investigate(suspect)
         known = next((entry for entry in alike if _is_same(entry.cause, new.cause)), None) if new else None
@@ -112,9 +116,8 @@ class Causes:
         return None
 
     def _keep_repeat(self, known: Finding, suspect: Suspect) -> None:
-        if known.occurrences <= KEPT_REPEATS:
-            note = f"{suspect.origin}\nTaken for {Path(str(known.case)).name}."
-            save_case(self._unused_path(self.folder / "repeats", suspect), suspect.case, suspect.symptom, note)
+        note = f"{suspect.origin}\nTaken for {Path(str(known.case)).name}."
+        save_case(self._unused_path(self.folder / "repeats", suspect), suspect.case, suspect.symptom, note)
 
     def _doubt(self, suspect: Suspect, reason: str) -> None:
         symptom = suspect.symptom

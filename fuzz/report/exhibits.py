@@ -9,12 +9,12 @@ from pathlib import Path
 from ...hotspot.dumps.conversion import to_nmethod
 from ...hotspot.dumps.saved import SavedDump
 from ..case import Case
-from ..cli.inputs import load_case, reading
-from ..cli.status import Refusal
 from ..comparison import Comparison, compare, listing_of
 from ..finding import Finding
+from ..inputs import load_case, reading
 from ..listing import disassemble
 from ..oop_trail import Trace, trace_of
+from ..status import Refusal
 
 
 @dataclass(slots=True)

@@ -13,10 +13,11 @@ from jinja2 import Environment, StrictUndefined
 from ...oracles.proof.verdict import Verdict
 from ..campaign.records import Run
 from ..campaign.store import opened
-from ..cli.summary import replay_command
 from ..coverage import events_of, never_exercised
 from ..files import write_whole
 from ..finding import Standing
+from ..finding_text import replay_command
+from ..inputs import require_writable
 from ..tally import Tally
 from .chart import Chart, chart_of
 from .exhibits import exhibit_of
@@ -35,6 +36,7 @@ class Section(NamedTuple):
 
 
 def write_report(folder: Path, path: Path) -> Path:
+    require_writable(path.parent)
     with opened(folder) as store:
         runs, findings = store.runs(), [entry.finding for entry in store.entries()]
     subjects = dict.fromkeys(run.subject for run in reversed(runs))

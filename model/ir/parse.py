@@ -7,11 +7,11 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from . import program as ir
+from .limits import MAX_STATEMENTS, check_size
 from .parse_expressions import Names
 from .parse_statements import BUILT_IN, MethodReader
 from .syntax import Syntax, TextError, error, read_syntax
 
-MAX_STATEMENTS = 2000
 MAX_METHODS = 32
 MAX_MUTATOR_STORES = 8  # the oracle may have to try each on both sides of an access
 MAX_INPUTS = 16
@@ -27,6 +27,7 @@ class ParsedProgram:
 
 
 def parse_program(text: str) -> ParsedProgram:
+    check_size(text)
     return ProgramReader().read(read_syntax(text), text.rstrip().count("\n") + 1)
 
 

@@ -7,13 +7,13 @@ from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ...model.ir.syntax import TextError
-from ...oracles.interpreter import OverLimit
-from ..case import Case
-from ..case_reader import MAX_CASE_BYTES, parse_case
-from ..harness import Harness
-from ..jdk.case import JvmCase
-from ..jdk.expected import Expected
+from ..model.ir.syntax import TextError
+from ..oracles.interpreter import OverLimit
+from .case import Case
+from .case_reader import MAX_CASE_BYTES, parse_case
+from .harness import Harness
+from .jdk.case import JvmCase
+from .jdk.expected import Expected
 from .status import Refusal
 
 
