@@ -8,7 +8,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..model.collectors.collector import EVERY_OBJECT
-from ..model.compiler.options import MAX_REGISTERS, MIN_REGISTERS, Optimization, Options
+from ..model.compiler.options import MAX_REGISTERS, MIN_REGISTERS, Options
+from ..model.compiler.pipeline import SWITCHES
 from ..model.faults import FAULTS
 from ..model.ir.arithmetic import MAX_INT
 from ..model.ir.parse import parse_program
@@ -94,13 +95,13 @@ def parse_case(text: str, allowed_flags: Container[str] = ()) -> ParsedCase:
 
 
 def _options(line: Line) -> Options:
-    optimizations: set[Optimization] = set()
+    optimizations: set[str] = set()
     values: dict[str, int] = {}
     for word in re.sub(" ?= ?", "=", line.text).replace(",", " ").split():
         name, equals, value = word.partition("=")
         if not equals:
-            chosen = one_of(Line(line.number, name), "optimization", ("all", *Optimization))
-            optimizations |= set(Optimization) if chosen == "all" else {Optimization(chosen)}
+            chosen = one_of(Line(line.number, name), "optimization", ("all", *SWITCHES))
+            optimizations |= set(SWITCHES) if chosen == "all" else {chosen}
             continue
         name = one_of(Line(line.number, name), "setting", SETTINGS)
         field, least, greatest = SETTINGS[name]

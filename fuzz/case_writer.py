@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..model.collectors.collector import EVERY_OBJECT
-from ..model.compiler.options import Optimization, Options
+from ..model.compiler.options import Options
+from ..model.compiler.pipeline import SWITCHES
 from ..model.ir import program as ir
 from ..model.ir.printer import format_program, headline
 from ..model.machine.schedule import ANY_REFILL, ANY_SITE, EVERY_VISIT, START, Event
@@ -35,7 +36,7 @@ def site_labels(case: Case) -> dict[int, str]:
 
 
 def format_options(options: Options) -> str:
-    words = [optimization.value for optimization in Optimization if optimization in options]
+    words = [switch for switch in SWITCHES if switch in options]
     usual = Options(short_loop=options.strip_length // 10)
     changed = {
         name: field for name, (field, *_) in SETTINGS.items() if getattr(options, field) != getattr(usual, field)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from ..model.compiler.pipeline import OPTIONAL_PASSES
 from .generator.jdk.setups import KNOBS, flags_of
 from .registry import COLLECTORS
 from .tally import Tally
@@ -32,6 +33,7 @@ MINOR_EVENTS = {
     **{f"{kind}_gc_state_tests": f"{kind} gc-state tests" for kind in ("merged", "fused")},
     **{key: key.replace("_", " ") for key in ("sunk_stores", "redundant_polls", "promotions")},
     **{key: key.replace("_", " ") for key in ("eliminated_allocations", "eliminated_locks", "cards_refined")},
+    **{key: key.replace("_", " ") for optional in OPTIONAL_PASSES for key in optional.counted},
 }
 JDK_EVENTS = {
     "programs_run_as_c2": "programs ran as C2 code",

@@ -7,7 +7,6 @@ from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
-from ..model.compiler.options import Optimization
 from ..oracles.interpreter import OverLimit
 from .case import Case
 from .failure import Failure, Oracle
@@ -19,7 +18,7 @@ from .replay import replay
 _MOST_FOR_ALL_SUBSETS = 6
 
 
-def with_only(case: Case, optimizations: Iterable[Optimization]) -> Case:
+def with_only(case: Case, optimizations: Iterable[str]) -> Case:
     return replace(case, options=replace(case.options, optimizations=frozenset(optimizations)))
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ..model.compiler.options import Optimization
+from ..model.nmethod import NMethod
 from . import coverage
 from .case import Case
 from .counterexample import replayed
@@ -49,19 +51,28 @@ def _run_trial(plan: Plan, index: int) -> Trial:
     )
     schedules = [generator.gentle(choices) if plan.gentle else generator.generate(choices) for _ in range(SCHEDULES)]
     sampled = choices.below(TRACE_ONE_IN)
-    proves = plan.proofs is Proofs.ALL or (plan.proofs is Proofs.AUTO and round_ % PROVE_ONE_IN == 0)
+    builds = []
     for number, options in enumerate((replace(optimized, optimizations=frozenset()), optimized)):
-        nmethods = harness.compile(options).nmethods
+        builds.append((replace(case, options=options), nmethods := harness.compile(options).nmethods))
         if failed := harness.run(nmethods, schedules, sample=(sampled - number * SCHEDULES,)):
             trial.failed = replace(case, options=options, schedule=failed[0]), failed[1]
-        for nmethod in nmethods if proves else ():
-            results = prove_nmethod(nmethod)
-            trial.tally.add_proof(results)
-            for failure in () if trial.failed else refutations(nmethod, results)[:1]:
-                seen = replayed(harness, nmethods, nmethod, results[failure.rule])
-                trial.failed = replace(case, options=options, schedule=seen[0] if seen else ()), failure
-        if failed:
             break
+    # The collectors' turns are staggered, so that the proofs are spread evenly from the start.
+    is_its_turn = round_ % PROVE_ONE_IN == turn * PROVE_ONE_IN // len(plan.collectors)
+    proves = plan.proofs is Proofs.ALL or (plan.proofs is Proofs.AUTO and is_its_turn and not trial.failed)
+    for built, nmethods in reversed(builds) if proves else ():
+        _prove(trial, harness, built, nmethods, to_the_end=plan.proofs is Proofs.ALL)
     trial.tally.counts.update(harness.counts, programs=1, programs_proved=proves, statements=program.size())
     trial.tally.coverage = coverage.of_model(case.collector, harness.counts, harness.reached)
     return trial
+
+
+def _prove(trial: Trial, harness: Harness, case: Case, nmethods: Sequence[NMethod], to_the_end: bool) -> None:
+    """A refutation costs many times what a proof does, and a program needs only one."""
+    for nmethod in nmethods:
+        if trial.failed and not to_the_end:
+            return
+        trial.tally.add_proof(results := prove_nmethod(nmethod))
+        for failure in () if trial.failed else refutations(nmethod, results)[:1]:
+            seen = replayed(harness, nmethods, nmethod, results[failure.rule])
+            trial.failed = replace(case, schedule=seen[0] if seen else ()), failure

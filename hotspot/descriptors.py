@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from ..model.nmethod import Signature
 
-OBJECT, CLASS, STRING = "java.lang.Object", "java.lang.Class", "java.lang.String"
+STRING = "java.lang.String"
 _DESCRIPTOR = re.compile(r"\[*(?:L[^;]+;|.)")
 _PRIMITIVES = {"Z": "boolean", "B": "byte", "C": "char", "S": "short", "I": "int", "J": "long"}
 _PRIMITIVES |= {"F": "float", "D": "double", "V": "void"}

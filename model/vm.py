@@ -7,7 +7,7 @@ from copy import copy
 from functools import cached_property
 
 from .ir import program as ir
-from .ir.walk import expressions
+from .ir.walk import all_expressions, named_objects
 from .memory import OFF_HEAP, THREAD_BASE
 from .nmethod import ELEMENTS_OFFSET, CallTarget, Klass, Routine, Signature, ThreadLayout
 
@@ -67,9 +67,8 @@ class Layout:
     """The classes of one program, with fields in their declared order."""
 
     def __init__(self, program: ir.Program) -> None:
-        exprs = [expr for statement in program.statements() for expr in expressions(statement)]
-        named = {expr.name for expr in exprs if isinstance(expr, ir.Constant)}
-        constants = [ir.Constant(obj.type, obj.name) for obj in program.objects if obj.name in named]
+        exprs = all_expressions(program)
+        constants = [ir.Constant(obj.type, obj.name) for obj in named_objects(program, exprs)]
         roots: list[tuple[ir.Static | ir.Constant, ir.Initial]] = list(program.statics)
         roots += [(constant, constant) for constant in constants]
         self.has_off_heap = ir.OffHeap in map(type, exprs)

@@ -6,7 +6,7 @@ from oopsieve.fuzz.case_writer import format_case
 from oopsieve.fuzz.harness import Harness
 from oopsieve.fuzz.strategies import cases
 from oopsieve.model.ir.syntax import TextError
-from support import CORPUS, NODES, build
+from support import CORPUS, NODES, build, case_of
 
 SAMPLE = (CORPUS / "every-access-zgc-single.case").read_text()
 HEADER = "format: 1\ngc: zgc-single\n"

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ...model.collectors.collector import EVERY_OBJECT
 from ...model.compiler.options import Optimization, Options
+from ...model.compiler.pipeline import SWITCHES
 from ...model.machine.schedule import ANY_SITE, EVERY_VISIT, START
 from ..case import Case, standard_schedules
 
@@ -39,7 +40,7 @@ def plainer_events(case: Case) -> Iterator[Case]:
 
 def plainer_options(case: Case) -> Iterator[Case]:
     options, usual = case.options, Options()
-    plainer = [replace(options, optimizations=options.optimizations - {switch}) for switch in Optimization]
+    plainer = [replace(options, optimizations=options.optimizations - {switch}) for switch in SWITCHES]
     plainer += [
         replace(options, registers=usual.registers),
         replace(options, scheduling_seed=usual.scheduling_seed),

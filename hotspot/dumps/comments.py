@@ -9,9 +9,9 @@ from __future__ import annotations
 import re
 
 from ...model.ir.syntax import TextError
-from ...model.nmethod import OopMap
+from ...model.nmethod import CLASS, OopMap
 from ...model.nmethod.locations import REGISTER_NAMES, STACK, Location
-from ..descriptors import CLASS, STRING, class_name, mirror_type, type_name
+from ..descriptors import STRING, class_name, mirror_type, type_name
 from .printed import Bytecode, Printed
 
 _RELOCATION = re.compile(r"\{(runtime_call [\w:/() ]+|(?:optimized )?\w+)")

@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from ...model.nmethod import POINTER, CallTarget, Routine, Signature
-from ..descriptors import OBJECT
+from ...model.nmethod import OBJECT, POINTER, CallTarget, Routine, Signature
 
 JAVA_CALLS = ("static_call", "virtual_call", "optimized virtual_call")
 _TYPES = {"o": OBJECT, "p": POINTER, "i": "int", "l": "long", "d": "double", "v": "void"}

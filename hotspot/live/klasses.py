@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...model.nmethod import KLASS_POINTER, Klass
-from ..descriptors import CLASS, class_name, mirror_type, type_name
+from ...model.nmethod import CLASS, KLASS_POINTER, Klass
+from ..descriptors import class_name, mirror_type, type_name
 from .memory import Unreadable
 from .vm_structs import VmStructs
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from io import BytesIO
 
-from ...model.nmethod import Signature
-from ..descriptors import OBJECT, class_name, signature_of
+from ...model.nmethod import OBJECT, Signature
+from ..descriptors import class_name, signature_of
 from .memory import Unreadable
 from .vm_structs import VmStructs
 

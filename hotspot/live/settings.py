@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from ...model.nmethod import Header
-from ..descriptors import OBJECT
+from ...model.nmethod import OBJECT, Header
 from ..dumps.vm_facts import VmFacts
 from .vm_structs import VmStructs
 

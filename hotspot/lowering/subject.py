@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from ...model.ir import program as ir
-from ...model.ir.walk import expressions
+from ...model.ir.walk import all_expressions, named_objects
 from .expressions import java_name
 from .methods import JavaMethods, indented
 
@@ -29,11 +29,9 @@ class _JavaClass(JavaMethods):
     def __init__(self, program: ir.Program, name: str, has_refers_to: bool) -> None:
         super().__init__(name, has_refers_to)
         self.program, self.inputs = program, numbered_inputs(program)
-        exprs = [expr for statement in program.statements() for expr in expressions(statement)]
-        named = {expr.name for expr in exprs if isinstance(expr, ir.Constant)}
-        self.named = [obj for obj in program.objects if obj.name in named]
+        exprs = all_expressions(program)
+        self.named, self.has_off_heap = named_objects(program, exprs), ir.OffHeap in map(type, exprs)
         self.cloned = {expr.type for expr in exprs if isinstance(expr, ir.Clone)}
-        self.has_off_heap = ir.OffHeap in map(type, exprs)
         self.parameters = program.method(program.entry).parameters
 
     def lines(self, expected: Mapping[str, str], warm_up_runs: int) -> list[str]:

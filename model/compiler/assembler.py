@@ -47,23 +47,28 @@ _JUMPS[None] = b"\xe9\0\0\0\0"
 _VARIABLE_SHIFTS = {"shl": 1, "sar": 2, "shr": 3}
 
 
-def _modrm(opcode: str, register: int, operand: Operand, wide: bool, force_rex: bool = False) -> bytes:
-    rex = wide << 3 | (register & 8) >> 1
-    field = (register & 7) << 3
+def encode_operands(register: int, operand: Operand, unit: int = 1) -> tuple[int, bytes]:
+    """The R, X and B bits for a prefix, and all from ModRM on. A one-byte displacement counts in `unit`s."""
+    field, high = (register & 7) << 3, (register & 8) >> 1
     if isinstance(operand, int):
-        rex |= (operand & 8) >> 3
-        tail = bytes([0xC0 | field | operand & 7])
+        return high | (operand & 8) >> 3, bytes([0xC0 | field | operand & 7])
+    base, displacement, index, scale = operand
+    if displacement == 0 and base & 7 != RBP:
+        tail = b""
+    elif displacement % unit == 0 and -128 <= displacement // unit < 128:
+        field, tail = field | 0x40, (displacement // unit).to_bytes(1, "little", signed=True)
     else:
-        base, displacement, index, scale = operand
-        size = 0 if displacement == 0 and base & 7 != RBP else 1 if -128 <= displacement < 128 else 4
-        field |= min(size, 2) << 6
-        rex |= (base & 8) >> 3
-        if scale:
-            rex |= (index & 8) >> 2
-            tail = bytes([field | RSP, scale.bit_length() - 1 << 6 | (index & 7) << 3 | base & 7])
-        else:
-            tail = bytes([field | RSP, 0x24] if base & 7 == RSP else [field | base & 7])
-        tail += displacement.to_bytes(size, "little", signed=True)
+        field, tail = field | 0x80, displacement.to_bytes(4, "little", signed=True)
+    high |= (base & 8) >> 3
+    if scale:
+        sib = scale.bit_length() - 1 << 6 | (index & 7) << 3 | base & 7
+        return high | (index & 8) >> 2, bytes([field | RSP, sib]) + tail
+    return high, bytes([field | RSP, 0x24] if base & 7 == RSP else [field | base & 7]) + tail
+
+
+def _modrm(opcode: str, register: int, operand: Operand, wide: bool, force_rex: bool = False) -> bytes:
+    high, tail = encode_operands(register, operand)
+    rex = wide << 3 | high
     return (bytes([0x40 | rex]) if rex or force_rex else b"") + bytes.fromhex(opcode) + tail
 
 

@@ -10,6 +10,8 @@ MAX_UNROLL = 16
 
 
 class Optimization(StrEnum):
+    """The switches that several parts of oopsieve read. `pipeline.SWITCHES` has them all."""
+
     VALUE_NUMBERING = "value-numbering"
     PRUNE_DEOPT_STATE = "prune-deopt-state"
     STRIP_MINING = "strip-mining"
@@ -38,14 +40,14 @@ class Optimization(StrEnum):
 class Options:
     """The default is the baseline build: every optimization off."""
 
-    optimizations: frozenset[Optimization] = frozenset()
+    optimizations: frozenset[str] = frozenset()
     registers: int = MAX_REGISTERS
     strip_length: int = 1000  # LoopStripMiningIter
     short_loop: int = 100  # LoopStripMiningIterShortLoop
     scheduling_seed: int = 0
     max_unroll: int = MAX_UNROLL  # LoopMaxUnroll
 
-    def __contains__(self, optimization: Optimization) -> bool:
+    def __contains__(self, optimization: str) -> bool:
         return optimization in self.optimizations
 
     @property

@@ -15,8 +15,10 @@ from .barriers.barrier_set import BarrierSet
 from .compilation import Compilation
 from .compressed_oops import compress_oops
 from .dead_code import remove_dead_code
-from .derived_pointers import share_element_addresses
+from .derived_pointers import SharedAddresses
 from .emitter import Emitter
+from .graph import Graph
+from .graph_pass import GraphPass
 from .loops import optimize_loops
 from .options import Optimization, Options
 from .osr import OsrEntry, osr_entry
@@ -25,6 +27,12 @@ from .register_allocator import RegisterAllocator
 from .scheduler import Scheduler
 
 _CODE_ALIGNMENT = 64
+
+Passes = tuple[type[GraphPass], ...]
+BEFORE_LOOPS: Passes = ()
+AFTER_BARRIERS: Passes = (SharedAddresses, Scheduler)
+OPTIONAL_PASSES = (*BEFORE_LOOPS, *AFTER_BARRIERS)
+SWITCHES = tuple(dict.fromkeys((*Optimization, *(optional.switch for optional in OPTIONAL_PASSES))))
 
 
 class Build(NamedTuple):
@@ -52,20 +60,24 @@ def compile_program(
 
 
 def _compile_method(compilation: Compilation, method: ir.Method, osr: OsrEntry | None, base: int) -> NMethod:
-    options, choose = compilation.options, compilation.choose
+    choose = compilation.choose
     graph = choose(Parser)(compilation, method, osr).run()
+    _run_optional(BEFORE_LOOPS, compilation, graph)
     optimize_loops(compilation, graph)
     remove_dead_code(graph)
     barriers = choose(compilation.barrier_set)(compilation, graph)
     barriers.expand()
     if compilation.layout.narrow_shift:
         compress_oops(graph)
-    if Optimization.DERIVED_POINTERS in options:
-        share_element_addresses(graph)
-    if Optimization.SCHEDULING in options:
-        choose(Scheduler)(compilation, graph).run()
+    _run_optional(AFTER_BARRIERS, compilation, graph)
     slots = choose(RegisterAllocator)(compilation, graph).run()
     barriers.analyze_late()
     nmethod = choose(Emitter)(compilation, barriers, graph, slots, base).run()
     graph.dissolve()
     return nmethod
+
+
+def _run_optional(passes: Passes, compilation: Compilation, graph: Graph) -> None:
+    for optional in passes:
+        if optional.switch in compilation.options:
+            compilation.choose(optional)(compilation, graph).run()

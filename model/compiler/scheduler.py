@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from zlib import crc32
 
-from .compilation import Compilation
-from .graph import Effect, Graph, Node
+from .graph import Effect, Node
+from .graph_pass import GraphPass
+from .options import Optimization
 
 MAX_LIFT = 16
 # What a node of each movable kind may not be lifted over.
@@ -16,9 +17,8 @@ _OBSTACLES: dict[Effect, tuple[Effect, ...]] = {
 }
 
 
-class Scheduler:
-    def __init__(self, compilation: Compilation, graph: Graph) -> None:
-        self.seed, self.graph = compilation.options.scheduling_seed, graph
+class Scheduler(GraphPass):
+    switch = Optimization.SCHEDULING
 
     def run(self) -> None:
         for block in self.graph.blocks:
@@ -42,7 +42,7 @@ class Scheduler:
         if obstacles is None:
             return position
         # The distance depends on the node alone, so that deleting a statement leaves the others' moves.
-        lift = crc32(f"{self.seed} {node.op.name} {node.offset}".encode()) % MAX_LIFT
+        lift = crc32(f"{self.options.scheduling_seed} {node.op.name} {node.offset}".encode()) % MAX_LIFT
         for bundle in reversed(scheduled[max(0, position - lift) :]):
             for above in bundle:
                 if above.op.effect in obstacles or above in node.inputs or above in node.control:

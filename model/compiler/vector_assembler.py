@@ -9,8 +9,7 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..nmethod.locations import RBP, RSP
-from .assembler import Address, Operand
+from .assembler import Address, Operand, encode_operands
 
 VZEROUPPER = b"\xc5\xf8\x77"
 
@@ -41,36 +40,19 @@ _EXTRACT = {32: _Opcode(_66, _0F3A, 0x39), 64: _Opcode(_66, _0F3A, 0x3B, wide=Tr
 _UPPER_LANES = {16: 0b11_10, 8: 0b01}  # two bits choose each lane, the lowest lane last
 
 
-def _memory(address: Address, unit: int) -> bytes:
-    """ModRM without its register, and what follows. A one-byte displacement counts in `unit`s."""
-    base, displacement, index, scale = address
-    if displacement == 0 and base & 7 != RBP:
-        mode, tail = 0x00, b""
-    elif displacement % unit == 0 and -128 <= displacement // unit < 128:
-        mode, tail = 0x40, (displacement // unit).to_bytes(1, "little", signed=True)
-    else:
-        mode, tail = 0x80, displacement.to_bytes(4, "little", signed=True)
-    if scale:
-        return bytes([mode | RSP, scale.bit_length() - 1 << 6 | (index & 7) << 3 | base & 7]) + tail
-    return bytes([mode | RSP, 0x24] if base & 7 == RSP else [mode | base & 7]) + tail
-
-
 @lru_cache(maxsize=1 << 14)
 def _encode(opcode: _Opcode, register: int, operand: Operand, size: int, left: int = 0) -> bytes:
     """Having no `left` is encoded like register 0."""
-    if isinstance(operand, int):
-        base, index, tail = operand, 0, bytes([0xC0 | operand & 7])
-    else:
-        base, index, tail = operand[0], operand[2] if operand[3] else 0, _memory(operand, 64 if size == 64 else 1)
-    high_bits = (~register & 8) << 4 | (~index & 8) << 3 | (~base & 8) << 2
+    high, tail = encode_operands(register, operand, 64 if size == 64 else 1)
+    high_bits = (~high & 7) << 5
     left_and_prefix, length = (~left & 15) << 3 | opcode.prefix, _LENGTHS[size]
     if size == 64:
         head = [0x62, high_bits | 0x10 | opcode.escape, opcode.wide << 7 | left_and_prefix | 4, length << 5 | 8]
-    elif opcode.escape == _0F and not (index | base) & 8:
+    elif opcode.escape == _0F and not high & 3:
         head = [0xC5, high_bits & 0x80 | left_and_prefix | length << 2]
     else:
         head = [0xC4, high_bits | opcode.escape, left_and_prefix | length << 2]
-    return bytes([*head, opcode.byte, tail[0] | (register & 7) << 3]) + tail[1:]
+    return bytes([*head, opcode.byte]) + tail
 
 
 def move(target: int, source: Operand, size: int) -> bytes:

@@ -7,11 +7,10 @@ judges code can see it.
 
 from __future__ import annotations
 
-from . import copies, g1, loops, nmethod_entry, runtime_interface, shenandoah, zgc
+from importlib import import_module
+from pkgutil import iter_modules
+
 from .fault import Fault
 
-FAULTS: dict[str, Fault] = {
-    fault.name: fault
-    for module in (zgc, shenandoah, g1, copies, nmethod_entry, runtime_interface, loops)
-    for fault in module.FAULTS
-}
+_MODULES = [import_module(f".{module.name}", __name__) for module in iter_modules(__path__) if module.name != "fault"]
+FAULTS: dict[str, Fault] = {fault.name: fault for module in _MODULES for fault in module.FAULTS}

@@ -63,3 +63,13 @@ def assigned_local(statement: ir.Statement) -> ir.Local | None:
     if isinstance(statement, ir.Loop) and statement.counter:
         return statement.counter.local
     return None
+
+
+def all_expressions(program: ir.Program) -> list[ir.Expr]:
+    return [expr for statement in program.statements() for expr in expressions(statement)]
+
+
+def named_objects(program: ir.Program, exprs: list[ir.Expr]) -> list[ir.Object]:
+    """They are roots, after the statics and in this order, in the model and in Java alike."""
+    names = {expr.name for expr in exprs if isinstance(expr, ir.Constant)}
+    return [obj for obj in program.objects if obj.name in names]

@@ -61,6 +61,7 @@ class Cpu:
         self.registers = memoryview(self._values).cast("B").cast("Q")
         self._ids = (ctypes.c_int * 17)(*_REGISTER_IDS[:16], x86_const.UC_X86_REG_RIP)
         self._pointers = (ctypes.c_void_p * 17)(*(ctypes.addressof(self._values) + 8 * n for n in range(17)))
+        self._xmm = ctypes.create_string_buffer(16)
         self._hooks: list[int] = []
         self._starts = 0  # odd while running
         self._lock = threading.Lock()
@@ -94,7 +95,8 @@ class Cpu:
         uclib.uc_reg_read_batch(self._handle, self._ids, self._pointers, 17)
 
     def read_xmm(self, register: int) -> int:
-        return int(self._uc.reg_read(_REGISTER_IDS[register]))
+        uclib.uc_reg_read(self._handle, _REGISTER_IDS[register], self._xmm)
+        return int.from_bytes(self._xmm, "little")
 
     def load(self, address: int, size: int) -> bytes:
         try:
@@ -112,7 +114,7 @@ class Cpu:
         if register < XMM0:
             self.registers[register] = value
         else:
-            self._uc.reg_write(_REGISTER_IDS[register], value)
+            uclib.uc_reg_write(self._handle, _REGISTER_IDS[register], value.to_bytes(16, "little"))
 
     def forget_code(self, start: int, end: int) -> None:
         """Needed after any write to code: Unicorn would go on running its translation of the old."""

@@ -20,6 +20,7 @@ PRIMITIVES = frozenset({"boolean", "byte", "char", "short", "int", "long", "floa
 VECTOR_SIZES = {"int4": 16, "int8": 32, "int16": 64}
 KLASS_POINTER = "Klass*"  # the type of a field that the VM adds to each Class object
 PRIMITIVES |= {*VECTOR_SIZES, KLASS_POINTER}
+OBJECT, CLASS = "java.lang.Object", "java.lang.Class"
 POINTER = "void*"  # a leaf routine's parameter, which may point into an object
 
 # The object header, with compressed class pointers.

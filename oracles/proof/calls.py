@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ...model.nmethod import ALLOCATIONS, COPIES, POINTER, PRIMITIVES, CallTarget, Routine, Signature
+from ...model.nmethod import ALLOCATIONS, COPIES, OBJECT, POINTER, PRIMITIVES, CallTarget, Routine, Signature
 from ...model.nmethod import locations as loc
 from ...model.nmethod.decode import Instruction, Mem
 from ...model.nmethod.locations import STACK, Location
@@ -13,7 +13,6 @@ from . import slot_memory
 from . import terms as t
 from .axioms import DISARMED
 from .heap import heap_access, load, store
-from .klasses import OBJECT
 from .metadata import type_made_from
 from .operands import SAVED_PC, lose_red_zone, read, read_location, write
 from .path import OOP_RULES, Path, Unsupported

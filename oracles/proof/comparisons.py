@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from functools import reduce
 
+from ...model.nmethod import OBJECT
 from ...model.nmethod.decode import Imm, Mem, Operand, Reg
 from ...model.nmethod.locations import RAX, RSP
 from . import semantics
 from . import terms as t
 from .heap import heap_access, load, store
-from .klasses import OBJECT
 from .metadata import class_check
 from .operands import read, write
 from .path import Path, Unsupported

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from ...model.nmethod import KLASS_POINTER, PRIMITIVES
+from ...model.nmethod import KLASS_POINTER, OBJECT, PRIMITIVES
 from ...model.nmethod.decode import Mem
 from ..rules import Rule
 from . import terms as t
 from .axioms import Access
-from .klasses import OBJECT
 from .metadata import learn_klass, load_native
 from .path import OOP_RULES, Path, Unsupported
 from .state import FRESH, MOVABLE, Kind, Metadata, Taint, Value, junk

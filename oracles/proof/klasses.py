@@ -8,9 +8,7 @@ from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
 
-from ...model.nmethod import PRIMITIVES, Klass, NMethod
-
-OBJECT = "java.lang.Object"
+from ...model.nmethod import OBJECT, PRIMITIVES, Klass, NMethod
 
 
 class Slot(NamedTuple):

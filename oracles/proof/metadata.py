@@ -6,13 +6,13 @@ the object is of that class. How the klass is decoded on the way is not checked.
 
 from __future__ import annotations
 
+from ...model.nmethod import CLASS
 from ...model.nmethod.decode import Mem
 from . import terms as t
 from .path import Path
 from .state import Kind, Metadata, Value
 from .values import address_of, untyped
 
-CLASS = "java.lang.Class"
 _COMPACT_SHIFT = 42  # of the klass in a compact header
 
 
