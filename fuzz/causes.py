@@ -9,12 +9,15 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ..oracles.interpreter import OverLimit
+from ..oracles.rules import Rule
 from .campaign.records import Cause
 from .case import Case
 from .failure import Failure
 from .registry import COLLECTORS
 from .replay import replay
 from .triage import recurrence, with_only
+
+_BAD_OOP = frozenset((Rule.BAD_OOP_ON_STACK, Rule.BAD_OOP_AT_SAFEPOINT, Rule.BAD_OOP_USED))
 
 
 def cause_of(case: Case, failure: Failure) -> Cause:
@@ -30,8 +33,14 @@ def cause_of(case: Case, failure: Failure) -> Cause:
     return Cause("", frozenset(collectors), frozenset(case.options.optimizations), frozenset(rules))
 
 
+def _rules_of(cause: Cause) -> frozenset[str]:
+    """Which rule a missing barrier breaks depends on what comes next. An optimization may drop either kind."""
+    kin = _BAD_OOP | {Rule.MISSED_STORE_BARRIER} if cause.cures else _BAD_OOP
+    return cause.traits | kin if cause.traits & kin else cause.traits
+
+
 def may_explain(cause: Cause, case: Case, failure: Failure) -> bool:
-    is_alike = case.collector in cause.collectors and failure.rule in cause.traits
+    is_alike = case.collector in cause.collectors and failure.rule in _rules_of(cause)
     return is_alike and cause.cures <= case.options.optimizations
 
 
@@ -45,7 +54,7 @@ def explains(cause: Cause, case: Case, failure: Failure) -> bool:
 
 def is_same(one: Cause, other: Cause) -> bool:
     nested = one.cures <= other.cures or other.cures <= one.cures
-    return nested and not one.collectors.isdisjoint(other.collectors) and not one.traits.isdisjoint(other.traits)
+    return nested and not one.collectors.isdisjoint(other.collectors) and bool(_rules_of(one) & other.traits)
 
 
 def merge(known: Cause, other: Cause) -> None:

@@ -164,7 +164,7 @@ def test_show_follows_the_bad_oop(name, steps):
 
 
 def test_the_python_in_the_docs_runs():
-    (example,) = re.findall(
+    example, *_ = re.findall(
         r"```python\n(.*?)```", (Path(__file__).parent.parent / "docs/api.md").read_text(), re.DOTALL
     )
     Path("test_example.py").write_text(example)
