@@ -126,3 +126,4 @@ def test_what_is_past_a_limit_never_reaches_the_parser(body, cause, monkeypatch)
 def test_a_program_at_the_limit_is_read():
     body = "int i; /* n = 1; */ for (i = 0; i < 2; i++) { n = -(n + 1); }" * 1000
     assert case_of(f"void main(int n) {{ {body} }} run main(0);").program.size() == 2000
+    assert case_of(f"void main(int n) {{ n = {'n * -2 + ' * 90} 1; }} run main(0);").program.size() == 1

@@ -24,7 +24,7 @@ from oopsieve.fuzz.replay import replay
 from oopsieve.fuzz.triage import blamed, with_only
 from oopsieve.fuzz.workers import Delay, LocalPool
 from oopsieve.model.compiler.options import Optimization
-from support import COMMAND, corpus_case, oopsieve
+from support import COMMAND, CORPUS, DATA, corpus_case, oopsieve
 
 FAULTY = ("fuzz", "--fault", "stable-test-wrong-bit", "--proofs", "none", "--json")
 
@@ -255,3 +255,16 @@ def test_without_a_scheduler_nothing_opens_a_socket():
         await_finding(process)
         family = psutil.Process(process.pid), *psutil.Process(process.pid).children()
         assert [each.net_connections("inet") for each in family] == [[]] * len(family)
+
+
+def test_a_folder_in_format_1_opens_whole():
+    Path("out").mkdir()
+    sqlite3.connect("out/campaign.sqlite").executescript(
+        (DATA / "campaign-format-1.sql").read_text()
+    ).connection.close()
+    (name,) = sqlite3.connect("out/campaign.sqlite").execute("SELECT name FROM findings").fetchone()
+    Path("out", name).write_text((CORPUS / "stable-test-wrong-bit.case").read_text())
+    status, totals = campaign("--programs", 1, "--jobs", 1)
+    (finding,) = totals["findings"]
+    assert (status, totals["seed"], totals["programs"], finding["note"]) == (0, 3, 9, "JDK-1")
+    assert oopsieve("report", "out").exit_code == 0

@@ -1,39 +1,56 @@
-"""Refuses a program that is too large before it is parsed, as parsing it would take seconds."""
+"""Refuses a program that is too large before it is parsed, as parsing it would take seconds.
+
+It counts no more statements or levels than the parser will.
+"""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from .syntax import MAX_DEPTH, TextError
 
 MAX_STATEMENTS = 2000
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|(?://|#)[^\n]*", re.DOTALL)
-_MARK = re.compile(r"\b(?:if|for|while|synchronized|try|break|return|poll)\b|\+\+|--|<<|>>>?|[-+*/%&|^.=(){}\[\],;]")
-_ENDS_EXPRESSION = ("{", "}", ",", ";", "=")
+_STATEMENT_MARK = re.compile(r"\b(?:if|for|while|synchronized|try|break|return|poll)\b|\+\+|--|[=(){};]")
+# From the loosest to the tightest. A minus counts as the tightest unless an operand comes before it.
+_OPERATORS = (r"[,;=]|\b(?:if|for|while)\b", r"\|", r"\^", "&", "<<|>>>?", r"\+|(?<=[\w)\]])\s*-", "[*/%]", "[-.]")
+_DEPTH_MARK = re.compile("|".join([r"[][(){}]", *(f"({pattern})" for pattern in _OPERATORS)]))
 
 
 def check_size(text: str) -> None:
-    """It never counts more statements than the parser will."""
     code = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n") or " ", text)
-    opened: list[str] = []
-    operators, statements, is_counted = [0], 0, False  # the operators are those of each open bracket
-    for match in _MARK.finditer(code):
-        mark, is_in_block = match[0], opened[-1:] == ["{"]
-        is_keyword = mark.isalpha()
-        if is_in_block and (is_keyword or (mark in ("=", "(", "++", "--") and not is_counted)):
-            statements, is_counted = statements + 1, True
-        elif is_in_block and mark in ("{", "}", ";"):
-            is_counted = False
-        operators[-1] = 0 if is_keyword or mark in _ENDS_EXPRESSION else operators[-1] + 1
-        if mark in ("(", "[", "{"):
-            opened.append(mark)
-            operators.append(0)
-        elif opened and mark in (")", "]", "}"):
-            del opened[-1], operators[-1]
-        if statements > MAX_STATEMENTS:
-            cause = f"more than {MAX_STATEMENTS} statements"
-        elif len(opened) > MAX_DEPTH or operators[-1] > MAX_DEPTH:
-            cause = f"nested more than {MAX_DEPTH} levels deep"
-        else:
-            continue
-        raise TextError(code.count("\n", 0, match.start()) + 1, cause)
+    for count, position in enumerate(_statements(code), 1):
+        if count > MAX_STATEMENTS:
+            raise TextError(code.count("\n", 0, position) + 1, f"more than {MAX_STATEMENTS} statements")
+    for depth, position in _depths(code):
+        if depth > MAX_DEPTH:
+            raise TextError(code.count("\n", 0, position) + 1, f"nested more than {MAX_DEPTH} levels deep")
+
+
+def _statements(code: str) -> Iterator[int]:
+    braces, parentheses, is_counted = 0, 0, False
+    for match in _STATEMENT_MARK.finditer(code):
+        mark = match[0]
+        if braces and not parentheses:
+            ends = mark in ("{", "}", ";")
+            if mark.isalpha() or not (ends or is_counted):
+                yield match.start()
+            is_counted = not ends
+        braces += (mark == "{") - (mark == "}")
+        parentheses += (mark == "(") - (mark == ")")
+
+
+def _depths(code: str) -> Iterator[tuple[int, int]]:
+    """Of the open brackets, or of a chain of operators that bind alike."""
+    chains: list[dict[int, int]] = [{}]
+    for match in _DEPTH_MARK.finditer(code):
+        if level := match.lastindex:
+            chain = chains[-1] = {looser: count for looser, count in chains[-1].items() if looser <= level}
+            chain[level] = chain.get(level, 0) + (level > 1)
+            yield chain[level], match.end()
+        elif match[0] in "([{":
+            chains.append({})
+            yield len(chains) - 1, match.end()
+        elif len(chains) > 1:
+            chains.pop()
