@@ -25,6 +25,7 @@ MAX_EFFORT = 2000  # of one search; a unit executes a segment
 _WORK_PER_EFFORT = 3000
 _EFFORT_OF_QUERY = 10
 _TRIES_PER_ARRIVAL, _RESTARTS = 3, 8
+_TRIPS_IF_SKIPPABLE = 2  # more would only keep a search that took a wrong turn from going back
 _PREFIXES = 2  # ways from the entry that are tried for each join
 
 
@@ -78,7 +79,8 @@ class PathSearch:
                 edges, before, here = pending.pop()
                 pc = edges[-1].target if edges else start
                 arrival = pc, sum(edge.target == pc for edge in edges)
-                if tries[arrival] == _TRIES_PER_ARRIVAL or not self._can_follow(before, here):
+                is_needless = arrival[1] > _TRIPS_IF_SKIPPABLE and pc in self.executor.skippable
+                if is_needless or tries[arrival] == _TRIES_PER_ARRIVAL or not self._can_follow(before, here):
                     continue
                 tries[arrival] += 1
                 if pc == goal:
