@@ -15,7 +15,7 @@ from oopsieve.hotspot.dumps.calibration import calibrate
 from oopsieve.hotspot.dumps.conversion import to_nmethod
 from oopsieve.hotspot.dumps.reader import read_printed
 from oopsieve.model.ir.syntax import TextError
-from support import DATA, instructions, inverted, oopsieve, patched, rules_with
+from support import DATA, find, instructions, inverted, oopsieve, patched, rules_with
 
 RECORDED = DATA / "chase-jdk17-zgc.txt"
 FLAGS = "-XX:+UseZGC -XX:-TieredCompilation -Xbatch -XX:CompileCommand=quiet -XX:CompileCommand=dontinline,Chase::*"
@@ -157,3 +157,11 @@ def test_a_damaged_dump_is_read_or_refused(path, data):
         for printed in read_printed("\n".join(lines).split("\n")):
             nmethod = to_nmethod(printed, calibrate([printed], collector="zgc-single"))
             assert prove_nmethod(nmethod, {"stale-oop"}).keys() == {"stale-oop"}
+
+
+def test_a_barrier_may_log_an_earlier_load_of_a_slot_that_was_loaded_again():
+    """Shenandoah code of JDK 17.0.3, whose loop keeps two loads of one slot in turn."""
+    (nmethod,) = load_dump(DATA / "logs-an-earlier-load.nmethods")
+    barrier = find(nmethod, "jne", after=nmethod.base + 0x5C2)
+    verdicts = [prove_nmethod(code, ["missed-store-barrier"]) for code in (nmethod, patched(nmethod, barrier))]
+    assert [verdict["missed-store-barrier"].verdict == "refuted" for verdict in verdicts] == [False, True]

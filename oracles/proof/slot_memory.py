@@ -38,6 +38,8 @@ def remember(path: Path, access: Access, content: Value) -> None:
         # Edges must agree on the name if a join is to keep the slot.
         is_fixed = path.state.exact or base.bits in path.axioms.constant_bits
         name = f"term {access.address.serial}" if is_fixed else f"{base.type} {base.origin} {access.offset}"
+        if path.state.exact:  # C2 may load a slot again, and still log what it loaded first
+            name += f" {content.bits.serial}"
         path.state.values[_ADDRESS + name] = Value(
             access.address, Kind.DERIVED, base=Value(base.bits, Kind.OOP, base.type)
         )
