@@ -1,6 +1,9 @@
 """Unloading, OSR, stack watermarks and eliminated objects."""
 
+from dataclasses import replace
+
 import pytest
+from oopsieve.fuzz.harness import Harness
 from oopsieve.fuzz.registry import COLLECTORS
 from support import G1, LRB, NODES, SHENANDOAH, ZGC, ZGC_GEN, case_of, counts_of
 
@@ -83,3 +86,22 @@ def test_deoptimization_makes_and_locks_an_object_that_did_not_escape(use, elimi
     counts = counts_of(case_of(program, G1, "escape-analysis", ["at L: next-phase", "at L: deoptimize"]))
     assert (counts["eliminated_allocations"], counts["eliminated_locks"]) == (eliminated, 2 * eliminated)
     assert counts["deoptimizations"] == 1
+
+
+@pytest.mark.parametrize("gc", COLLECTORS)
+@pytest.mark.parametrize("held", ["p", "leaf", "n"])
+def test_a_frame_that_misleads_the_interpreter_is_a_finding(gc, held):
+    program = f"""{NODES} class Leaf {{ }} object Leaf l = {{}};
+    int main(Node p, Leaf leaf, long n) {{
+        STOP: poll; a.next = p; if (leaf != null) {{ p.value = (int) n; }} return p.value;
+    }}
+    run main(b, l, 0x7000000000000000L);"""
+    case = case_of(program, gc, "compressed-oops" * (gc in (LRB, G1)), ["at STOP: deoptimize"])
+    harness = Harness(case.program, gc)
+    (nmethod,) = harness.compile(case.options).nmethods
+    scopes = {}
+    for pc, scope in nmethod.scopes.items():
+        at = {local.name: value for local, value in zip(scope.variables, scope.values, strict=True)}
+        scopes[pc] = scope._replace(values=list((at | {"p": at[held]}).values())) if {"p", held} <= at.keys() else scope
+    failure = harness.run([replace(nmethod, scopes=scopes)], [case.schedule])
+    assert bool(failure) == (held != "p")

@@ -38,7 +38,9 @@ class RuntimeHeap:
         return self.heap.thread[OFF_HEAP >> 3 :][: ir.OFF_HEAP_WORDS].cast("B").cast("q")
 
     def load(self, reference: int, slot: int) -> Any:
-        return self._read(reference & OFFSET_MASK, *self._slots(reference)[slot])
+        offset, type_ = self._slots(reference)[slot]
+        value = self._read(reference & OFFSET_MASK, offset, type_)
+        return value if type_ in _FORMATS else self._reference(type_, value)
 
     def store(self, reference: int, slot: int, value: Any) -> None:
         offset, type_ = self._slots(reference)[slot]
@@ -102,7 +104,7 @@ class RuntimeHeap:
     def get_referent(self, site: int, reference: int) -> int | None:
         referent = self._referent(reference, keep_alive=True)
         self.log.append(Sighting(site, bool(referent)))
-        return referent or None
+        return self._reference(self._slots(reference)[0][1], referent)
 
     def refers_to(self, site: int, reference: int, other: int | None) -> bool:
         matches = self._referent(reference, keep_alive=False) == (other or 0)
@@ -124,12 +126,22 @@ class RuntimeHeap:
         if type_ in BITS:
             return wrap(bits, BITS[type_])
         if ir.is_reference(type_):
-            return self.from_frame(bits) or None
+            return self._reference(type_, self.from_frame(bits))
         return None if type_ == ir.VOID else bits
 
     def from_frame(self, oop: int) -> int:
         """A frame may hold an oop that has had no barrier, as long as only the interpreter needs it."""
         return self.collector.usable(oop)
+
+    def _reference(self, type_: str, oop: int | None) -> int | None:
+        """The interpreter trusts its types, and wrong code can leave anything in a frame or a field."""
+        if oop and (oop & ~OFFSET_MASK not in self.collector.views or self._class_of(oop) != type_):
+            raise Crash(f"the runtime was handed {oop:#x}, which is no {type_}")
+        return oop or None
+
+    def _class_of(self, oop: int) -> str | None:
+        cell = self.heap.find(oop & OFFSET_MASK)
+        return cell.klass.name if cell else None
 
     def _referent(self, reference: int, keep_alive: bool) -> int:
         offset = (reference & OFFSET_MASK) + self._slots(reference)[0][0]
