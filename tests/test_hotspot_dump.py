@@ -10,12 +10,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from oopsieve.fuzz.cli.dumps import load_dump
+from oopsieve.fuzz.mutation.edits import flipped
 from oopsieve.fuzz.proving import prove_nmethod
 from oopsieve.hotspot.dumps.calibration import calibrate
 from oopsieve.hotspot.dumps.conversion import to_nmethod
 from oopsieve.hotspot.dumps.reader import read_printed
 from oopsieve.model.ir.syntax import TextError
-from support import DATA, find, instructions, inverted, oopsieve, patched, rules_with
+from support import DATA, all_proved, find, instructions, inverted, oopsieve, patched, rules_with
 
 RECORDED = DATA / "chase-jdk17-zgc.txt"
 FLAGS = "-XX:+UseZGC -XX:-TieredCompilation -Xbatch -XX:CompileCommand=quiet -XX:CompileCommand=dontinline,Chase::*"
@@ -165,3 +166,11 @@ def test_a_barrier_may_log_an_earlier_load_of_a_slot_that_was_loaded_again():
     barrier = find(nmethod, "jne", after=nmethod.base + 0x5C2)
     verdicts = [prove_nmethod(code, ["missed-store-barrier"]) for code in (nmethod, patched(nmethod, barrier))]
     assert [verdict["missed-store-barrier"].verdict == "refuted" for verdict in verdicts] == [False, True]
+
+
+def test_a_masked_store_may_clear_a_new_array_of_references():
+    """`new Object[n]`, as JDK 25.0.2 compiles it for a CPU with AVX-512."""
+    (nmethod,) = load_dump(DATA / "clears-under-a-mask.nmethods")
+    store = find(nmethod, "vmovdqu64 ymmword ptr [rdi] {k7}, ymm0")
+    assert all_proved(nmethod)
+    assert not all_proved(flipped(nmethod, store, 5, 0b001_000))  # it stores ymm1

@@ -37,7 +37,10 @@ def _move_vector(path: Path, target: Sized, source: Sized) -> None:
     if not (nmethod.vector_size or nmethod.by_c2) and (isinstance(target, Mem) or isinstance(source, Mem)):
         path.findings.unchecked.update((*OOP_RULES, Rule.CLOBBERED_REGISTER))  # the upper lanes are not followed
     if path.mask is not None:
-        value = _combined(path, [value], target.size)
+        masked = _combined(path, [value], target.size)
+        # Whichever lanes it writes are zero. With AVX-512, C2 clears the tail of a new object so.
+        only_clears = value.is_null and masked.kind is Kind.DATA and isinstance(target, Mem) and not _is_spill(target)
+        value = value if only_clears else masked
     # C2 takes the low lanes of a vector with a narrower move.
     if nmethod.by_c2 and not _is_spill(target) and isinstance(source, Reg) and value.width > target.size:
         value = value._replace(width=target.size)
