@@ -42,12 +42,16 @@ class Sites:
             ):
                 yield kind, branch.pc, patched(nmethod, branch)
                 yield kind, branch.pc, inverted(nmethod, branch)
-        for each in self.code:
+        settled = None  # the comparison that a loop has just ended on
+        for index, each in enumerate(self.code):
+            if each.mnemonic == "cmp":
+                branch = self.code[(index + 1) % len(self.code)]
+                settled = each.text if (branch.target or each.pc) < each.pc else None
             pc = each.pc if each.pc in nmethod.polls else each.end if each.mnemonic == "call" else 0
             if pc in nmethod.oop_maps and self.flow.routine(each) not in (Routine.UNCOMMON_TRAP, Routine.RETHROW):
                 oops, derived, narrow = nmethod.oop_maps[pc]
                 for location in (*oops, *narrow, *(at for at, _ in derived)):
-                    if self._is_used(each.end, location):
+                    if self._is_used(each.end, location, settled=settled):
                         yield "oop map entry", pc, without_entry(nmethod, pc, location)
 
     def _reached_from_allocations(self) -> set[int]:
@@ -153,12 +157,17 @@ class Sites:
             pc = each.end
         return False
 
-    def _is_used(self, pc: int, location: Location, least_offset: int = 0) -> bool:
-        """As an address, or as what is stored in the heap, before the next call or poll."""
+    def _is_used(self, pc: int, location: Location, least_offset: int = 0, settled: str | None = None) -> bool:
+        """As an address, or as what is stored in the heap, before the next call or poll.
+
+        C2 may guard a post loop with the very comparison that ended the main loop. What follows that is dead.
+        """
         holders: set[Location | None] = {location}
         for _ in range(_LOOK_AHEAD):
             each = self.flow.instructions.get(pc)
             if each is None or each.mnemonic in ("call", "ret", "hlt") or pc in self.nmethod.polls:
+                return False
+            if each.text == settled:
                 return False
             pc = each.target or 0 if each.mnemonic == "jmp" else each.end
             if each.mnemonic[0] == "j" or each.mnemonic == "nop" or not each.operands:
