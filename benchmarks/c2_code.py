@@ -18,7 +18,7 @@ from oopsieve.fuzz.jdk.workbench import FlagsRefused, Task, Workbench
 from oopsieve.fuzz.mutation.c2 import Sites
 from oopsieve.fuzz.proving import prove_nmethod
 from oopsieve.fuzz.tally import Tally
-from oopsieve.fuzz.workers import tune_garbage_collection
+from oopsieve.fuzz.workers import tune_memory
 from oopsieve.hotspot.dumps.calibration import calibrate
 from oopsieve.hotspot.dumps.conversion import to_nmethod
 from oopsieve.hotspot.jdk import probe_jdk
@@ -74,7 +74,7 @@ def measure(code: Iterator[NMethod], collector: str, wanted: int, random: Random
 
 
 def main(home: str, collector: str, amount: str = "1000", mutants: str = "50", seed: str = "1") -> None:
-    tune_garbage_collection()
+    tune_memory()
     with TemporaryDirectory() as folder:
         bench = Workbench(probe_jdk(Path(home), Path(folder)), Path(folder))
         with closing(bench), closing(nmethods(bench, collector, int(seed))) as code:

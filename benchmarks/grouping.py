@@ -15,7 +15,7 @@ from oopsieve.fuzz.campaign.model import ModelSubject
 from oopsieve.fuzz.campaign.records import Entry
 from oopsieve.fuzz.cli.fuzz import make_plan
 from oopsieve.fuzz.plan import Proofs
-from oopsieve.fuzz.workers import tune_garbage_collection
+from oopsieve.fuzz.workers import tune_memory
 from oopsieve.model.faults import FAULTS
 
 
@@ -35,7 +35,7 @@ def measure(fault: str, wanted: int, seconds: float, folder: Path) -> tuple[int,
 
 
 def main(wanted: str = "100", seconds: str = "600", *faults: str) -> None:
-    tune_garbage_collection()
+    tune_memory()
     for fault in faults or FAULTS:
         with TemporaryDirectory() as folder:
             failures, entries = measure(fault, int(wanted), float(seconds), Path(folder))

@@ -27,7 +27,7 @@ from oopsieve.fuzz.plan import MEAN_STATEMENTS, Plan, Proofs
 from oopsieve.fuzz.proving import prove_nmethod
 from oopsieve.fuzz.registry import COLLECTORS
 from oopsieve.fuzz.trial import run_trial
-from oopsieve.fuzz.workers import tune_garbage_collection
+from oopsieve.fuzz.workers import tune_memory
 from oopsieve.model.nmethod import NMethod
 from oopsieve.model.nmethod.decode import decode
 from oopsieve.oracles.interpreter import OverLimit
@@ -160,7 +160,7 @@ def main() -> None:
     measures |= {"jdk": partial(jdk, arguments.jdk), "help": help_}
     if unknown := set(arguments.measures) - measures.keys():
         parser.error(f"no measure is named {min(unknown)}")
-    tune_garbage_collection()
+    tune_memory()
     for name in arguments.measures or measures:
         for line in measures[name]():
             print(f"{name:<7} {line}", flush=True)

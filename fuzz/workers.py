@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import multiprocessing
 import os
@@ -20,12 +21,17 @@ R = TypeVar("R")
 TASKS_AHEAD = 4  # per worker
 PAUSE = 0.5  # seconds
 MOST_DEATHS = 3  # in a row, before a task is given up
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
-def tune_garbage_collection() -> None:
-    """A trial makes thousands of short-lived objects, which Python's defaults would scan again and again."""
+def tune_memory() -> None:
+    # A trial makes thousands of short-lived objects, which Python's defaults would scan again and again.
     gc.freeze()
     gc.set_threshold(30_000, 5, 10)
+    # Each hard query makes a Z3 context of many megabytes, which glibc would return to the kernel and fault in anew.
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 128 << 20)
 
 
 class Delay(Enum):
@@ -46,7 +52,7 @@ class LocalPool:
         self.jobs = jobs
 
     def results(self, work: Callable[[T], R], tasks: Iterable[T]) -> Generator[R | Delay, None, None]:
-        tune_garbage_collection()
+        tune_memory()
         tasks, unfinished, deaths = iter(tasks), deque[T](), 0
         while True:
             futures = deque[Future[R]]()
@@ -75,7 +81,7 @@ class LocalPool:
 def in_order(work: Callable[[T], R], tasks: Iterable[T], jobs: int) -> Generator[R, None, None]:
     """Like `map`. One job means no other process."""
     if jobs == 1:
-        tune_garbage_collection()
+        tune_memory()
         yield from map(work, tasks)
         return
     with closing(LocalPool(jobs).results(work, tasks)) as results:
@@ -110,7 +116,7 @@ def _submit(executor: ProcessPoolExecutor, work: Callable[[T], R], task: T) -> F
 
 
 def _start_worker() -> None:
-    tune_garbage_collection()
+    tune_memory()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 
