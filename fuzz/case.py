@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -24,6 +25,7 @@ class Case:
     fault: str | None = None
     schedule: Schedule | None = None
     expect: Rule | Literal["clean"] | None = None
+    labels: Mapping[int, str] = field(default_factory=dict, compare=False)  # what its author calls statements
 
     def schedules(self) -> list[Schedule]:
         if self.schedule is not None:

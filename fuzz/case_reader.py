@@ -77,7 +77,9 @@ def parse_case(text: str, allowed_flags: Container[str] = ()) -> ParsedCase:
     for site in (statement.site for statement in parsed.program.statements() if isinstance(statement, Try)):
         raise TextError(parsed.lines[site], "only a case with a 'jvm:' line can have 'try'")
     collector = one_of(header["gc"], "collector", COLLECTORS)
-    case = Case(parsed.program, collector)
+    methods = {method.name for method in parsed.program.methods}
+    labels = {site: name for name, site in parsed.labels.items() if name not in methods}
+    case = Case(parsed.program, collector, labels=labels)
     if "options" in header:
         case = replace(case, options=_options(header["options"]))
     if "fault" in header:

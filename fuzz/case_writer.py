@@ -29,10 +29,11 @@ def format_case(case: Case, comment: str = "") -> str:
 
 def site_labels(case: Case) -> dict[int, str]:
     labels = {method.site: method.name for method in case.program.methods}
-    taken = set(labels.values())
+    taken = {*labels.values(), *case.labels.values()}
     names = (name for number in range(1, 1 << 20) if (name := f"L{number}") not in taken)
     used = {event.site for event in case.schedule or ()}
-    return labels | {statement.site: next(names) for statement in case.program.statements() if statement.site in used}
+    sites = (statement.site for statement in case.program.statements() if statement.site in used)
+    return labels | {site: case.labels.get(site) or next(names) for site in sites}
 
 
 def format_options(options: Options) -> str:

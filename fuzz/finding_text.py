@@ -26,7 +26,7 @@ def replay_command(finding: Finding) -> str:
 def describe_finding(finding: Finding) -> str:
     failure = finding.failure
     seen = f", seen {finding.occurrences} times" if finding.occurrences > 1 else ""
-    judge = f"by the {failure.oracle}"
+    judge = f"{'in the model, ' * bool(finding.case)}by the {failure.oracle}"  # a dump has no case
     if jvm := finding.jvm:
         judge = ", ".join(filter(None, (f"JDK {jvm.version}", finding.label)))
     lines = [f"FINDING {failure.rule} in {failure.method} ({finding.collector}, {judge}{seen})", f"  {failure.detail}"]

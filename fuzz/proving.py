@@ -26,10 +26,15 @@ class Barrier(NamedTuple):
     offset: int
     source: str
     access: str
-    slot: str
+    holder: str | None
+    slot_offset: int | None
     barrier: str
     kept: bool
     status: str
+
+    @property
+    def slot(self) -> str:
+        return f"{self.holder or 'an object'}, {'element' if self.slot_offset is None else hex(self.slot_offset)}"
 
     def __str__(self) -> str:
         where = f" ({self.source})" if self.source else ""
@@ -86,7 +91,9 @@ def _barrier(nmethod: NMethod, site: Site, is_sound: bool, sources: Mapping[int,
     elided = f"elided, justified by {site.justification}{at}" if is_sound else "elided, in a method that is not proved"
     source = _source(nmethod, site.pc, sources)
     status = "kept" if site.is_kept else elided
-    return Barrier(site.pc - nmethod.base, source, site.access, site.slot, site.barrier, site.is_kept, status)
+    return Barrier(
+        site.pc - nmethod.base, source, site.access, site.holder, site.slot_offset, site.barrier, site.is_kept, status
+    )
 
 
 def _source(nmethod: NMethod, pc: int, sources: Mapping[int, str] | None) -> str:

@@ -43,11 +43,17 @@ class Tally:
         rows = {rule: {verdict: self.verdicts[rule, verdict] for verdict in Verdict} for rule in Rule}
         return {rule: row for rule, row in rows.items() if any(row.values())}
 
+    def unknown_shares(self, require_proved: bool) -> dict[Rule, float]:
+        """Loops without a provable bound are common, so `poll-distance` is left out."""
+        return {
+            rule: (row[Verdict.UNKNOWN] + require_proved * row[Verdict.CHECKED]) / sum(row.values())
+            for rule, row in self.proofs().items()
+            if rule is not Rule.POLL_DISTANCE
+        }
+
     def unknown_share(self, require_proved: bool) -> float:
-        """Of the worst rule. Loops without a provable bound are common, so `poll-distance` is left out."""
-        rows = [row for rule, row in self.proofs().items() if rule is not Rule.POLL_DISTANCE]
-        shares = ((row[Verdict.UNKNOWN] + require_proved * row[Verdict.CHECKED]) / sum(row.values()) for row in rows)
-        return max(shares, default=0.0)
+        """Of the worst rule."""
+        return max(self.unknown_shares(require_proved).values(), default=0.0)
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -177,7 +177,7 @@ def test_a_saved_dump_keeps_its_tables_and_drops_its_secrets(jdk17, classes, tmp
         (["--", "-XX:LogFile=x", "Work"], 2, "leave out -XX:LogFile"),
         (["--harness", "--", "true"], 2, "{} where a JVM option may go"),
         (["--", "-XX:+NoSuchFlag", "Work"], 3, "the program failed"),
-        (["--only", "Nothing", "--", "-version"], 3, "no method that --only matches"),
+        (["--only", "Nothing", "--", "-version"], 3, "the methods that --only matches"),
     ],
 )
 def test_an_audit_that_cannot_work_says_why(jdk25, monkeypatch, arguments, status, message):

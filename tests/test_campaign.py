@@ -26,6 +26,7 @@ def test_a_campaign_exercises_everything_and_finds_nothing(tmp_path):
         "entries_refused",
         "osr_entries",
         "promotions",
+        "slow_locks",
     )
     occasional += ("lazy_frames", "cards_refined", "merged_gc_state_tests", "fused_gc_state_tests", "eliminated_locks")
     assert [key for key in occasional if not totals.get(key)] == []

@@ -170,3 +170,10 @@ def test_the_python_in_the_docs_runs():
     Path("test_example.py").write_text(example)
     done = subprocess.run([sys.executable, "-m", "pytest", "-q", "--hypothesis-seed=1"], capture_output=True, text=True)
     assert "1 passed" in done.stdout
+
+
+def test_a_trace_uses_the_labels_of_the_case(tmp_path):
+    (path := tmp_path / "a.case").write_text(
+        "format: 1\ngc: g1\nschedule:\nat mine: next-phase\nprogram:\nvoid main() { mine: poll; } run main();"
+    )
+    assert "at mine: next-phase" in oopsieve("show", path, "--trace").stdout

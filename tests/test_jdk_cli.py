@@ -12,12 +12,14 @@ import pytest
 from oopsieve.fuzz.campaign.records import Suspicion
 from oopsieve.fuzz.case_reader import parse_case
 from oopsieve.fuzz.jdk import expected
+from oopsieve.fuzz.jdk.baseline import slot_name
 from oopsieve.fuzz.jdk.case_text import format_jvm_case
 from oopsieve.fuzz.jdk.causes import Causes, Suspect
 from oopsieve.fuzz.jdk.replay import attempts
 from oopsieve.fuzz.jdk.symptom import Symptom
 from oopsieve.fuzz.jdk.trial import JdkPlan, Target, setups_for
 from oopsieve.fuzz.workers import LocalPool
+from oopsieve.model.nmethod import Klass
 from support import CORPUS, QUICK, corpus_case, jvm_case_of, oopsieve
 
 NULL_CHECK = "jdk/8342496-load-above-null-check"
@@ -176,3 +178,8 @@ def test_two_builds_are_compared_barrier_by_barrier(jdk17, jdk25, tmp_path):
     status, differences = compare(jdk17)
     assert (status, Path(differences[0]["case"]).is_file()) == (0, True)
     assert compare(jdk25) == (3, [])
+
+
+def test_a_field_keeps_its_name_when_another_build_shifts_it():
+    old, new = (Klass("A", 1, 64, {start: "A", start + 8: "int", start + 16: "A"}) for start in (16, 24))
+    assert slot_name(old, 16) == slot_name(new, 24) != slot_name(new, 40) == slot_name(old, 32)

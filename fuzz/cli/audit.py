@@ -149,9 +149,9 @@ def _unused_path(folder: Path, method: str) -> Path:
 
 
 def _why_nothing(request: AuditRequest, status: int, has_logged: bool) -> str:
-    if status:
-        return "the program failed before C2 compiled anything; run it without audit to see the JVM's own messages"
-    if not has_logged:
+    if not has_logged and not status:
         return f"no JVM was started with the option that {PLACEHOLDER} stands for"
-    cause = "no method that --only matches got hot" if request.only else "no method got hot"
-    return f"C2 printed no code: {cause} (try -Xbatch or -Xcomp), or the JDK is older than 13 and has no hsdis"
+    nothing = "C2 printed no code" + " for the methods that --only matches" * bool(request.only)
+    if status:
+        return f"{nothing}, and the program failed; run it without audit to see the JVM's own messages"
+    return f"{nothing}; try -Xbatch or -Xcomp, on JDK 17 or later"

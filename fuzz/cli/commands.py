@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager, redirect_stdout
 from importlib.metadata import version
@@ -59,6 +59,10 @@ def _refusals() -> Iterator[None]:
         raise typer.Exit(Status.NO_VERDICT) from None
 
 
+def _command(function: Callable[..., None]) -> Callable[..., None]:
+    return app.command()(_refusals()(function))
+
+
 @app.callback(invoke_without_command=True)
 def oopsieve(show_version: Annotated[bool, Option("--version", help="Print the version.")] = False) -> None:
     """Find and rule out GC-barrier bugs in JIT-compiled x86-64 code.
@@ -79,7 +83,7 @@ def _take_settings(context: typer.Context, path: Path | None) -> None:
             context.default_map = read_settings(path, context)
 
 
-@app.command()
+@_command
 def fuzz(
     config: Annotated[
         Path | None,
@@ -123,28 +127,25 @@ def fuzz(
     from .fuzz_jdk import JdkRequest, fuzz_jdks
     from .summary import conclude
 
-    with _refusals():
-        if proofs is Proofs.NONE and require is Requirement.PROVED:
-            raise Refusal("--require proved cannot be met with --proofs none")
-        if jdk and fault:
-            raise Refusal("--fault plants a bug in oopsieve's own compiler, so it cannot go with --jdk")
-        if not jdk and (jvm_flag or vary_flag or baseline_jdk):
-            raise Refusal("--jvm-flag, --vary-flag and --baseline-jdk need --jdk")
-        limits = Limits(programs, time or (None if programs else 30), max_findings)
-        options = CampaignOptions(out, seed, limits, jobs, scheduler, as_json)
-        if jdk:
-            request = JdkRequest(jdk, gc or [], jvm_flag or [], vary_flag or [], probes, proofs)
-            campaign, more = (
-                compare_builds(request, baseline_jdk, options) if baseline_jdk else fuzz_jdks(request, options)
-            )
-        else:
-            campaign, more = fuzz_model(make_plan(gc or [], fault, 0, proofs), options)
-        demands, doubts = (max_unknown, require is Requirement.PROVED), campaign.subject.doubts
-        more |= facts_of(campaign)
-        raise typer.Exit(conclude(campaign.total, as_json, *demands, more, doubts=doubts, latest=campaign.tally))
+    if proofs is Proofs.NONE and require is Requirement.PROVED:
+        raise Refusal("--require proved cannot be met with --proofs none")
+    if jdk and fault:
+        raise Refusal("--fault plants a bug in oopsieve's own compiler, so it cannot go with --jdk")
+    if not jdk and (jvm_flag or vary_flag or baseline_jdk):
+        raise Refusal("--jvm-flag, --vary-flag and --baseline-jdk need --jdk")
+    limits = Limits(programs, time or (None if programs else 30), max_findings)
+    options = CampaignOptions(out, seed, limits, jobs, scheduler, as_json)
+    if jdk:
+        request = JdkRequest(jdk, gc or [], jvm_flag or [], vary_flag or [], probes, proofs)
+        campaign, more = compare_builds(request, baseline_jdk, options) if baseline_jdk else fuzz_jdks(request, options)
+    else:
+        campaign, more = fuzz_model(make_plan(gc or [], fault, 0, proofs), options)
+    demands, doubts = (max_unknown, require is Requirement.PROVED), campaign.subject.doubts
+    more |= facts_of(campaign)
+    raise typer.Exit(conclude(campaign.total, as_json, *demands, more, doubts=doubts, latest=campaign.tally))
 
 
-@app.command()
+@_command
 def known(
     paths: Annotated[list[Path], Argument(metavar="CASE...")],
     note: Annotated[str | None, Option(help="Such as the bug's id.")] = None,
@@ -153,11 +154,10 @@ def known(
     """Mark a campaign's findings as known, so that they no longer fail it."""
     from .known import mark_known
 
-    with _refusals():
-        mark_known(paths, note, undo)
+    mark_known(paths, note, undo)
 
 
-@app.command()
+@_command
 def report(
     folder: Annotated[Path, Argument(metavar="DIR")] = Path("findings"),
     out: Annotated[
@@ -167,13 +167,12 @@ def report(
     """Write one self-contained HTML page on a campaign: findings, coverage, proofs, and what was never exercised."""
     from ..report.page import write_report
 
-    with _refusals():
-        if out and out.suffix.lower() not in (".html", ".htm"):
-            raise Refusal(f"--out {out}: expected the name of an .html file to write")
-        print(write_report(folder, out or folder / "report.html"))
+    if out and out.suffix.lower() not in (".html", ".htm"):
+        raise Refusal(f"--out {out}: expected the name of an .html file to write")
+    print(write_report(folder, out or folder / "report.html"))
 
 
-@app.command()
+@_command
 def promote(
     path: Annotated[Path, Argument(metavar="CASE")],
     target: Annotated[Path, Argument(metavar="CORPUS", help="A folder, or the new .case file in one.")],
@@ -186,11 +185,10 @@ def promote(
     """Copy a finding into a regression corpus, with an expectation."""
     from .promote import promote
 
-    with _refusals():
-        promote(path, target, expect, jdk or [], allow_flag or [])
+    promote(path, target, expect, jdk or [], allow_flag or [])
 
 
-@app.command()
+@_command
 def run(
     paths: Annotated[list[Path] | None, Argument(metavar="[CASE|DIR]...", show_default="the shipped corpus")] = None,
     jdk: Jdks = None,
@@ -205,12 +203,11 @@ def run(
     """Replay cases, in the emulator and the prover or on real JDKs, and check their expectations."""
     from .run import RunRequest, run_cases
 
-    with _refusals():
-        request = RunRequest(paths or [], jdk or [], allow_flag or [], ignore_expectations, max_unknown, junit, as_json)
-        raise typer.Exit(run_cases(request))
+    request = RunRequest(paths or [], jdk or [], allow_flag or [], ignore_expectations, max_unknown, junit, as_json)
+    raise typer.Exit(run_cases(request))
 
 
-@app.command()
+@_command
 def prove(
     paths: Annotated[list[Path], Argument(metavar="CASE|DUMP|HS_ERR...")],
     gc: Annotated[str | None, Option(help="A dump's collector, if no barrier in it shows that.")] = None,
@@ -228,17 +225,12 @@ def prove(
     from .summary import conclude
     from .verdicts import ProofOptions
 
-    with _refusals():
-        verdicts, crashes = prove_files(
-            paths, gc, ProofOptions(poll_budget, barriers, smt, jobs or all_cores(), as_json)
-        )
-        limits, more = (max_unknown, require is Requirement.PROVED), {"crashes": crashes} if crashes else {}
-        raise typer.Exit(
-            conclude(verdicts.tally, as_json, *limits, more, doubts=verdicts.doubts, methods=verdicts.rows())
-        )
+    verdicts, crashes = prove_files(paths, gc, ProofOptions(poll_budget, barriers, smt, jobs or all_cores(), as_json))
+    limits, more = (max_unknown, require is Requirement.PROVED), {"crashes": crashes} if crashes else {}
+    raise typer.Exit(conclude(verdicts.tally, as_json, *limits, more, doubts=verdicts.doubts, methods=verdicts.rows()))
 
 
-@app.command()
+@_command
 def audit(
     arguments: Annotated[list[str], Argument(metavar="-- JAVA_ARGS...")],
     jdk: Annotated[Path | None, Option(metavar="HOME", help="The JDK.", show_default="JAVA_HOME, or PATH")] = None,
@@ -264,16 +256,15 @@ def audit(
     from .summary import conclude
     from .verdicts import ProofOptions
 
-    with _refusals():
-        options = ProofOptions(poll_budget, barriers, smt, jobs or all_cores(), as_json)
-        verdicts, more = audit(AuditRequest(arguments, jdk, only or [], harness, out), options)
-        limits = max_unknown, require is Requirement.PROVED
-        with redirect_stdout(sys.stdout if as_json else sys.stderr):
-            status = conclude(verdicts.tally, as_json, *limits, more, doubts=verdicts.doubts, methods=verdicts.rows())
-        raise typer.Exit(status)
+    options = ProofOptions(poll_budget, barriers, smt, jobs or all_cores(), as_json)
+    verdicts, more = audit(AuditRequest(arguments, jdk, only or [], harness, out), options)
+    limits = max_unknown, require is Requirement.PROVED
+    with redirect_stdout(sys.stdout if as_json else sys.stderr):
+        status = conclude(verdicts.tally, as_json, *limits, more, doubts=verdicts.doubts, methods=verdicts.rows())
+    raise typer.Exit(status)
 
 
-@app.command()
+@_command
 def reduce(
     path: Annotated[Path, Argument(metavar="CASE")],
     out: Annotated[Path | None, Option(dir_okay=False, help="A new file.", show_default="CASE.reduced.case")] = None,
@@ -284,11 +275,10 @@ def reduce(
     """Shrink a failing case's program, options, schedule or JVM flags, keeping the rule that it breaks."""
     from .reduce import reduce_file
 
-    with _refusals():
-        reduce_file(path, out, jdk, allow_flag or [], as_json)
+    reduce_file(path, out, jdk, allow_flag or [], as_json)
 
 
-@app.command()
+@_command
 def show(
     path: Annotated[Path, Argument(metavar="CASE|DUMP")],
     ir: Annotated[bool, Option("--ir", help="The program.")] = False,
@@ -302,17 +292,18 @@ def show(
     """Show a case's program, its two builds side by side, and its GC trace: all three, unless some are named."""
     from .show import show_file, show_java
 
-    with _refusals():
-        if java:
-            show_java(path, jdk, allow_flag or [])
-            return
-        if jdk:
-            raise Refusal("--jdk goes only with --java")
-        everything = not (ir or code or diff or trace)
-        show_file(path, ir or everything, code, diff or everything, trace or everything, allow_flag or [])
+    everything = not (ir or code or diff or trace)
+    if java and not everything:
+        raise Refusal("--java prints a whole file, so it goes with no other view")
+    if java:
+        show_java(path, jdk, allow_flag or [])
+        return
+    if jdk:
+        raise Refusal("--jdk goes only with --java")
+    show_file(path, ir or everything, code, diff or everything, trace or everything, allow_flag or [])
 
 
-@app.command()
+@_command
 def lemmas(
     fault: Annotated[str | None, Option(help="Plant a known bug, or 'strip-limit-wraps'.")] = None,
     as_json: Json = False,
@@ -320,11 +311,10 @@ def lemmas(
     """Prove the strip limit and Shenandoah's gc-state test for all inputs, on the code that the compiler emits."""
     from .lemmas import show_lemmas
 
-    with _refusals():
-        raise typer.Exit(show_lemmas(fault, as_json))
+    raise typer.Exit(show_lemmas(fault, as_json))
 
 
-@app.command()
+@_command
 def score(
     fault: Annotated[list[str] | None, Option(help="A fault to score; repeatable.", show_default="all")] = None,
     gc: Annotated[list[str] | None, Option(help="A collector or family; repeatable.", show_default="all")] = None,
@@ -351,16 +341,14 @@ def score(
     """Measure how soon random programs catch each fault, and with which oracle. Exit 1 if one is missed."""
     from .score import score_faults
 
-    with _refusals():
-        limit, proofs = time or (10 if gentle else 120), proofs or (Proofs.NONE if gentle else Proofs.AUTO)
-        numbers = range(seed, seed + seeds)
-        raise typer.Exit(score_faults(fault or [], gc or [], numbers, limit, proofs, gentle, reduces, jobs, as_json))
+    limit, proofs = time or (10 if gentle else 120), proofs or (Proofs.NONE if gentle else Proofs.AUTO)
+    numbers = range(seed, seed + seeds)
+    raise typer.Exit(score_faults(fault or [], gc or [], numbers, limit, proofs, gentle, reduces, jobs, as_json))
 
 
-@app.command()
+@_command
 def faults() -> None:
     """List the known bugs that --fault can plant."""
     from .fuzz import list_faults
 
-    with _refusals():
-        list_faults()
+    list_faults()

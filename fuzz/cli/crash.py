@@ -55,6 +55,7 @@ def explain_crash(path: Path, verdicts: Verdicts) -> dict[str, Any]:
         proof = proof_of(nmethod, verdicts.options.extras)
         verdicts.add(proof, str(path))
         lines += describe_proof(proof)
+        lines += [] if proof.failures else ["No rule is refuted, so this crash is not explained."]
     else:
         verdicts.doubts.append(f"{path}: {_why_no_proof(crash.summary, reader.platform, site)}")
     commands = _next_commands(site, printed.name if printed else crash.compiled)

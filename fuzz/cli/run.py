@@ -69,6 +69,8 @@ def run_cases(request: RunRequest) -> Status:
     for row in rows:
         if not (row.test.judgement.passed or row.test.judgement.is_doubt or row.test.judgement.broken):
             say(f"  {row.test.name} on {row.test.suite}: {row.test.judgement}")
+    if request.homes and any(isinstance(case, Case) for case in cases.values()):
+        say("\nIn oopsieve's model, with no JDK:")
     for path, case in cases.items():
         if isinstance(case, Case) or not request.homes:
             rows.append(_Row(path, test := _timed("the model", names[path], partial(judge_on_model, path, case))))

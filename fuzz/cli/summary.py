@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
 
 from ...oracles.proof.verdict import Verdict
 from ..finding import Standing
@@ -42,17 +43,15 @@ def conclude(
         print(f"oopsieve: no verdict: {doubt}", file=sys.stderr)
     if new or unmet:
         return Status.FOUND
-    share = latest.unknown_share(require_proved)
+    rule, share = max(latest.unknown_shares(require_proved).items(), key=itemgetter(1), default=(None, 0.0))
     if doubts:
         return Status.NO_VERDICT
     if not (latest.counts["nmethods"] or latest.counts["programs"]):
         print("oopsieve: no verdict: nothing was exercised", file=sys.stderr)
     elif share > max_unknown:
         what = "not proved" if require_proved else "unknown"
-        print(
-            f"oopsieve: no verdict: {share:.1%} of a rule is {what}; --max-unknown is {max_unknown:.1%}",
-            file=sys.stderr,
-        )
+        doubt = f"{rule} is {what} for {share:.1%} of the nmethods; --max-unknown is {max_unknown:.1%}"
+        print(f"oopsieve: no verdict: {doubt}", file=sys.stderr)
     else:
         print("" if as_json else f"\nNothing {'new ' * bool(tally.findings)}found.\n", end="")
         return Status.NOTHING_FOUND

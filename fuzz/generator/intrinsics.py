@@ -78,7 +78,10 @@ class Intrinsics(Statements):
         if self._locks and self.choices.chance(60):
             return (self._synchronized(self._locks[-1], room),)
         local = self._declare("Node", "m")
-        return self._assign(local, self.solid("Node")), self._synchronized(local, room)
+        load = self._assign(local, self.solid("Node"))
+        if self.choices.chance(40):  # locking it again takes the slow path, which is a safepoint
+            return load, ir.Synchronized(self.world.new_site(), local, (self._synchronized(local, room),))
+        return load, self._synchronized(local, room)
 
     def _synchronized(self, local: ir.Local, room: int) -> ir.Synchronized:
         site = self.world.new_site()

@@ -77,7 +77,7 @@ class LoopBodies(Statements):
             return Kernel((self._assign(target, value),), before, self._read_back(target))
         return Kernel((self._assign(local, value), self._assign(target, local)), before, self._read_back(target))
 
-    def _invariant_test(self, counter: ir.Local, room: int = 2) -> Kernel:
+    def _invariant_test(self, counter: ir.Local) -> Kernel:
         if self.nesting >= MAX_NESTING:
             return self._accumulate(counter)
         choices, world = self.choices, self.world
@@ -88,7 +88,7 @@ class LoopBodies(Statements):
             test = ir.Compare(choices.pick(("==", "!=")), flag, choices.pick(world.constants[type_]))
         else:
             test = ir.Compare(choices.pick(("<", ">=", "!=")), flag, world.literal(type_))
-        site, then = world.new_site(), self._nested(room)
+        site, then = world.new_site(), self._nested(2)
         return Kernel(
             (ir.If(site, test, then, self._accumulate(counter).body if choices.chance(50) else ()),), (before,)
         )

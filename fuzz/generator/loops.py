@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ...model.ir import program as ir
-from ...model.ir.arithmetic import BITS, MAX_INT
+from ...model.ir.arithmetic import BITS, MAX_INT, NEGATED
 from .loop_bodies import Kernel, LoopBodies
 from .loop_bounds import Bounds, array_bounds, choose_bounds
 from .statements import MAX_NESTING
-
-NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "!=": "=="}
 
 
 class Loops(LoopBodies):

@@ -22,7 +22,9 @@ class ScheduleGenerator:
         self.has_osr, self.has_callees, self.stores = has_osr, len(program.methods) > 1, len(program.mutator)
         ran = [statement for statement in program.statements() if statement.site in visits]
         self.anywhere = [statement.site for statement in ran] or [events.ANY_SITE]
-        self.safepoints = [statement.site for statement in ran if _may_stop(statement)] or [events.ANY_SITE]
+        relocks = _relocks(ran)
+        stopping = [statement for statement in ran if _may_stop(statement) or statement.site in relocks]
+        self.safepoints = [statement.site for statement in stopping] or [events.ANY_SITE]
         raced = raced_names(program)
         self.races = [s.site for s in ran if (slot := accessed_slot(s)) and is_raced(slot, raced)] if raced else []
         self.loops = [statement.site for statement in ran if isinstance(statement, ir.Loop)]
@@ -32,7 +34,7 @@ class ScheduleGenerator:
         self.end = self.safepoints.pop() if len(self.safepoints) > 1 else events.ANY_SITE
         # So that a rare kind of safepoint is not drowned by the others.
         kinds: dict[type, list[int]] = {}
-        for statement in (statement for statement in ran if _may_stop(statement) and statement.site != self.end):
+        for statement in (statement for statement in stopping if statement.site != self.end):
             kinds.setdefault(type(statement.value if isinstance(statement, ir.Assign) else statement), []).append(
                 statement.site
             )
@@ -98,3 +100,14 @@ def _may_stop(statement: ir.Statement) -> bool:
     if isinstance(statement, ir.Assign):
         return isinstance(statement.value, (ir.New, ir.NewReference, ir.Clone))
     return isinstance(statement, (ir.Poll, ir.Loop, ir.Return))
+
+
+def _relocks(statements: list[ir.Statement]) -> set[int]:
+    """Only a lock that is already held goes to the runtime."""
+    return {
+        inner.site
+        for outer in statements
+        if isinstance(outer, ir.Synchronized)
+        for inner in ir.statements_in(outer.body)
+        if isinstance(inner, ir.Synchronized) and inner.local == outer.local
+    }

@@ -150,12 +150,14 @@ class Statements(Expressions):
         local = self.choices.pick(self.nullable)
         if self.nesting == MAX_NESTING or local in self.tested:
             return self._load(room)
-        load = self._assign(local, self.slot("Node", nullable=True))
+        return self._assign(local, self.slot("Node", nullable=True)), self._unless_null(local, room)
+
+    def _unless_null(self, local: ir.Local, room: int) -> ir.If:
         site = self.world.new_site()
         self.tested.append(local)
         then = self._nested(room - 1)
         self.tested.pop()
-        return load, ir.If(site, ir.Compare("!=", local, ir.zero("Node")), then)
+        return ir.If(site, ir.Compare("!=", local, ir.zero("Node")), then)
 
     def _exit(self, room: int) -> ir.Block:
         if not self.in_loop and not self.choices.chance(15):

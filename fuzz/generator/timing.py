@@ -25,11 +25,8 @@ class TimedAccesses(Statements):
         load = ir.ReferentLoad(world.new_site(), local, reference)
         if choices.chance(30):
             return (load,)
-        between, site = self._poll(room) if choices.chance(25) else (), world.new_site()
-        self.tested.append(local)
-        then = self._nested(room - 1)
-        self.tested.pop()
-        return load, *between, ir.If(site, ir.Compare("!=", local, ir.zero("Node")), then)
+        between = self._poll(room) if choices.chance(25) else ()
+        return load, *between, self._unless_null(local, room)
 
     def _referent(self) -> ir.Expr:
         """A clone is solid, and nothing else refers to it."""

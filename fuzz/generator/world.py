@@ -55,7 +55,7 @@ class World:
     numeric: list[str] = field(default_factory=lambda: [ir.INT])
     references: list[str] = field(default_factory=list)
     fields: dict[str, list[tuple[str, str]]] = field(default_factory=dict)  # type -> (class, field) that hold it
-    nullable: set[str] = field(default_factory=set)  # names of fields, statics and locals
+    nullable: set[str] = field(default_factory=set)  # names of fields and statics
     classes: list[ir.Class] = field(default_factory=list)
     constants: dict[str, list[ir.Constant]] = field(default_factory=dict)
     objects: list[ir.Object] = field(default_factory=list)

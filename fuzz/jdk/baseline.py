@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ...model.nmethod import PRIMITIVES, Klass
 from ...oracles.rules import Rule
 from ..campaign.subject import Step
 from ..generator.jdk.programs import generate_jdk_program
@@ -21,7 +22,7 @@ from .proofs import Proved, prove_recorded
 from .trial import BATCH, JdkPlan, Target, bench_for, setups_for, suspicion_of, valid_program
 from .workbench import FlagsRefused, Task
 
-_Key = tuple[str, str, str]  # the access, its slot and the barrier
+_Key = tuple[str, str, str, str]  # the access, its object's type, its slot and the barrier
 
 
 class Difference(NamedTuple):
@@ -94,5 +95,13 @@ def _differing(old: Proved, new: Proved) -> Iterator[tuple[list[Barrier], list[B
 def _by_slot(proved: Proved) -> defaultdict[_Key, list[Barrier]]:
     groups = defaultdict[_Key, list[Barrier]](list)
     for barrier in proved.proof.barriers:
-        groups[barrier.access, barrier.slot, barrier.barrier].append(barrier)
+        slot = slot_name(proved.calibration.klasses.get(barrier.holder or ""), barrier.slot_offset)
+        groups[barrier.access, barrier.holder or "", slot, barrier.barrier].append(barrier)
     return groups
+
+
+def slot_name(klass: Klass | None, offset: int | None) -> str:
+    """Headers and the JDK's own fields come first and may grow, so a field is counted from its object's end."""
+    if klass is None or offset is None or offset not in klass.fields:
+        return f"offset {offset}"
+    return f"field {sum(at > offset and type_ not in PRIMITIVES for at, type_ in klass.fields.items())}"

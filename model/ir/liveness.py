@@ -16,6 +16,7 @@ class MethodLiveness:
         self._reads: dict[int, Live] = {}
         self._read_first: dict[int, Live] = {}  # loop -> what a trip may read before writing it
         self._locked = _NONE  # a return unlocks these
+        self._after_throw = _NONE
         self._block(method.body, _NONE, _NONE)
 
     def _block(self, block: ir.Block, live: Live, at_break: Live) -> Live:
@@ -32,6 +33,10 @@ class MethodLiveness:
                 outer, self._locked = self._locked, self._locked | reads
                 live = self._block(statement.body, live | reads, at_break | reads)
                 self._locked = outer
+            elif isinstance(statement, ir.Try):
+                outer, self._after_throw = self._after_throw, live
+                live = self._block(statement.body, live, at_break)
+                self._after_throw = outer
             elif isinstance(statement, ir.Break):
                 live = at_break
             elif isinstance(statement, ir.Return):
@@ -40,7 +45,7 @@ class MethodLiveness:
                 if local := assigned_local(statement):
                     live -= {local.name}
                 self.live[site, Resume.AFTER] = live
-            live = self.live[site, Resume.BEFORE] = live | reads
+            live = self.live[site, Resume.BEFORE] = live | reads | self._after_throw
         return live
 
     def _loop(self, loop: ir.Loop, after: Live, reads: Live) -> Live:

@@ -75,6 +75,7 @@ class RuntimeCalls:
         if not self._stop(frame, handles, routine in ALLOCATIONS) or routine is Routine.UNCOMMON_TRAP:
             return False
         if routine is Routine.MONITOR_ENTER:
+            self.collector.counts["slow_locks"] += 1
             heap.lock(self.collector.usable(handles[0]))
             self.frames.give(ir.LONG, POISON)
         elif routine is Routine.CLONE:

@@ -20,7 +20,8 @@ from .terms import Term
 class Site(NamedTuple):
     pc: int
     access: str  # load, store or atomic
-    slot: str  # its object's type, and its offset
+    holder: str | None  # the type of the slot's object
+    slot_offset: int | None  # None for an element
     barrier: str
     is_kept: bool
     justification: str = ""
@@ -79,13 +80,12 @@ class _Sites:
     def all(self) -> Iterator[Site]:
         for access in self.accesses:
             assert access.base
-            name, offset = self._name(access), "element" if access.offset is None else f"{access.offset:#x}"
-            slot = f"{access.base.type or 'an object'}, {offset}"
+            name, slot = self._name(access), (access.base.type, access.offset)
             for barrier in self.axioms.barriers_of(name):
                 if (access.pc, barrier) in self.kept:
-                    yield Site(access.pc, name, slot, barrier, True)
+                    yield Site(access.pc, name, *slot, barrier, True)
                 else:
-                    yield Site(access.pc, name, slot, barrier, False, *self._justification(access, barrier))
+                    yield Site(access.pc, name, *slot, barrier, False, *self._justification(access, barrier))
 
     def _justification(self, access: Sighting, barrier: str) -> tuple[str, int | None]:
         assert access.base

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ....model.ir import program as ir
-from ....model.ir.arithmetic import BITS, wrap
+from ....model.ir.arithmetic import BITS, NEGATED, wrap
 from ..loop_bodies import Kernel
-from ..loops import NEGATED
 from ..statements import MAX_NESTING
 from .bodies import Bodies
 from .disguises import applied, converted

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ...ir.arithmetic import BITS, MAX_INT
+from ...ir.arithmetic import BITS, MAX_INT, NEGATED
 from .. import instructions as ops
 from ..graph import Effect, Loop, Node
 from .counter_values import extremes, split_offset, static_range, widest_distance
@@ -12,7 +12,6 @@ from .invariants import Invariants
 from .loop_pass import LoopPass, on_every_trip, polls_at_test, staying
 
 MAX_STRIDE = MAX_INT // 2
-_NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 
 
 class CountedLoop(NamedTuple):
@@ -54,7 +53,7 @@ def _as_counted(loop: Loop, test: Node, stays_if_taken: bool) -> CountedExit | N
     if phi not in loop.header.phis:
         return None
     stem, stride = split_offset(phi.inputs[1])
-    op = test.info.op if test.info.jump_if == stays_if_taken else _NEGATED[test.info.op]
+    op = test.info.op if test.info.jump_if == stays_if_taken else NEGATED[test.info.op]
     if stem is not phi or not 0 < abs(stride) <= MAX_STRIDE or op[0] != ("<" if stride > 0 else ">"):
         return None
     return CountedExit(phi, offset, stride, test.inputs[1], op.endswith("="))
