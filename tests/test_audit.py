@@ -156,6 +156,16 @@ def test_a_real_miscompile_is_refuted_where_it_lives_and_saved(buggy, jdk25, tmp
     assert re.search(r"it goes round with no poll on the way +\[\S+::main, line \d+\]", again.stdout)
 
 
+def test_a_load_through_from_space_is_refuted_with_no_collection(buggy, jdk25, classes):
+    java = ["-XX:+UseShenandoahGC", "-Xbatch", "-XX:CompileCommand=dontinline,StaleRead::read", "-cp", classes]
+    old, new = (
+        oopsieve("audit", "--jdk", home, "--only", "StaleRead::read", "--json", "--", *java, "StaleRead", 30_000)
+        for home in (buggy.jdk.home, jdk25)
+    )
+    assert {finding["rule"] for finding in json.loads(old.stdout)["findings"]} == {"bad-oop-used"}
+    assert (new.exit_code, json.loads(new.stdout)["proofs"]["bad-oop-used"]["proved"] > 0) == (0, True)
+
+
 def test_a_saved_dump_keeps_its_tables_and_drops_its_secrets(jdk17, classes, tmp_path):
     calibration, dump = recorded(jdk17, classes, tmp_path, "Z")
     (path := tmp_path / "a.nmethods").write_bytes(saved := encode_dump(calibration, dump["Work::caught"]))
