@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import subprocess
+import time
 from dataclasses import replace
 
 import pytest
@@ -14,6 +15,7 @@ from oopsieve.hotspot.dumps.conversion import to_nmethod
 from oopsieve.hotspot.dumps.reader import read_printed
 from oopsieve.hotspot.dumps.saved import encode_dump
 from oopsieve.hotspot.live import memory
+from oopsieve.hotspot.live.exit_hold import ExitHold
 from oopsieve.hotspot.live.recorder import Recorder
 from support import CORPUS, all_proved, oopsieve, rules_with
 
@@ -164,6 +166,19 @@ def test_a_load_through_from_space_is_refuted_with_no_collection(buggy, jdk25, c
     )
     assert {finding["rule"] for finding in json.loads(old.stdout)["findings"]} == {"bad-oop-used"}
     assert (new.exit_code, json.loads(new.stdout)["proofs"]["bad-oop-used"]["proved"] > 0) == (0, True)
+
+
+def test_a_held_process_may_be_reaped_by_its_parent_first():
+    process = subprocess.Popen(["sleep", "60"])
+    hold = ExitHold(process.pid)
+    assert not hold.has_ended()
+    process.kill()
+    while not hold.has_ended():
+        time.sleep(0.01)
+    hold.release()
+    process.wait()
+    hold._is_held = False  # as if its end had been missed
+    assert hold.has_ended()
 
 
 def test_a_saved_dump_keeps_its_tables_and_drops_its_secrets(jdk17, classes, tmp_path):

@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -16,6 +17,7 @@ from oopsieve.hotspot.dumps.calibration import calibrate
 from oopsieve.hotspot.dumps.conversion import to_nmethod
 from oopsieve.hotspot.dumps.reader import read_printed
 from oopsieve.model.ir.syntax import TextError
+from oopsieve.model.nmethod import Signature
 from support import DATA, all_proved, find, instructions, inverted, oopsieve, patched, rules_with
 
 RECORDED = DATA / "chase-jdk17-zgc.txt"
@@ -174,3 +176,16 @@ def test_a_masked_store_may_clear_a_new_array_of_references():
     store = find(nmethod, "vmovdqu64 ymmword ptr [rdi] {k7}, ymm0")
     assert all_proved(nmethod)
     assert not all_proved(flipped(nmethod, store, 5, 0b001_000))  # it stores ymm1
+
+
+def test_a_base_may_turn_out_to_be_an_oop_between_its_barrier_and_its_store(jdk25, classes, tmp_path):
+    """With no hsdis, JDK 25 prints no signature. `next = this` colours the receiver only after its barrier."""
+    flags = ["-XX:+UseZGC", "-Xbatch", "-XX:-TieredCompilation", "-XX:CompileCommand=quiet"]
+    flags += [f"-XX:CompileCommand={command},Ring::close" for command in ("print", "dontinline")]
+    with (path := tmp_path / "dump.txt").open("w") as dump:
+        subprocess.run([jdk25 / "bin" / "java", *flags, "-cp", classes, "Ring"], stdout=dump, check=True)
+    (nmethod,) = load_dump(path)
+    assert prove_nmethod(nmethod)["missed-store-barrier"].verdict == "checked"
+    typed = replace(nmethod, signature=Signature(("Ring",), "void"))
+    assert rules_with("refuted", typed) == set()
+    assert rules_with("refuted", patched(typed, find(typed, "jne", find(typed, "test").pc))) == {"missed-store-barrier"}

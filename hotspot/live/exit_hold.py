@@ -30,8 +30,11 @@ class ExitHold:
     def has_ended(self) -> bool:
         """Call it often: signals for the process may be waiting to be passed on."""
         while self._is_traced and not self._is_held:
-            # Its exit status is left for its parent.
-            event = os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOHANG | os.WNOWAIT)
+            try:  # its exit status is left for its parent
+                event = os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOHANG | os.WNOWAIT)
+            except ChildProcessError:  # which may be another thread of ours, and have taken it already
+                self._is_traced = False
+                return True
             if event is None:
                 return False
             kind, number = divmod(event.si_status, 0x100)

@@ -14,6 +14,7 @@ from .terms import Term
 from .values import POINTERS, address_of, is_unscaled
 
 _LONGEST_ARRAY = 1 << 30
+_ACCESSED_UNTYPED = "accessed untyped"
 _REFERENCES = (Kind.OOP, Kind.NARROW, Kind.COLOURED)
 
 
@@ -29,6 +30,8 @@ def heap_access(path: Path, memory: Mem) -> Access | None:
         # Where every field has a type, a mere number is no oop, and what it points to holds none.
         if address.kind is not Kind.JUNK and not (address.kind in (Kind.DATA, Kind.THREAD) and nmethod.klasses):
             path.findings.unchecked.update(OOP_RULES)
+        if memory.base is not None and (untyped := path.get(memory.base)).kind is Kind.UNTYPED:
+            path.state.learn(_ACCESSED_UNTYPED, untyped.bits)
         return None
     base = address.pointee
     offset = t.difference(address.bits, base.bits)
@@ -103,6 +106,9 @@ def store(
     if expected is None:
         path.settle_debts(Rule.BAD_OOP_USED)
     path.use(value, "is stored")
+    # If the base has only now turned out to be an oop, what the barrier did with its slot went unseen.
+    if access and (_ACCESSED_UNTYPED, access.base.bits) in path.state.facts:
+        access = None
     if access is None:
         if value.kind is Kind.OOP:
             path.axioms.escape(path, value)
