@@ -21,6 +21,7 @@ R = TypeVar("R")
 TASKS_AHEAD = 4  # per worker
 PAUSE = 0.5  # seconds
 MOST_DEATHS = 3  # in a row, before a task is given up
+_TRIM_PERIOD = 30  # seconds
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
@@ -29,9 +30,14 @@ def tune_memory() -> None:
     gc.freeze()
     gc.set_threshold(30_000, 5, 10)
     # Each hard query makes a Z3 context of many megabytes, which glibc would return to the kernel and fault in anew.
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+    _tell_glibc("mallopt", _M_MMAP_THRESHOLD, 32 << 20)
+    _tell_glibc("mallopt", _M_TRIM_THRESHOLD, 128 << 20)
+
+
+def _tell_glibc(function: str, *arguments: int) -> None:
+    """Other C libraries lack these functions, and do without."""
+    if call := getattr(ctypes.CDLL(None), function, None):
+        call(*arguments)
 
 
 class Delay(Enum):
@@ -117,10 +123,13 @@ def _submit(executor: ProcessPoolExecutor, work: Callable[[T], R], task: T) -> F
 
 def _start_worker() -> None:
     tune_memory()
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=_keep_house, daemon=True).start()
 
 
-def _exit_with_parent() -> None:
+def _keep_house() -> None:
+    """Ends the worker with its parent. Until then, it gives back the memory that a rare large proof leaves free."""
     if parent := multiprocessing.parent_process():
-        parent.join()
+        while parent.is_alive():
+            parent.join(_TRIM_PERIOD)
+            _tell_glibc("malloc_trim", 0)
         os._exit(1)
