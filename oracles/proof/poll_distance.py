@@ -121,6 +121,8 @@ def _exceeds_budget(
         if how := _repeats(search, cycle, budget, entry):
             return how
     if cycles and budget <= MAX_UNROLLED and not search.executor.nmethod.by_c2:
+        if find_model(entry.assumptions) is None:  # `explore` checks only the conditions that it adds
+            return None
         header = cycles[0][0].segment
         trips = search.explore(header, entry, header, unpolled)
         if any(sum(edge.target == header for edge in edges) >= budget for edges, _ in islice(trips, 4 * budget)):
