@@ -1,0 +1,71 @@
+"""Audits JVMs whose C2 gets every barrier of one kind wrong: python shared_mistakes.py JDK_HOME [NAME PATTERN]...
+
+Each line has the audit's exit status and the rules that it refuted, with their numbers of findings. The stock JDK is
+the control, and is audited once with each set of flags. A pattern such as 'zgc-*' selects among the mistakes.
+"""
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from fnmatch import fnmatch
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parents[1] / "tests"
+sys.path.insert(0, str(TESTS))
+
+from patched_jvms import MISTAKES, patched_jdk  # noqa: E402
+
+OOPSIEVE = (sys.executable, "-c", "from oopsieve.fuzz.cli import main; main()")
+# Most of these JVMs survive only as long as nothing is collected, and little but the workload is compiled.
+WORKLOAD = (
+    *("-Xms512m", "-Xmx512m", "-Xbatch", "-XX:-TieredCompilation", "-XX:-CreateCoredumpOnCrash"),
+    *("-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Barriers::*"),
+    *("-XX:CompileCommand=dontinline,Barriers::*", "-XX:CompileCommand=exclude,Barriers::main"),
+)
+
+
+def audit(home: Path, flags: tuple[str, ...], classes: str, folder: str) -> tuple[bool, str]:
+    """Returns whether anything was refuted, and a description of the outcome."""
+    options = ["--jdk", str(home), "--jobs", "1", "--json", "--out", folder, "--only", "Barriers::*"]
+    command = [*OOPSIEVE, "audit", *options, "--", *flags, *WORKLOAD, "-cp", classes, "Barriers"]
+    # A JVM that crashes leaves its log in the working directory.
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    try:
+        report = json.loads(done.stdout)
+    except json.JSONDecodeError:
+        return False, f"exit {done.returncode}  no report: {done.stderr.strip().splitlines()[-1:]}"
+    rules = Counter(finding["rule"] for finding in report["findings"])
+    refuted = ", ".join(f"{rule} ({count})" for rule, count in sorted(rules.items())) or "nothing refuted"
+    return bool(rules), f"exit {done.returncode}  {report['nmethods']:2} nmethods  {refuted}"
+
+
+def main(jdk: str, *patterns: str) -> None:
+    home = Path(jdk).resolve()
+    release = int(re.findall(r'JAVA_VERSION="(\d+)', (home / "release").read_text())[0])
+    chosen = [
+        mistake
+        for mistake in MISTAKES
+        if mistake.release == release and any(fnmatch(mistake.name, pattern) for pattern in patterns or ["*"])
+    ]
+    if not chosen:
+        sys.exit(f"There is no such mistake for JDK {release}.")
+    caught = 0
+    with tempfile.TemporaryDirectory() as classes:
+        subprocess.run([home / "bin" / "javac", "-d", classes, TESTS / "data" / "Barriers.java"], check=True)
+        for flags in dict.fromkeys(mistake.flags for mistake in chosen):
+            print(*flags)
+            with tempfile.TemporaryDirectory() as folder:
+                print(f"  {'stock':42}{audit(home, flags, classes, folder)[1]}", flush=True)
+            for mistake in (mistake for mistake in chosen if mistake.flags == flags):
+                with tempfile.TemporaryDirectory() as folder:
+                    refuted, outcome = audit(patched_jdk(home, mistake, Path(folder)), flags, classes, folder)
+                caught += refuted
+                print(f"  {mistake.name:42}{outcome}", flush=True)
+    print(f"{caught} of {len(chosen)} mistakes were refuted.")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
