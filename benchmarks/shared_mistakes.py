@@ -2,6 +2,7 @@
 
 Each line has the audit's exit status and the rules that it refuted, with their numbers of findings. The stock JDK is
 the control, and is audited once with each set of flags. A pattern such as 'zgc-*' selects among the mistakes.
+A mistake counts as caught only if some method has a rule refuted that the control does not refute there.
 """
 
 import json
@@ -27,8 +28,8 @@ WORKLOAD = (
 )
 
 
-def audit(home: Path, flags: tuple[str, ...], classes: str, folder: str) -> tuple[bool, str]:
-    """Returns whether anything was refuted, and a description of the outcome."""
+def audit(home: Path, flags: tuple[str, ...], classes: str, folder: str) -> tuple[set[tuple[str, str]], str]:
+    """Returns the refuted pairs of rule and method, and a description of the outcome."""
     options = ["--jdk", str(home), "--jobs", "1", "--json", "--out", folder, "--only", "Barriers::*"]
     command = [*OOPSIEVE, "audit", *options, "--", *flags, *WORKLOAD, "-cp", classes, "Barriers"]
     # A JVM that crashes leaves its log in the working directory.
@@ -36,10 +37,11 @@ def audit(home: Path, flags: tuple[str, ...], classes: str, folder: str) -> tupl
     try:
         report = json.loads(done.stdout)
     except json.JSONDecodeError:
-        return False, f"exit {done.returncode}  no report: {done.stderr.strip().splitlines()[-1:]}"
+        return set(), f"exit {done.returncode}  no report: {done.stderr.strip().splitlines()[-1:]}"
     rules = Counter(finding["rule"] for finding in report["findings"])
     refuted = ", ".join(f"{rule} ({count})" for rule, count in sorted(rules.items())) or "nothing refuted"
-    return bool(rules), f"exit {done.returncode}  {report['nmethods']:2} nmethods  {refuted}"
+    pairs = {(finding["rule"], finding["method"]) for finding in report["findings"]}
+    return pairs, f"exit {done.returncode}  {report['nmethods']:2} nmethods  {refuted}"
 
 
 def main(jdk: str, *patterns: str) -> None:
@@ -58,13 +60,14 @@ def main(jdk: str, *patterns: str) -> None:
         for flags in dict.fromkeys(mistake.flags for mistake in chosen):
             print(*flags)
             with tempfile.TemporaryDirectory() as folder:
-                print(f"  {'stock':42}{audit(home, flags, classes, folder)[1]}", flush=True)
+                control, outcome = audit(home, flags, classes, folder)
+            print(f"  {'stock':42}{'':8}{outcome}", flush=True)
             for mistake in (mistake for mistake in chosen if mistake.flags == flags):
                 with tempfile.TemporaryDirectory() as folder:
                     refuted, outcome = audit(patched_jdk(home, mistake, Path(folder)), flags, classes, folder)
-                caught += refuted
-                print(f"  {mistake.name:42}{outcome}", flush=True)
-    print(f"{caught} of {len(chosen)} mistakes were refuted.")
+                caught += bool(refuted - control)
+                print(f"  {mistake.name:42}{'caught' if refuted - control else 'MISSED':8}{outcome}", flush=True)
+    print(f"{caught} of {len(chosen)} mistakes were caught.")
 
 
 if __name__ == "__main__":
