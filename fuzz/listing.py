@@ -24,7 +24,10 @@ def disassemble(nmethod: NMethod, sources: Mapping[int, str]) -> Iterator[str]:
 
 def format_instruction(nmethod: NMethod, instruction: Instruction) -> str:
     text, target = instruction.text, instruction.target or 0
-    if instruction.mnemonic[0] == "j" or instruction.mnemonic == "call":
+    if branch := nmethod.patched_branches.get(instruction.pc):
+        sense = "if" if branch.jumps_if_set else "unless"
+        text = f"jump to +{branch.target - nmethod.base:#x} {sense} gc-state & {branch.mask:#x}"
+    elif instruction.mnemonic[0] == "j" or instruction.mnemonic == "call":
         if target in nmethod.call_targets:
             text = f"{instruction.mnemonic} {nmethod.call_targets[target].name}"
         elif target and 0 <= target - nmethod.base < len(nmethod.code):
@@ -37,11 +40,15 @@ def _notes(nmethod: NMethod, instruction: Instruction) -> Iterator[str]:
     pc = instruction.pc
     if pc == nmethod.entry_guard:
         yield "entry guard"
+    if any(entry.pc == pc for entry in nmethod.other_entries):
+        yield "an entry for value objects in buffers"
     for operand in instruction.operands or ():
         if isinstance(operand, Mem) and operand.base == R15:
             yield from (f"barrier: {name}" for name, at in nmethod.thread.gc.items() if at == operand.displacement)
         elif instruction.mnemonic == "movabs" and isinstance(operand, Imm) and operand.value in nmethod.call_targets:
             yield nmethod.call_targets[operand.value].name
+    if pc in nmethod.patched_branches:
+        yield "barrier, patched"
     if pc in nmethod.oop_immediates:
         yield f"oop {nmethod.oop_immediates[pc].name}"
     for address in nmethod.barrier_relocations.keys() & range(pc, instruction.end):
@@ -57,4 +64,5 @@ def _notes(nmethod: NMethod, instruction: Instruction) -> Iterator[str]:
         entries += [f"narrow {location_name(at)}" for at in narrow]
         yield f"{'poll, ' * (pc == safepoint)}oop map {{{', '.join(entries)}}}"
         if safepoint in nmethod.scopes and (located := nmethod.scopes[safepoint].located()):
-            yield f"deopt {' '.join(f'{local.name}={location_name(at)}' for local, at in located)}"
+            separator = ", " if nmethod.by_c2 else " "  # only the model's locals have names of one word
+            yield "deopt " + separator.join(f"{local.name}={location_name(at)}" for local, at in located)

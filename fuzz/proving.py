@@ -62,7 +62,7 @@ class Proof(NamedTuple):
 def prove_nmethod(
     nmethod: NMethod, wanted: Container[Rule] = frozenset(Rule), sites: list[Site] | None = None
 ) -> dict[Rule, Result]:
-    return prove(nmethod, AXIOMS[nmethod.collector], wanted, sites)
+    return prove(nmethod, AXIOMS[nmethod.protocol], wanted, sites)
 
 
 def proof_of(

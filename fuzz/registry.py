@@ -20,12 +20,14 @@ from ..model.compiler.barriers.zgc_gen import ZgcGenBarriers
 from ..model.compiler.barriers.zgc_single import ZgcSingleBarriers
 from ..model.faults import FAULTS
 from ..oracles.proof.axioms import Axioms
-from ..oracles.proof.cards import ParallelAxioms, SerialAxioms
-from ..oracles.proof.g1 import G1Axioms
-from ..oracles.proof.shenandoah_brooks import ShenandoahBrooksAxioms
-from ..oracles.proof.shenandoah_lrb import ShenandoahLrbAxioms
-from ..oracles.proof.zgc_gen import ZgcGenAxioms
-from ..oracles.proof.zgc_single import ZgcSingleAxioms
+from ..oracles.proof.protocols.cards import ParallelAxioms, SerialAxioms
+from ..oracles.proof.protocols.g1 import G1Axioms
+from ..oracles.proof.protocols.g1_two_tables import G1TwoTablesAxioms
+from ..oracles.proof.protocols.shenandoah_brooks import ShenandoahBrooksAxioms
+from ..oracles.proof.protocols.shenandoah_late import ShenandoahLateAxioms
+from ..oracles.proof.protocols.shenandoah_lrb import ShenandoahLrbAxioms
+from ..oracles.proof.protocols.zgc_gen import ZgcGenAxioms
+from ..oracles.proof.protocols.zgc_single import ZgcSingleAxioms
 from ..oracles.trace.barrier_rules import BarrierRules
 from ..oracles.trace.g1 import G1Rules
 from ..oracles.trace.shenandoah_brooks import ShenandoahBrooksRules
@@ -53,8 +55,11 @@ COLLECTORS = {
 }
 
 
-# The last two exist only in real JDKs.
+# By protocol. Those that are not named after a collector of the model exist only in real JDKs.
 AXIOMS = {name: parts.axioms for name, parts in COLLECTORS.items()} | {
+    "g1-two-tables": G1TwoTablesAxioms,
+    "shenandoah-late": ShenandoahLateAxioms,
+    "shenandoah-patched": ShenandoahLateAxioms,
     "parallel": ParallelAxioms,
     "serial": SerialAxioms,
 }

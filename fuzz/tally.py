@@ -44,9 +44,10 @@ class Tally:
         return {rule: row for rule, row in rows.items() if any(row.values())}
 
     def unknown_shares(self, require_proved: bool) -> dict[Rule, float]:
-        """Loops without a provable bound are common, so `poll-distance` is left out."""
+        """Loops without a provable bound are common, so `poll-distance` is left out. A lost nmethod is unknown."""
+        lost = self.counts["nmethods_lost"]
         return {
-            rule: (row[Verdict.UNKNOWN] + require_proved * row[Verdict.CHECKED]) / sum(row.values())
+            rule: (lost + row[Verdict.UNKNOWN] + require_proved * row[Verdict.CHECKED]) / (lost + sum(row.values()))
             for rule, row in self.proofs().items()
             if rule is not Rule.POLL_DISTANCE
         }

@@ -84,8 +84,10 @@ class LocalPool:
                 yield Delay.RETRY if deaths else Delay.LOST
 
 
-def in_order(work: Callable[[T], R], tasks: Iterable[T], jobs: int) -> Generator[R, None, None]:
-    """Like `map`. One job means no other process."""
+def in_order(
+    work: Callable[[T], R], tasks: Iterable[T], jobs: int, if_lost: Callable[[], R] | None = None
+) -> Generator[R, None, None]:
+    """Like `map`. One job means no other process. `if_lost` gives the result of a task that kills its workers."""
     if jobs == 1:
         tune_memory()
         yield from map(work, tasks)
@@ -93,8 +95,10 @@ def in_order(work: Callable[[T], R], tasks: Iterable[T], jobs: int) -> Generator
     with closing(LocalPool(jobs).results(work, tasks)) as results:
         for result in results:
             if result is Delay.LOST:
-                raise BrokenExecutor("a worker process keeps dying")
-            if not isinstance(result, Delay):
+                if if_lost is None:
+                    raise BrokenExecutor("a worker process keeps dying")
+                yield if_lost()
+            elif not isinstance(result, Delay):
                 yield result
 
 

@@ -30,6 +30,10 @@ def signature_of(descriptor: str, receiver: str | None = None) -> Signature:
     return Signature((receiver, *types) if receiver else tuple(types), type_name(result))
 
 
+def printable(name: str) -> str:
+    return name if name.isprintable() else "".join(filter(str.isprintable, name))
+
+
 def mirror_type(klass: str) -> str:
     """A class's static fields lie in its Class object."""
     return f"the statics of {klass}"

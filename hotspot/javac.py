@@ -14,7 +14,7 @@ from .process import MARKER, JdkError, Jvm, Stalled
 SUPPORT = "support"  # the folder of the harness's classes
 _SERVER = "CompileServer"
 # Without C2, so that no bug that we look for can reach our own tool.
-_SERVER_FLAGS = ("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xms128m", "-Xmx1g", "-Xss16m")
+TOOL_FLAGS = ("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xms128m", "-Xmx1g", "-Xss16m")
 
 
 class CompileError(JdkError):
@@ -39,7 +39,7 @@ class Javac:
         self.scratch, self._numbers = scratch, count()
         sources = dict(harness_sources())
         (scratch / f"{_SERVER}.java").write_text(sources.pop(_SERVER), "utf-8")
-        self._jvm = Jvm([*jdk.command(_SERVER_FLAGS), f"{_SERVER}.java", SUPPORT], scratch, 120 * jdk.slowness)
+        self._jvm = Jvm([*jdk.command(TOOL_FLAGS), f"{_SERVER}.java", SUPPORT], scratch, 120 * jdk.slowness)
         try:
             self.has_refers_to = self._answer()[0]
             self.compile(sources, SUPPORT)

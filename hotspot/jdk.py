@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,10 +13,10 @@ from .flags import COLLECTOR_SWITCHES, UNLOCK, name_of
 from .process import JdkError, Jvm, Stalled
 
 Version = tuple[int, ...]
-OLDEST = 11
+OLDEST, OLDEST_PROVABLE = 11, 17
 _FLAG = re.compile(r"\s*\w+ +(\w+) +:?= (\S*)")
 _PROPERTY = re.compile(r" +([\w.]+) = (.*)")
-_NO_CRASH_FILES = ("-XX:-CreateCoredumpOnCrash", "-XX:-UsePerfData")
+NO_CRASH_FILES = ("-XX:-CreateCoredumpOnCrash", "-XX:-UsePerfData")
 _ALLOW_UNSAFE = "--sun-misc-unsafe-memory-access=allow"
 
 
@@ -41,8 +42,12 @@ class Jdk:
     def slowness(self) -> int:
         return 10 if self.is_debug else 1
 
+    @property
+    def is_provable(self) -> bool:
+        return self.version[0] >= OLDEST_PROVABLE
+
     def command(self, flags: Iterable[str]) -> list[str]:
-        return [str(self.java), *self.launcher_options, *UNLOCK, *_NO_CRASH_FILES, *flags]
+        return [str(self.java), *self.launcher_options, *UNLOCK, *NO_CRASH_FILES, *flags]
 
     def has(self, flag: str) -> bool:
         return not flag.startswith("-XX:") or name_of(flag) in self.flags
@@ -54,6 +59,14 @@ class Jdk:
 
 def format_version(version: Version) -> str:
     return ".".join(map(str, version))
+
+
+def declared_release(home: Path) -> int | None:
+    """Reads the feature release from the JDK's `release` file, if it has one."""
+    with suppress(OSError):
+        if version := re.search(r'^JAVA_VERSION="(?:1\.)?(\d+)', (home / "release").read_text("latin-1"), re.MULTILINE):
+            return int(version[1])
+    return None
 
 
 def read_flags(lines: Iterable[str]) -> dict[str, str]:
@@ -69,7 +82,7 @@ def probe_jdk(home: Path, folder: Path) -> Jdk:
         raise JdkError(
             "no such folder" if not home.exists() else "expected a JDK's home: the folder that holds bin/java"
         )
-    basic = [str(java), *UNLOCK, *_NO_CRASH_FILES]
+    basic = [str(java), *UNLOCK, *NO_CRASH_FILES]
     lines, complaint = _ask([*basic, "-XX:+PrintFlagsFinal", "-XshowSettings:properties"], folder)
     if complaint:
         raise JdkError(f"its java does not start: {complaint}")

@@ -12,7 +12,7 @@ from .lowering.subject import IMPORTS, spaced
 
 PROGRAM = "Program"
 _IMPORT = re.compile(r"^import (.*);\n+", re.MULTILINE)
-_DRIVERS = ("Batch", "CompileServer")
+_DRIVERS = ("Batch", "CompileServer", "Sample")
 _REQUIRES = {"ZGC": "Z", "G1GC": "G1", "ShenandoahGC": "Shenandoah", "ParallelGC": "Parallel", "SerialGC": "Serial"}
 
 

@@ -10,28 +10,33 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any, NamedTuple
 
-from ...hotspot.dumps.calibration import calibrate
-from ...hotspot.dumps.saved import SUFFIX, encode_dump
-from ...hotspot.live.exit_hold import is_alive
-from ...hotspot.live.recorder import Recorder, Recording
-from ..dump_proofs import prove_dump
+from ...hotspot.jdk import OLDEST_PROVABLE, declared_release
+from ...hotspot.process import JdkError
+from ...hotspot.protocols.description import JvmDescription
+from ...hotspot.record import NMethodRecord
+from ...hotspot.recording.exit_hold import is_alive
+from ...hotspot.recording.recorder import Recorder
+from ...hotspot.recording.recording import JvmKind, Recording
+from ...hotspot.recording.sample import compile_sample
+from ...hotspot.saved import SUFFIX, encode_nmethod
+from ..audit.proofs import prove_records
+from ..audit.self_check import SelfCheck, self_check
 from ..files import numbered
+from ..finding import Finding
 from ..inputs import require_writable
-from ..registry import AXIOMS
-from ..status import Refusal
+from ..status import Refusal, Status
 from .jdks import scratch_folder
 from .progress import progress
 from .verdicts import ProofOptions, Verdicts, describe_proof
 
 PLACEHOLDER = "{}"
 _PATTERN = re.compile(r"(\*?[\w$.]*\*?)(?:::(\*?[\w$]*\*?|<init>|<clinit>))?")
-_PRINTING = re.compile(r"-XX:\+Print\w+$")
-_OUR_FLAGS = re.compile(r"-XX:(LogFile=|CompilerDirectivesFile=|-LogVMOutput|\+LogCompilation)")
 
 
 class AuditRequest(NamedTuple):
@@ -48,21 +53,61 @@ def audit(request: AuditRequest, options: ProofOptions) -> tuple[Verdicts, dict[
     verdicts, patterns, command = Verdicts(options), list(map(_pattern, request.only or ["*"])), _command(request)
     with scratch_folder() as scratch:
         with Recorder(scratch, patterns) as recorder:
-            flags = scratch / "flags"
-            flags.write_text("\n".join(f'"{flag}"' for flag in (*recorder.flags, "-XX:-DisplayVMOutput")), "utf-8")
+            checks, flags = _SelfChecks(recorder, scratch), scratch / "flags"
+            flags.write_text("\n".join(f"'{flag}'" for flag in recorder.flags), "utf-8")
             option = f"-XX:VMOptionsFile={flags}"
             if request.is_harness:
-                status = _run([word.replace(PLACEHOLDER, option) for word in command], options.as_json)
+                command = [word.replace(PLACEHOLDER, option) for word in command]
             else:
-                status = _run([command[0], option, *command[1:]], options.as_json)
+                command.insert(1, option)
+            status = _run(command, options.as_json, checks.catch_up)
+        checks.catch_up()
+        _report_checks(checks.done.values(), verdicts, request.out)
         _prove(recorder.recordings, verdicts, request.out)
-    counts = verdicts.tally.counts
+    compiled = verdicts.tally.counts["nmethods"] + verdicts.tally.counts["nmethods_lost"]
     ending = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
     jvms = f" in {len(recorder.recordings):,} JVMs" if request.is_harness else ""
-    print(f"The program {ending}. C2 compiled {counts['nmethods']:,} nmethods{jvms}.", file=sys.stderr)
-    if not counts["nmethods"] and not verdicts.doubts:
+    print(f"The program {ending}. C2 compiled {compiled:,} nmethods{jvms}.", file=sys.stderr)
+    if not compiled and not verdicts.doubts:
         verdicts.doubts.append(_why_nothing(request, status, bool(recorder.recordings)))
-    return verdicts, {"java_status": status, "jvms": len(recorder.recordings)}
+    return verdicts, {"java_status": status, "jvms": len(recorder.recordings), "protocols": verdicts.protocols}
+
+
+class _SelfChecks:
+    """The prover is checked once on each kind of JVM, as soon as one of that kind has compiled something."""
+
+    def __init__(self, recorder: Recorder, scratch: Path) -> None:
+        self.recorder, self.scratch = recorder, scratch
+        self.done: dict[JvmKind, SelfCheck] = {}
+        self._classes: Path | None = None
+
+    def catch_up(self) -> None:
+        for kind in [recording.kind for recording in self.recorder.recordings]:
+            if kind and kind not in self.done:
+                self.done[kind] = check = self._check(kind)
+                if check.complaint:
+                    print(f"oopsieve: {check.complaint}", file=sys.stderr)
+
+    def _check(self, kind: JvmKind) -> SelfCheck:
+        if self._classes is None:
+            try:
+                compile_sample(kind.java, folder := Path(mkdtemp(dir=self.scratch)))
+            except JdkError as failure:
+                return SelfCheck(f"the prover cannot be checked on this JVM: {failure}")
+            self._classes = folder
+        return self_check(kind, self._classes, self.scratch)
+
+
+def _report_checks(checks: Iterable[SelfCheck], verdicts: Verdicts, folder: Path) -> None:
+    """Code of ours that is refuted is a finding like any other. Its verdicts are not counted among the program's."""
+    for check in checks:
+        for record, proof in check.refuted:
+            assert check.jvm
+            findings = [Finding(failure, proof.collector, None, 0) for failure in proof.failures]
+            verdicts.tally.findings += findings
+            _save(findings, check.jvm, record, folder)
+        if check.complaint and not check.refuted:
+            verdicts.doubts.append(check.complaint)
 
 
 def _pattern(text: str) -> str:
@@ -74,10 +119,6 @@ def _pattern(text: str) -> str:
 
 def _command(request: AuditRequest) -> list[str]:
     arguments = list(request.arguments)
-    if flag := next(filter(None, map(_OUR_FLAGS.match, arguments)), None):
-        raise Refusal(f"audit needs the JVM's log and directives for itself; leave out -XX:{flag[1].rstrip('=')}")
-    for printing in filter(_PRINTING.match, arguments):
-        print(f"oopsieve: what {printing} prints goes to audit's log, and is not shown", file=sys.stderr)
     if request.is_harness:
         if request.home or not any(PLACEHOLDER in word for word in arguments):
             example = f"oopsieve audit --harness -- jtreg -jdk:HOME '-vmoption:{PLACEHOLDER}' TEST"
@@ -95,15 +136,19 @@ def _command(request: AuditRequest) -> list[str]:
             if home
             else "no java on PATH; name a JDK with --jdk"
         )
+    release = declared_release(Path(java).resolve().parents[1])
+    if release and release < OLDEST_PROVABLE:
+        raise Refusal(f"{java} is of JDK {release}, and audit needs {OLDEST_PROVABLE} or later", Status.NO_VERDICT)
     return [java, *arguments]
 
 
-def _run(command: Sequence[str], as_json: bool) -> int:
+def _run(command: Sequence[str], as_json: bool, meanwhile: Callable[[], None]) -> int:
     """Ctrl-C goes to the program, and what it has compiled by then is proved."""
     handler = signal.signal(signal.SIGINT, lambda *_: None)
     process = subprocess.Popen(command, stdout=2 if as_json else None)
     try:
         while is_alive(process.pid):
+            meanwhile()
             time.sleep(0.02)
     except BaseException:
         process.kill()
@@ -119,28 +164,38 @@ def _prove(recordings: Sequence[Recording], verdicts: Verdicts, folder: Path) ->
     def describe(seconds: float) -> str:
         return f"{seconds:4.0f}s  {tally.counts['nmethods']:,} of {total:,} nmethods, {len(tally.findings)} refutations"
 
+    shown: set[JvmKind | None] = set()
     with progress(describe) as step:
         for recording in recordings:
-            for reason, number in recording.misses.items():
-                step(f"For {number:,} nmethods, {reason}.")
-                tally.counts["nmethods_without_tables"] += number
-            calibration = calibrate(recording, recording.vm)
-            if recording.count and calibration.collector not in AXIOMS:
-                verdicts.doubts.append(
-                    f"the prover does not know this collector: {calibration.collector or 'no barrier shows it'}"
-                )
+            tally.counts["nmethods_lost"] += recording.lost
+            if trouble := _trouble_with(recording):
+                verdicts.doubts += [trouble] if trouble not in verdicts.doubts else []
+            if recording.jvm is None:
                 continue
-            with closing(
-                prove_dump(recording, calibration, options.poll_budget, options.extras, options.jobs)
-            ) as proofs:
-                for printed, proof in proofs:
-                    findings = verdicts.add(proof, None)
-                    if findings:
-                        folder.mkdir(parents=True, exist_ok=True)
-                        (path := _unused_path(folder, printed.name)).write_bytes(encode_dump(calibration, printed))
-                    for finding in findings:
-                        finding.files["dump"] = str(path)
+            if recording.kind not in shown:
+                shown.add(recording.kind)
+                step(verdicts.add_jvm(recording.jvm, None))
+            proofs = prove_records(recording, recording.jvm, options.poll_budget, options.extras, options.jobs)
+            with closing(proofs):
+                for record, proof in proofs:
+                    _save(verdicts.add(proof, None), recording.jvm, record, folder)
                     step("\n".join(describe_proof(proof)) if proof.barriers and not options.as_json else None)
+
+
+def _trouble_with(recording: Recording) -> str | None:
+    if recording.trouble and recording.installed:
+        return f"a JVM's code could not be read, as {recording.trouble}"
+    if recording.count > recording.installed == 0:
+        return "a JVM's -Xlog options turned off the log by which lost nmethods are counted"
+    return None
+
+
+def _save(findings: Sequence[Finding], jvm: JvmDescription, record: NMethodRecord, folder: Path) -> None:
+    if findings:
+        folder.mkdir(parents=True, exist_ok=True)
+        (path := _unused_path(folder, record.name)).write_bytes(encode_nmethod(jvm, record))
+        for finding in findings:
+            finding.files["dump"] = str(path)
 
 
 def _unused_path(folder: Path, method: str) -> Path:
@@ -151,7 +206,7 @@ def _unused_path(folder: Path, method: str) -> Path:
 def _why_nothing(request: AuditRequest, status: int, has_logged: bool) -> str:
     if not has_logged and not status:
         return f"no JVM was started with the option that {PLACEHOLDER} stands for"
-    nothing = "C2 printed no code" + " for the methods that --only matches" * bool(request.only)
+    nothing = "C2 compiled nothing" + " for the methods that --only matches" * bool(request.only)
     if status:
-        return f"{nothing}, and the program failed; run it without audit to see the JVM's own messages"
-    return f"{nothing}; try -Xbatch or -Xcomp, on JDK 17 or later"
+        return f"{nothing}, and the program failed"
+    return f"{nothing}; try -Xbatch or -Xcomp"

@@ -227,6 +227,7 @@ def prove(
 
     verdicts, crashes = prove_files(paths, gc, ProofOptions(poll_budget, barriers, smt, jobs or all_cores(), as_json))
     limits, more = (max_unknown, require is Requirement.PROVED), {"crashes": crashes} if crashes else {}
+    more |= {"protocols": verdicts.protocols} if verdicts.protocols else {}
     raise typer.Exit(conclude(verdicts.tally, as_json, *limits, more, doubts=verdicts.doubts, methods=verdicts.rows()))
 
 

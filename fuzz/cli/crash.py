@@ -8,18 +8,19 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
+from ...hotspot.conversion import to_nmethod
 from ...hotspot.crash_site import CrashSite, bare_code, read_site
 from ...hotspot.dumps.calibration import calibrate
-from ...hotspot.dumps.conversion import to_nmethod
+from ...hotspot.dumps.conversion import to_record
 from ...hotspot.dumps.printed import Printed
 from ...hotspot.dumps.reader import DumpReader
 from ...hotspot.hs_err import outside_cause, read_crash
 from ...model.ir.syntax import TextError
 from ...model.nmethod import NMethod
 from ...model.nmethod.decode import decode
+from ..audit.proofs import prove_record
 from ..inputs import reading
 from ..listing import format_instruction
-from ..proving import proof_of
 from ..registry import AXIOMS
 from ..status import Refusal
 from .verdicts import Verdicts, describe_proof
@@ -47,12 +48,13 @@ def explain_crash(path: Path, verdicts: Verdicts) -> dict[str, Any]:
     lines += (f"  {register:<3} = {oop}" for register, oop in site.oops.items())
     if printed:
         with reading(path):
-            nmethod = to_nmethod(printed, calibrate([printed], collector=site.collector), verdicts.options.poll_budget)
-        lines += ["", *_around(nmethod, site.pc or 0), ""]
+            record = to_record(printed, jvm := calibrate([printed], site.collector))
+        lines += ["", *_around(to_nmethod(record, jvm), site.pc or 0), ""]
     elif site.pc and not reader.platform and (code := bare_code(text, site.pc)):
         lines += ["", *_bare_listing(*code, site.pc), ""]
-    if printed and nmethod.collector in AXIOMS:
-        proof = proof_of(nmethod, verdicts.options.extras)
+    if printed and jvm.protocol in AXIOMS:
+        verdicts.add_jvm(jvm, str(path))
+        proof = prove_record(record, jvm, verdicts.options.extras, poll_budget=verdicts.options.poll_budget)
         verdicts.add(proof, str(path))
         lines += describe_proof(proof)
         lines += [] if proof.failures else ["No rule is refuted, so this crash is not explained."]

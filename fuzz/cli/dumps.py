@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from ...hotspot.dumps.calibration import Calibration, calibrate
-from ...hotspot.dumps.conversion import to_nmethod
+from ...hotspot.conversion import to_nmethod
+from ...hotspot.dumps.calibration import calibrate
+from ...hotspot.dumps.conversion import to_record
 from ...hotspot.dumps.printed import Printed
 from ...hotspot.dumps.reader import DumpReader, read_printed
-from ...hotspot.dumps.saved import SUFFIX, SavedDump
+from ...hotspot.protocols.description import JvmDescription
+from ...hotspot.record import NMethodRecord
+from ...hotspot.saved import SUFFIX, SavedNMethods
 from ...model.nmethod import NMethod
 from ..inputs import reading
 from ..status import Refusal, Status
@@ -34,26 +37,26 @@ class TextDump:
         return ", ".join(f"{count:,} of {what}" for what, count in self.skipped.items() if count)
 
 
-def open_dump(path: Path, collector: str | None = None) -> tuple[TextDump | SavedDump, Calibration]:
+def open_dump(path: Path, collector: str | None = None) -> tuple[Iterable[NMethodRecord], JvmDescription]:
     with reading(path):
         if path.exists() and not path.is_file():
             raise Refusal(f"{path}: expected a .case file or a dump in a regular file")
-        dump = SavedDump(path) if path.suffix.lower() == SUFFIX else TextDump(path)
-        if isinstance(dump, SavedDump):
-            calibration = dump.calibration
-        elif any(islice(dump, 1)):
-            calibration = calibrate(dump, collector=collector)
+        if path.suffix.lower() == SUFFIX:
+            saved = SavedNMethods(path)
+            return saved, saved.jvm
+        dump = TextDump(path)
+        if any(islice(dump, 1)):
+            jvm = calibrate(dump, collector)
             if skipped := dump.describe_skipped():
                 print(f"{path}: nmethods skipped: {skipped}", file=sys.stderr)
-        elif skipped := dump.describe_skipped():
-            raise Refusal(f"{path}: no x86-64 code of C2's; nmethods skipped: {skipped}", Status.NO_VERDICT)
-        else:
-            hint = "print some with -XX:CompileCommand=print,Class::method, as UTF-8; a case's name ends in .case"
-            raise Refusal(f"{path}:1: no C2 machine code in this file; {hint}")
-    return dump, calibration
+            return (to_record(printed, jvm) for printed in dump), jvm
+    if skipped := dump.describe_skipped():
+        raise Refusal(f"{path}: no x86-64 code of C2's; nmethods skipped: {skipped}", Status.NO_VERDICT)
+    hint = "print some with -XX:CompileCommand=print,Class::method, as UTF-8; a case's name ends in .case"
+    raise Refusal(f"{path}:1: no C2 machine code in this file; {hint}")
 
 
 def load_dump(path: Path) -> Iterator[NMethod]:
-    dump, calibration = open_dump(path)
+    records, jvm = open_dump(path)
     with reading(path):
-        yield from (to_nmethod(printed, calibration) for printed in dump)
+        yield from (to_nmethod(record, jvm) for record in records)

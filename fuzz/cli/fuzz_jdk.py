@@ -55,7 +55,7 @@ def fuzz_jdks(request: JdkRequest, options: CampaignOptions) -> tuple[Campaign, 
     if counts["wasted_programs"] > MAX_WASTED * counts["programs"]:
         doubts.append("most programs did not run as C2 code while collections moved their objects")
     if request.proofs is Proofs.ALL and counts["nmethods_proved"] < counts["programs_run_as_c2"] * len(targets):
-        doubts.append("--proofs all is not met, as a JDK did not print its code; before 13 that takes hsdis")
+        doubts.append("--proofs all is not met, as not all code could be read; that takes JDK 17 or later")
     if counts["probes"] >= ENOUGH_PROBES and not counts["probes_answered"] and not total.findings:
         doubts.append("no poll probe ran as C2 code for long enough; --no-probes leaves them out")
     described = [

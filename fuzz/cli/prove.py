@@ -7,11 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...hotspot.crash_site import is_hs_err
-from ...hotspot.dumps.saved import SUFFIX
+from ...hotspot.protocols.recognition import PROTOCOLS
+from ...hotspot.saved import SUFFIX
+from ..audit.proofs import prove_records
 from ..case import Case
 from ..case_writer import format_event, site_labels, statements_by_site
 from ..counterexample import replayed
-from ..dump_proofs import prove_dump
 from ..harness import Harness
 from ..inputs import find_cases, is_case, load_case, reading
 from ..jdk.case import JvmCase
@@ -38,21 +39,27 @@ def prove_files(paths: list[Path], gc: str | None, options: ProofOptions) -> tup
         elif _is_crash_log(path):
             crashes.append(explain_crash(path, verdicts))
         else:
-            dump, calibration = open_dump(path, collector)
-            if calibration.collector not in AXIOMS:
-                cause = "no barrier in it shows which collector it is for; name one with --gc"
-                raise Refusal(f"{path}: {cause}", Status.NO_VERDICT)
-            proofs = prove_dump(dump, calibration, options.poll_budget, options.extras, options.jobs)
-            with reading(path), closing(proofs):
-                for _, proof in proofs:
-                    verdicts.add(proof, str(path))
-                    _print(path, proof, options)
+            _prove_dump(path, collector, verdicts)
     return verdicts, crashes
 
 
+def _prove_dump(path: Path, collector: str | None, verdicts: Verdicts) -> None:
+    options, (records, jvm) = verdicts.options, open_dump(path, collector)
+    if jvm.protocol not in AXIOMS:
+        cause = "no barrier in it shows which collector it is for; name one with --gc"
+        cause = f"the prover does not know the protocol {jvm.protocol!r}" if jvm.protocol else cause
+        raise Refusal(f"{path}: {cause}", Status.NO_VERDICT)
+    if facts := verdicts.add_jvm(jvm, str(path)):
+        print(f"{path}: {facts}")
+    proofs = prove_records(records, jvm, options.poll_budget, options.extras, options.jobs)
+    with reading(path), closing(proofs):
+        for _, proof in proofs:
+            verdicts.add(proof, str(path))
+            _print(path, proof, options)
+
+
 def _collector(name: str | None) -> str | None:
-    """HotSpot has had no Brooks pointers since before it could print its code without hsdis."""
-    known = [known for known in AXIOMS if known != "shenandoah-brooks"]
+    known = list(dict.fromkeys(protocol.collector for protocol in PROTOCOLS))
     chosen = collectors_named(name, known) if name else [""]
     if len(chosen) != 1:
         raise Refusal(f"--gc takes one of {', '.join(known)}")

@@ -84,6 +84,8 @@ def _print_proofs(tally: Tally) -> None:
             print(f"  {rule:<22}" + "".join(f"{count:>9,}" for count in row.values()))
     if tally.counts["exempt_loops"]:
         print(f"  CAS retry loops and intrinsics' loops, exempt from poll-distance: {tally.counts['exempt_loops']:,}")
+    if tally.counts["nmethods_lost"]:
+        print(f"  lost, as their JVM freed them or ended before they were read: {tally.counts['nmethods_lost']:,}")
     for reason, count in tally.unknown_reasons.most_common():
         print(f"  unknown in {count:,}: {reason}")
     for reason, count in tally.caveats.most_common():

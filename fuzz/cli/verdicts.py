@@ -7,10 +7,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from ...hotspot.protocols.description import JvmDescription
 from ...oracles.proof.verdict import Verdict
 from ...oracles.rules import Rule
+from ..audit.facts import describe_facts, facts_as_json
 from ..finding import Finding
 from ..inputs import require_writable
 from ..proving import Extras, Proof
@@ -33,6 +35,7 @@ class Verdicts:
     def __init__(self, options: ProofOptions) -> None:
         self.options, self.tally = options, Tally()
         self.doubts: list[str] = []
+        self.protocols: list[dict[str, Any]] = []  # for the JSON
         self._rows = TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115 - they may be too many for memory
         if options.smt:
             require_writable(options.smt)
@@ -49,6 +52,11 @@ class Verdicts:
             name = re.sub(r"[^\w.]+", "_", proof.method, flags=re.ASCII)[-150:]
             (self.options.smt / f"{self.tally.counts['nmethods']}-{name}.smt2").write_text(proof.smt, "utf-8")
         return findings
+
+    def add_jvm(self, jvm: JvmDescription, file: str | None) -> str | None:
+        """Returns the text about its protocol, if that is to be shown."""
+        self.protocols.append({"file": file, **facts_as_json(jvm)})
+        return "\n".join(describe_facts(jvm)) if self.options.barriers and not self.options.as_json else None
 
     def rows(self) -> Iterator[str]:
         with self._rows:

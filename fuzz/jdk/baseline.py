@@ -77,7 +77,7 @@ def _first_compilations(
         origins = dict(zip(compiled.programs, programs, strict=True))
         launch = bench.launch(compiled, list(origins), setup, Task.TEST, len(origins), recorded=origins)
         for proved in prove_recorded(launch.recordings, setup.proved, barriers=True):
-            bci = proved.printed.osr_bci
+            bci = proved.record.osr_bci
             first.setdefault(
                 (origins[proved.program], proved.method + ("" if bci is None else f" (OSR at {bci})")), proved
             )
@@ -95,7 +95,7 @@ def _differing(old: Proved, new: Proved) -> Iterator[tuple[list[Barrier], list[B
 def _by_slot(proved: Proved) -> defaultdict[_Key, list[Barrier]]:
     groups = defaultdict[_Key, list[Barrier]](list)
     for barrier in proved.proof.barriers:
-        slot = slot_name(proved.calibration.klasses.get(barrier.holder or ""), barrier.slot_offset)
+        slot = slot_name(proved.jvm.klasses.get(barrier.holder or ""), barrier.slot_offset)
         groups[barrier.access, barrier.holder or "", slot, barrier.barrier].append(barrier)
     return groups
 

@@ -88,6 +88,7 @@ class Batch:
         seen = launch.transcript
         self.counts.update(seen.counts, runs=sum(seen.runs.values()), objects_moved=seen.moved.total())
         self.counts["cleared_referents_judged"] += len(seen.unforeseen)
+        self.counts.update(nmethods_lost=sum(recording.lost for recording in launch.recordings))
         self.loops_poll &= seen.loops_poll
         self.as_c2 |= seen.compiled
         if seen.compiled:

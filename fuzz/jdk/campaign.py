@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -10,11 +10,13 @@ from itertools import chain
 from pathlib import Path
 
 from ...hotspot.flags import name_of
-from ...hotspot.javac import CompileError
+from ...hotspot.javac import SUPPORT, CompileError
 from ...hotspot.process import JdkError
+from ...hotspot.recording.recording import JvmKind
 from ...model.ir.syntax import TextError
 from ...oracles.interpreter import OverLimit
 from ...oracles.rules import Rule
+from ..audit.self_check import self_check
 from ..campaign import model
 from ..campaign.records import Entry, Suspicion
 from ..campaign.subject import Step, Subject
@@ -62,7 +64,7 @@ class JdkSubject(Subject):
                 raise JdkError(f"the JDK at {home} was replaced; the next run takes up the new build")
 
     def catches_planted_fault(self) -> bool:
-        """Each JVM is given a program that is off by one. The prover is the model's."""
+        """Each JVM is given a program that is off by one. The prover is checked on the model, and on each JVM."""
         right, wrong = (parse_case(_ADDS % addend).case for addend in (1, 2))
         assert isinstance(right, JvmCase)
         (planted := Expected(right.program)).program = wrong.program
@@ -73,7 +75,17 @@ class JdkSubject(Subject):
                     Rule.WRONG_RESULT
                 ]:
                     return False
+            if self.plan.proofs is not Proofs.NONE and target.jdk.is_provable:
+                self.doubts += self._complaints_of_prover(bench, target)
         return self.plan.proofs is Proofs.NONE or model.catches_planted_fault(proves=True)
+
+    def _complaints_of_prover(self, bench: Workbench, target: Target) -> Iterator[str]:
+        """The campaign goes on all the same, as it may make a finding of what is broken."""
+        jdk, flags = target.jdk, [flag for flag in self.plan.flags if flag.startswith("-XX:")]
+        for collector in target.collectors:
+            chosen = (*jdk.launcher_options, *jdk.collectors[collector], *bench.provable_flags(flags), *flags)
+            if complaint := self_check(JvmKind(jdk.java, chosen), bench.folder / SUPPORT, bench.folder).complaint:
+                yield f"JDK {jdk} under {collector}: {complaint}"
 
     def examine(self, suspicion: Suspicion, entries: Sequence[Entry]) -> Entry | None:
         try:

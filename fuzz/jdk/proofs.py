@@ -6,15 +6,14 @@ import re
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
-from ...hotspot.dumps.calibration import Calibration, calibrate
-from ...hotspot.dumps.conversion import to_nmethod
-from ...hotspot.dumps.printed import Printed
-from ...hotspot.dumps.saved import encode_dump
-from ...hotspot.live.recorder import Recording
+from ...hotspot.protocols.description import JvmDescription
+from ...hotspot.record import NMethodRecord
+from ...hotspot.recording.recording import Recording
+from ...hotspot.saved import encode_nmethod
 from ...oracles.rules import Rule
+from ..audit.proofs import prove_record
 from ..failure import Failure
-from ..proving import Extras, Proof, proof_of
-from ..registry import AXIOMS
+from ..proving import Extras, Proof
 from .symptom import DUMP, Symptom
 
 _PARTICULARS = re.compile(r"^at \S+, | at \S+| \(since .*|, with its counter.*| of \d+")
@@ -22,13 +21,13 @@ _PARTICULARS = re.compile(r"^at \S+, | at \S+| \(since .*|, with its counter.*| 
 
 class Proved(NamedTuple):
     program: str
-    printed: Printed
-    calibration: Calibration
+    record: NMethodRecord
+    jvm: JvmDescription
     proof: Proof
 
     @property
     def method(self) -> str:
-        return self.printed.name.rpartition("::")[2]
+        return self.record.name.rpartition("::")[2]
 
     def symptoms(self) -> Iterator[Symptom]:
         return map(self._symptom, self.proof.failures)
@@ -39,14 +38,15 @@ class Proved(NamedTuple):
         cause = _PARTICULARS.sub("", failure.detail) + barriers
         # The class's number depends on the program's place in its batch.
         detail, *story = (text.replace(f"{self.program}$UnderTest::", "") for text in (failure.detail, *failure.story))
-        logs = {DUMP: encode_dump(self.calibration, self.printed)}
+        logs = {DUMP: encode_nmethod(self.jvm, self.record)}
         return Symptom(failure.rule, detail, self.method, cause, logs, story=tuple(story), is_refutation=True)
 
 
 def prove_recorded(recordings: Sequence[Recording], rules: Container[Rule], barriers: bool = False) -> Iterator[Proved]:
     """One at a time, as they are asked for."""
     for recording in recordings:
-        calibration = calibrate(recording, recording.vm)
-        for printed in recording if calibration.collector in AXIOMS else ():
-            proof = proof_of(to_nmethod(printed, calibration), Extras(barriers), rules)
-            yield Proved(printed.name.partition("$")[0], printed, calibration, proof)
+        if jvm := recording.jvm:
+            for record in recording:
+                yield Proved(
+                    record.name.partition("$")[0], record, jvm, prove_record(record, jvm, Extras(barriers), rules)
+                )

@@ -61,7 +61,7 @@ def _shortfall(batch: Batch) -> str | None:
     if not batch.as_c2:
         return "it never ran as C2 code"
     if batch.setup.proved and not batch.tally.verdicts:
-        return "no rule that it names could be proved here: none applies, or the JDK printed no code"
+        return "no rule that it names could be proved here: none applies, or its code could not be read"
     if batch.tally.unknown_reasons:
         return f"a proof is unknown: {next(iter(batch.tally.unknown_reasons))}"
     if batch.task is not Task.TEST and not batch.exercised:

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...hotspot.dumps.saved import SUFFIX
 from ...hotspot.hs_err import outside_cause, read_crash
 from ...hotspot.process import Jvm
+from ...hotspot.saved import SUFFIX
 from ...hotspot.transcript import Transcript
 from ...oracles.rules import Rule
 from .expected import IMPOSSIBLE, Expected

@@ -14,10 +14,11 @@ from typing import NamedTuple
 from ...hotspot.flags import UNLOCK, name_of, overridden, with_harness
 from ...hotspot.javac import SUPPORT, Javac
 from ...hotspot.jdk import Jdk
-from ...hotspot.live.recorder import Recorder, Recording
 from ...hotspot.lowering.expressions import java_name
 from ...hotspot.lowering.subject import IMPORTS, lower
 from ...hotspot.process import JdkError, Jvm, Stalled
+from ...hotspot.recording.recorder import Recorder
+from ...hotspot.recording.recording import Recording
 from ...hotspot.transcript import Transcript
 from . import symptom
 from .case import Setup
@@ -27,6 +28,7 @@ from .symptom import LOGS, Symptom
 PATIENCE = 30.0  # seconds without a sign of progress; a program's turn takes a hundredth of one
 _UNCAUGHT = 'Exception in thread "main" '
 _SAFEPOINT_WATCH = ("-XX:+PrintFlagsFinal", "-XX:+SafepointTimeout", "-XX:SafepointTimeoutDelay=400")
+_NO_APX = "-XX:-UseAPX"
 _DEFAULT_WARM_UP = 11_000
 
 
@@ -75,6 +77,10 @@ class Workbench:
         """All that a run needs, as a jtreg header has them."""
         return (*UNLOCK, *self.jdk.collectors[setup.collector], *with_harness(setup.flags))
 
+    def provable_flags(self, given: Sequence[str]) -> tuple[str, ...]:
+        """The prover cannot decode APX, which a JVM uses wherever the CPU has it, unless the user has chosen."""
+        return (_NO_APX,) if self.jdk.has(_NO_APX) and name_of(_NO_APX) not in map(name_of, given) else ()
+
     def subject(self, name: str, expected: Expected, setup: Setup, also: Mapping[str, str] | None = None) -> list[str]:
         runs = warm_up_runs(setup.flags, expected.steps)
         return lower(expected.program, name, expected.outcomes | dict(also or {}), runs, self.javac.has_refers_to)
@@ -116,9 +122,10 @@ class Workbench:
         transcript = Transcript({name: java_name(compiled.programs[name].program.entry) for name in names})
         if task in (Task.SCREEN, Task.PROBE):
             setup = setup._replace(flags=overridden(_SAFEPOINT_WATCH, setup.flags))
-        patterns = [f"{name}$UnderTest.*" for name in names if name in recorded]
+        patterns = [f"{name}$UnderTest::*" for name in names if name in recorded and self.jdk.is_provable]
         recorder = Recorder(Path(mkdtemp(dir=compiled.folder)), patterns) if patterns else None
-        arguments = [*(recorder.flags if recorder else ()), "-XX:+PrintCompilation", "-cp", f"../{SUPPORT}:."]
+        recording = (*recorder.flags, *self.provable_flags(setup.flags)) if recorder else ()
+        arguments = [*recording, "-XX:+PrintCompilation", "-cp", f"../{SUPPORT}:."]
         arguments += ["Batch", task, setup.collector, str(setup.collections), str(group), *names]
         with self._jvm(compiled.folder, setup, arguments, patience) as jvm, recorder or nullcontext():
             death = _watch(jvm, compiled.folder, transcript, stops_at_timeout=task is Task.SCREEN)

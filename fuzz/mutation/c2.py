@@ -11,9 +11,11 @@ from collections.abc import Callable, Iterator
 from ...model.nmethod import ALLOCATIONS, NMethod, Routine
 from ...model.nmethod.decode import Imm, Instruction, Mem, Operand, Reg
 from ...model.nmethod.flow import Flow
-from ...model.nmethod.locations import R15, RSP, STACK, Location
-from .edits import inverted, patched, without_entry
+from ...model.nmethod.locations import R12, R15, RSP, STACK, Location
+from .edits import inverted, patched, with_inverted_patch, without_entry, without_patched_branch
 
+CARD_MARK = "card-marking barrier"
+_FORWARDED, _MARKING = 1, 2  # in Shenandoah's gc-state
 _LOOK_AHEAD = 60  # instructions
 _KEEPING = ("shl", "shr", "add", "or")  # these decode, colour or displace an oop
 _READING = ("cmp", "test", "push", "nop")
@@ -34,14 +36,20 @@ class Sites:
         """Each with its kind and its pc."""
         nmethod = self.nmethod
         after_allocation = self._reached_from_allocations()
-        for index, branch in enumerate(self.code):
-            if (
-                branch.mnemonic in ("jne", "ja")
-                and branch.pc not in after_allocation
-                and (kind := self._needed_barrier(index))
-            ):
-                yield kind, branch.pc, patched(nmethod, branch)
-                yield kind, branch.pc, inverted(nmethod, branch)
+        for index, each in enumerate(self.code):
+            if each.pc in after_allocation:
+                continue
+            if each.pc in nmethod.patched_branches:
+                if kind := self._needed_state_test(index, nmethod.patched_branches[each.pc].mask):
+                    yield kind, each.pc, without_patched_branch(nmethod, each)
+                    yield kind, each.pc, with_inverted_patch(nmethod, each)
+            elif each.mnemonic in ("jne", "ja") and (kind := self._needed_barrier(index)):
+                yield kind, each.pc, patched(nmethod, each)
+                yield kind, each.pc, inverted(nmethod, each)
+            elif self._is_needed_card_mark(index):
+                yield CARD_MARK, each.pc, patched(nmethod, each)
+                if self.code[index - 1].mnemonic in ("je", "jne"):  # it is made only if the card needs it
+                    yield CARD_MARK, each.pc, inverted(nmethod, self.code[index - 1])
         settled = None  # the comparison that a loop has just ended on
         for index, each in enumerate(self.code):
             if each.mnemonic == "cmp":
@@ -72,24 +80,42 @@ class Sites:
             case "shr", (Reg(register), _) if branch.mnemonic == "ja" and self._is_patched(test):
                 return self._load_barrier(index, register)
             case "test" | "cmp", (Mem(1, base, _, _, offset), Imm(mask)) if base == R15 and offset in fields:
-                if fields[offset] == "gc_state" and mask == 1:
-                    # Both copies of an object have the same class and length.
-                    return self._load_barrier(
-                        index, self._tested_for_cset(branch), self.nmethod.header.length_offset + 1
-                    )
-                return self._store_barrier(index, index) if mask in (0, 2) else None
+                # A flag, or a byte that stands for some bits of gc-state, is compared with zero.
+                bits = fields[offset].partition(" & ")[2]
+                return self._needed_state_test(index, int(bits, 16) if bits else mask or _MARKING)
             case "test", (Mem(4), Imm()) if self._is_patched(test):
                 return self._store_barrier(index - 1, index)
             case "cmp", (Mem(1, _, None, _, 0), Imm(card)) if card == self.nmethod.gc_constants.get("young_card"):
                 return "store barrier" if self._follows_store(index) else None
         return None
 
+    def _needed_state_test(self, index: int, mask: int) -> str | None:
+        if mask == _FORWARDED:
+            # Both copies of an object have the same class and length.
+            return self._load_barrier(index, self._tested_for_cset(index), self.nmethod.header.length_offset + 1)
+        return self._store_barrier(index, index) if mask == _MARKING else None
+
+    def _slow_path(self, index: int) -> int:
+        branch = self.code[index]
+        site = self.nmethod.patched_branches.get(branch.pc)
+        return site.target if site else branch.target or 0
+
+    def _is_needed_card_mark(self, index: int) -> bool:
+        """G1 before JDK 26 marks its cards out of line, and has its test broken instead."""
+        mark, constants = self.code[index], self.nmethod.gc_constants
+        match mark.mnemonic, mark.operands:
+            case "mov", (Mem(1, base, _, _, 0), _) if base not in (RSP, R15) and "young_card" not in constants:
+                return "card_shift" in constants and self._follows_store(index, only_one=True)
+        return False
+
     def _is_patched(self, instruction: Instruction) -> bool:
         return not self.nmethod.barrier_relocations.keys().isdisjoint(range(instruction.pc, instruction.end))
 
-    def _follows_store(self, index: int) -> bool:
+    def _follows_store(self, index: int, only_one: bool = False) -> bool:
         """C2 may remove a store and leave its barrier. Nor does an object that is stored in itself need one."""
         before = self.code[max(0, index - 16) : index]
+        if only_one and not self._marks_for_one_store(index):
+            return False
         operands = {
             name: [each.operands[1] for each in before if each.mnemonic == name and each.operands]
             for name in ("lea", "mov")
@@ -98,14 +124,29 @@ class Sites:
         is_own = any(isinstance(operand, Reg) and operand.number in bases for operand in operands["mov"])
         return any(each.text.endswith(", 9") for each in before) and any(map(self._is_store, before)) and not is_own
 
+    def _marks_for_one_store(self, index: int) -> bool:
+        """The card's address is computed just before, for a store that is not of null, and no other mark follows.
+
+        Another mark of the same card, anywhere before the next safepoint, would make up for this one.
+        """
+        shifts = [at for at, each in enumerate(self.code) if each.mnemonic == "shr" and each.text.endswith(", 9")]
+        stores = [each for each in self.code[max(0, index - 16) : index] if self._is_store(each)]
+        is_of_null = not stores or any(
+            not each.operands or each.operands[1] in (Imm(0), Reg(R12, 4), Reg(R12, 8)) for each in stores
+        )
+        near = [at for at in shifts if abs(at - index) < _LOOK_AHEAD]
+        return not is_of_null and len(near) == 1 and 0 < index - near[0] <= 5
+
     def _is_store(self, instruction: Instruction) -> bool:
         slot = self._slot_of(instruction)
         return slot is not None and instruction.mnemonic == "mov" and slot == (instruction.operands or [None])[0]
 
-    def _tested_for_cset(self, branch: Instruction) -> Location | None:
-        """The slow path starts by copying the oop, to shift it."""
-        first = self.flow.instructions.get(branch.target or 0)
+    def _tested_for_cset(self, index: int) -> Location | None:
+        """The slow path starts by testing the oop for null, or by copying it to shift it."""
+        first = self.flow.instructions.get(self._slow_path(index))
         second = first and self.flow.instructions.get(first.end)
+        if first and second and (first.mnemonic, second.mnemonic) == ("test", "je") and first.operands:
+            return _location(first.operands[0])
         if first and second and (first.mnemonic, second.mnemonic) == ("mov", "shr") and first.operands:
             return _location(first.operands[1])
         return None
@@ -134,7 +175,7 @@ class Sites:
     def _store_barrier(self, start: int, index: int) -> str | None:
         """C2 may remove a store and leave its barrier, so the store must come before any other branch."""
         for at in range(index + 1, min(index + 10, len(self.code))):
-            if self.code[at].mnemonic[0] == "j":
+            if self.code[at].mnemonic[0] == "j" or self.code[at].pc in self.nmethod.patched_branches:
                 break
             if self._is_store(self.code[at]):
                 is_its = self._is_patched(self.code[start]) or self._slow_path_reads(
@@ -148,7 +189,7 @@ class Sites:
 
     def _slow_path_reads(self, index: int, slot: Mem | None) -> bool:
         """As a pre-barrier does first of all."""
-        pc = self.code[index].target or 0
+        pc = self._slow_path(index)
         for _ in range(4):
             if (each := self.flow.instructions.get(pc)) is None:
                 break
@@ -169,7 +210,8 @@ class Sites:
                 return False
             if each.text == settled:
                 return False
-            pc = each.target or 0 if each.mnemonic == "jmp" else each.end
+            is_jump = each.mnemonic == "jmp" and pc not in self.nmethod.patched_branches
+            pc = each.target or 0 if is_jump else each.end
             if each.mnemonic[0] == "j" or each.mnemonic == "nop" or not each.operands:
                 continue
             target, source = each.operands[0], each.operands[-1]

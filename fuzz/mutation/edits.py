@@ -36,6 +36,17 @@ def inverted(nmethod: NMethod, branch: Instruction, bits: int = 1) -> NMethod:
     return flipped(nmethod, branch, bytes_of(nmethod, branch)[0] == 0x0F, bits)
 
 
+def without_patched_branch(nmethod: NMethod, site: Instruction) -> NMethod:
+    branches = {pc: branch for pc, branch in nmethod.patched_branches.items() if pc != site.pc}
+    return replace(patched(nmethod, site), patched_branches=branches)
+
+
+def with_inverted_patch(nmethod: NMethod, site: Instruction) -> NMethod:
+    branch = nmethod.patched_branches[site.pc]
+    changed = branch._replace(jumps_if_set=not branch.jumps_if_set)
+    return replace(nmethod, patched_branches={**nmethod.patched_branches, site.pc: changed})
+
+
 def without_entry(nmethod: NMethod, pc: int, location: int) -> NMethod:
     oops, derived, narrow = oop_map = nmethod.oop_maps[pc]
     changed = oop_map._replace(

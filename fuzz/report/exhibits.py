@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...hotspot.dumps.conversion import to_nmethod
-from ...hotspot.dumps.saved import SavedDump
+from ...hotspot.conversion import to_nmethod
+from ...hotspot.saved import SavedNMethods
 from ..case import Case
 from ..comparison import Comparison, compare, listing_of
 from ..finding import Finding
@@ -44,6 +44,6 @@ def exhibit_of(finding: Finding) -> Exhibit:
 
 def _listing(path: Path) -> Iterator[str]:
     with reading(path):
-        dump = SavedDump(path)
-        for printed in dump:
-            yield from disassemble(to_nmethod(printed, dump.calibration), {})
+        saved = SavedNMethods(path)
+        for record in saved:
+            yield from disassemble(to_nmethod(record, saved.jvm), {})

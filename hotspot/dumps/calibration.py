@@ -1,46 +1,41 @@
-"""Learns, from a whole dump, what neither it nor its JVM states: the collector's thread fields, tables and routines.
+"""Guesses, from a whole dump, what only its JVM could say: the protocol, thread fields, tables and routines.
 
-They differ between builds, so they are voted on by the shapes of the instructions that use them.
+They are voted on by the shapes of the instructions that use them. A mistake that all barriers share wins such a vote,
+so no rule is more than `checked` with these facts.
 """
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import Any
 
-from ...model.nmethod import CallTarget, Header, Klass, Routine, ThreadLayout
+from ...model.nmethod import CallTarget, Routine, ThreadLayout
 from ...model.nmethod.decode import Imm, Instruction, decode
+from ..protocols.description import STRIP_LENGTH, Fact, JvmDescription, Source
+from ..protocols.g1_two_tables import G1TwoTables
+from ..protocols.recognition import PROTOCOLS
+from ..protocols.routines import JAVA_METHOD, routine_named
+from ..protocols.satb import LOG
+from ..protocols.shenandoah_late import ShenandoahLate, fast_array
+from ..protocols.shenandoah_patched import ShenandoahPatched
 from .printed import Printed
-from .routines import JAVA_CALLS, routine_named
 from .shapes import Origin, Scan, Vote
-from .vm_facts import VmFacts
 
-STRIP_LENGTH = 1000
+_JAVA_CALLS = ("static_call", "virtual_call", "optimized virtual_call")
+_COLLECTORS_ROUTINE = re.compile(r"(?:BarrierSet|Shenandoah)Runtime::(\w+)")
+_COLLECTORS_ROUTINES = {name: target for protocol in PROTOCOLS for name, target in protocol.routines.items()}
 _SOME_BASE = 1 << 40  # only whether a heap's base is zero matters
 _WEAK_ROOTS = 0x10
-_BY_GUARD = {
-    "entry_guard": "method_entry_barrier",
+_BARRIER_BY_GUARD = {
     **dict.fromkeys(("bad_mask", "colour", "mark_bad"), "load_barrier_on_any_oop_field"),
     "store_bad": "store_barrier_on_oop_field_without_healing",
     "store_good": "store_barrier_on_oop_field_with_healing",
     "cset": "load_reference_barrier_any_strong",
-    "fixup": "f2i_fixup",
 }
-
-
-@dataclass(frozen=True, slots=True)
-class Calibration:
-    collector: str | None
-    thread: ThreadLayout
-    call_targets: dict[int, CallTarget]
-    gc_constants: dict[str, int]
-    heap_base: int | None
-    narrow_shift: int
-    strip_length: int
-    header: Header = field(default_factory=Header)
-    klasses: dict[str, Klass] = field(default_factory=dict)
+_STUB_BY_GUARD = {"entry_guard": "method_entry_barrier", "fixup": "f2i_fixup"}
 
 
 class _Votes(defaultdict[str, Counter[Any]]):
@@ -56,34 +51,48 @@ def owner_of_step(code: dict[int, Instruction], printed: Printed, step: int) -> 
     return next((code[pc] for pc in reversed(range(step, printed.step_end(step))) if pc in code), None)
 
 
-def calibrate(dump: Iterable[Printed], vm: VmFacts | None = None, collector: str | None = None) -> Calibration:
-    votes, named = _Votes(Counter), dict[int, CallTarget]()
+def calibrate(dump: Iterable[Printed], collector: str | None = None) -> JvmDescription:
+    votes, named, foreign = _Votes(Counter), dict[int, CallTarget](), set[str]()
     for printed in dump:
         code = decode(printed.code, printed.start)
-        scan = Scan(printed, list(code.values()))
-        for question, answer in (*scan.votes(), *_narrow_oop_votes(printed, code)):
+        for question, answer in (*Scan(printed, list(code.values())).votes(), *_narrow_oop_votes(printed, code)):
             votes[question][answer] += 1
         named |= _named_targets(printed, code)
-        for address in scan.called.values() if vm else ():
-            assert vm
-            if target := routine_named(vm.routines.get(address, "")):
-                named[address] = target
-    collector = vm.collector if vm else collector or _collector(votes)
+        routines = filter(None, map(_COLLECTORS_ROUTINE.search, printed.relocations.values()))
+        foreign.update(routine[0] for routine in routines if routine[1] not in _COLLECTORS_ROUTINES)
+    collector = collector or _collector(votes)
     fields, constants = _collectors_own(collector or "", votes)
-    common = votes.winners(**{name: name for name in ("polling_word", "polling_page", "saved_pc", "entry_guard")})
-    tlab_top, handles = (vm.tlab_top, vm.handles) if vm else (votes.winner("tlab_top"), {})
-    thread = ThreadLayout(tlab_top=tlab_top, gc=fields, handles=handles, **common)
-    targets = _targets_by_shape(votes, fields) | named
-    if vm:
-        constants = vm.gc_constants | constants
-        encoding = vm.heap_base, vm.narrow_shift
-        return Calibration(collector, thread, targets, constants, *encoding, vm.strip_length, vm.header, vm.klasses)
+    word, page, saved_pc, top = map(votes.winner, ("polling_word", "polling_page", "saved_pc", "tlab_top"))
+    thread = ThreadLayout(word, page, saved_pc, top, entry_guard=votes.winner("entry_guard"), gc=fields)
+    is_late = bool(votes["patched test"] or votes["fast array"])
+    targets = _targets_by_shape(votes, fields, is_late) | named
     strip_length = 0 if collector in ("parallel", "serial") else STRIP_LENGTH
-    return Calibration(collector, thread, targets, constants, *_encoding(collector or "", votes), strip_length)
+    jvm = JvmDescription(collector, thread, targets, constants, *_encoding(collector or "", votes), strip_length)
+    if collector == "shenandoah-lrb" and is_late:
+        jvm = replace(jvm, protocol=(ShenandoahPatched if votes["patched test"] else ShenandoahLate).name)
+    if foreign:
+        jvm = replace(jvm, not_understood=f"its JVM's barriers call {min(foreign)}, so its protocol is not known")
+    return as_voted(jvm)
+
+
+def as_voted(jvm: JvmDescription) -> JvmDescription:
+    """Lists its facts as the outcome of a vote, and names the protocol that they suggest."""
+    thread, has_two_tables = jvm.thread, jvm.collector == "g1" and "card_table" in jvm.thread.gc
+    offsets = {"polling_word": thread.polling_word, "polling_page": thread.polling_page}
+    offsets |= {"entry_guard": thread.entry_guard, **thread.gc}
+    facts = [Fact(f"thread.{name}", offset, Source.VOTE) for name, offset in offsets.items() if offset is not None]
+    facts += (Fact(name, value, Source.VOTE) for name, value in jvm.gc_constants.items())
+    facts.append(Fact("narrow_oop_shift", jvm.narrow_shift, Source.VOTE))
+    protocol = jvm.protocol or (G1TwoTables.name if has_two_tables else jvm.collector)
+    return replace(jvm, protocol=protocol, facts=tuple(facts))
 
 
 def _collector(votes: _Votes) -> str | None:
     signs = {"zgc-single": "bad_mask", "zgc-gen": "coloured", "shenandoah-lrb": "cset", "g1": "young_card"}
+    if votes["patched test"] or votes["fast array"]:
+        return "shenandoah-lrb"
+    if votes["region_shift"] and votes["card_table field"]:
+        return "g1"
     shown = [name for name, question in signs.items() if votes[question]]
     if shown:
         return max(shown, key=lambda name: votes[signs[name]].total())
@@ -104,7 +113,8 @@ def _collectors_own(collector: str, votes: _Votes) -> tuple[dict[str, int], dict
         fields |= votes.winners(satb_active="flag")
         constants |= votes.winners(region_shift="region_shift", young_card="young_card")
     elif collector == "shenandoah-lrb":
-        fields |= votes.winners(gc_state="flag")
+        fields |= votes.winners(gc_state="fast array" if votes["fast array"] else "flag")
+        fields |= fast_array(fields["gc_state"]) if votes["fast array"] else {}
         constants |= votes.winners(region_shift="cset_shift", cset_map="cset")
     cards = votes.winner("card queue")
     others = (pair for pair, _ in votes["queue"].most_common() if pair != cards)
@@ -147,28 +157,36 @@ def _encoding(collector: str, votes: _Votes) -> tuple[int | None, int]:
 def _named_targets(printed: Printed, code: dict[int, Instruction]) -> dict[int, CallTarget]:
     targets = {}
     for step, relocation in printed.relocations.items():
-        is_java = relocation in JAVA_CALLS
+        is_java = relocation in _JAVA_CALLS
         owner = owner_of_step(code, printed, step) if is_java or relocation.startswith("runtime_call") else None
         if owner and owner.operands and isinstance(address := owner.operands[-1], Imm):
-            target = CallTarget("a Java method", Routine.JAVA) if is_java else routine_named(relocation)
+            target = JAVA_METHOD if is_java else _printed_routine(relocation)
             if target and not printed.start <= address.value < printed.end:
                 targets[address.value] = target
     return targets
 
 
-def _targets_by_shape(votes: _Votes, fields: dict[str, int]) -> dict[int, CallTarget]:
+def _printed_routine(relocation: str) -> CallTarget | None:
+    if routine := _COLLECTORS_ROUTINE.search(relocation):
+        return _COLLECTORS_ROUTINES.get(routine[1])
+    return routine_named(relocation)
+
+
+def _targets_by_shape(votes: _Votes, fields: dict[str, int], is_late: bool) -> dict[int, CallTarget]:
     """A stripped libjvm names no C++ routine, and no JDK before 25 names a stub."""
     guards: dict[int, Origin] = {}
     for (address, guard), _ in votes["call"].most_common():
         if guard:  # the scan often loses track of it
             guards.setdefault(address, guard)
-    queues = {fields.get("satb_index"): "write_ref_field_pre", fields.get("card_index"): "write_ref_field_post"}
+    queues = {fields.get("satb_index"): LOG.name, fields.get("card_index"): "write_ref_field_post_entry"}
     targets = {}
     for address, guard in guards.items():
         for kind, number in guard:
-            name = queues.get(number) if kind == "thread" else _BY_GUARD.get(kind)
+            name = queues.get(number) if kind == "thread" else _BARRIER_BY_GUARD.get(kind)
             if kind == "state" and "gc_state" in fields:
                 name = "load_reference_barrier_any_weak" if number & _WEAK_ROOTS else "clone_barrier"
-            if target := routine_named(name or ""):
+            if name and not is_late:  # one stub then has several routines, which its guards do not tell apart
+                targets[address] = CallTarget(name, Routine.BARRIER)
+            elif target := routine_named(_STUB_BY_GUARD.get(kind, "")):
                 targets[address] = target
     return targets

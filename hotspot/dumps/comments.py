@@ -11,7 +11,7 @@ import re
 from ...model.ir.syntax import TextError
 from ...model.nmethod import CLASS, OopMap
 from ...model.nmethod.locations import REGISTER_NAMES, STACK, Location
-from ..descriptors import STRING, class_name, mirror_type, type_name
+from ..descriptors import STRING, class_name, mirror_type, printable, type_name
 from .printed import Bytecode, Printed
 
 _RELOCATION = re.compile(r"\{(runtime_call [\w:/() ]+|(?:optimized )?\w+)")
@@ -19,6 +19,8 @@ _OOP = re.compile(
     r"""\{oop\((?:a '(?P<klass>[^']+)'(?P<dimensions>(?:\[\d*\])*) ?|(?P<array>\[+\w)|(?P<string>".*"))"""
     r"""\{0x(?P<address>[0-9a-f]{1,16})\}(?: = '(?P<mirrored>[^']+)'\))?"""
 )
+_PATCHED = re.compile(r"\{patchable_barrier\s+metadata=0x([0-9a-f]{1,8})\s+target=0x([0-9a-f]{1,16})", re.IGNORECASE)
+_APX_REGISTER = re.compile(r"\br(1[6-9]|2\d|3[01])\b")
 _OOP_MAP = re.compile(r"(?:Immutable)?OopMap\s*\{([^}]*)\}")
 _NULL_CHECK = re.compile(r"implicit exception: dispatches to 0x([0-9a-f]{1,16})", re.IGNORECASE)
 _BYTECODE = re.compile(r"\*(\w+)(?: ([^\s{]+))?")
@@ -36,19 +38,24 @@ class Comments:
         if first == "-":
             if self._bytecode and (scope := _SCOPE.match(text)):
                 name, callee = self._bytecode.groups("")
-                method, line = "".join(filter(str.isprintable, scope[1])), int(scope[3]) if scope[3] else None
+                method, line = printable(scope[1]), int(scope[3]) if scope[3] else None
                 printed.bytecodes[self.step] = Bytecode(name, callee, method, int(scope[2]), line)
             self._bytecode = None
         elif first == "*":
             self._bytecode = _BYTECODE.match(text)
         elif oop_map := _OOP_MAP.match(text):
-            printed.oop_maps[self.step] = _oop_map(number, oop_map[1])
+            if _APX_REGISTER.search(oop_map[1]):
+                printed.not_understood = "it uses registers of APX; -XX:-UseAPX turns them off"
+            else:
+                printed.oop_maps[self.step] = _oop_map(number, oop_map[1])
         elif null_check := _NULL_CHECK.match(text):
             printed.null_checks[self.step] = int(null_check[1], 16)
         elif (relocation := _RELOCATION.match(text)) and relocation[1] != "reexecute":
             printed.relocations.setdefault(self.step, relocation[1].strip())
             if relocation[1] == "oop":
                 printed.oops[self.step] = _oop(text)
+            elif patched := _PATCHED.match(text):
+                printed.patched[self.step] = int(patched[2], 16), int(patched[1], 16)
 
 
 def _oop(text: str) -> tuple[int, str | None]:

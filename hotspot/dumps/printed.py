@@ -1,4 +1,4 @@
-"""One nmethod as HotSpot printed it, and what its JVM said of it. Saved dumps hold these, so they are a format."""
+"""One nmethod as HotSpot printed it. Saved nmethods of format 1 hold these, so no field may go or change."""
 
 from __future__ import annotations
 
@@ -47,6 +47,8 @@ class Printed:
     bytecodes: dict[int, Bytecode] = field(default_factory=dict)
     null_checks: dict[int, int] = field(default_factory=dict)
     callees: dict[int, Signature] = field(default_factory=dict)
+    patched: dict[int, tuple[int, int]] = field(default_factory=dict)  # the target and metadata of a patched test
+    not_understood: str | None = None
     # Where the text or the JVM gave them.
     signature: Signature | None = None
     edges: EdgeTables | None = None

@@ -8,18 +8,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from ...model.ir.syntax import TextError
-from ..descriptors import class_name, signature_of
+from ..descriptors import class_name, printable, signature_of
+from ..record import MAX_CODE_BYTES
 from .comments import Comments
 from .printed import EdgeTables, Printed
 from .reassembly import reassemble
 
-MAX_CODE_BYTES = 4 << 20
 _HEADER = re.compile(
     r"Compiled method \((?P<compiler>[\w/]+)\)\s+\d+\s+(?P<id>\d{1,9})\s[%s!bn\s]*?(?:[\d-]\s+)?(?P<name>\S+::\S+)"
     r"(?:\s+@\s+(?P<bci>\d{1,9}))?"
 )
 _SECTION = re.compile(r"([a-z]+(?:\s[a-z]+)*)\s+\[0x([0-9a-f]{1,16}),0x([0-9a-f]{1,16})\]", re.IGNORECASE)
-_METHOD = re.compile(r"#\s+\{method\}\s+\S+\s+'[^']*'\s+'(\([^']+)'\s+in\s+'([^']+)'")
+_METHOD = re.compile(r"#\s+\{method\}\s+\S+\s+((?:\w+\s+)*)'[^']*'\s+'(\([^']+)'\s+in\s+'([^']+)'")
 _ADDRESSED = re.compile(r"0x([0-9a-f]{1,16}):\s*([^;]*)(?:;(.*))?", re.IGNORECASE)
 _HEX = re.compile(r"(?:(?:[0-9a-f]{2})+(?:[|\s]+|$))*", re.IGNORECASE)
 _CONSTANT = re.compile(r"0x([0-9a-f]{1,16}):\s+0x[0-9a-f]{8}\s+0x([0-9a-f]{16})", re.IGNORECASE)
@@ -83,7 +83,7 @@ class DumpReader:
     def _begin(self, header: re.Match[str]) -> Printed | None:
         finished, self._reading = self.end(), None
         if header["compiler"].lower() == "c2" and not self.platform:
-            name = "".join(filter(str.isprintable, header["name"]))
+            name = printable(header["name"])
             bci = int(header["bci"]) if header["bci"] else None
             self._reading = _Listing(Printed(name, self._number, int(header["id"]), bci))
         else:
@@ -143,12 +143,15 @@ class _Listing:
                 self._read_code(number, address, addressed[2].strip())
             if addressed[3]:
                 self.comments.read(number, addressed[3].lstrip())
-        elif line in _ENTRIES[:-1]:  # only a method with a receiver starts with a check
+        elif line in _ENTRIES[:-1]:  # before JDK 28, only a method with a receiver has such a label
             self.has_receiver = True
         elif line == _ENTRIES[-1]:
             self.is_at_entry = True
         elif method := _METHOD.match(line):
-            printed.signature = signature_of(method[1], class_name(method[2]) if self.has_receiver else None)
+            has_receiver = self.has_receiver and "static" not in method[1]
+            printed.signature = signature_of(method[2], class_name(method[3]) if has_receiver else None)
+        elif "(VT OOP)" in line and line[0] == "#":
+            printed.not_understood = "it takes value objects as their fields, which only a running JVM can tell of"
         elif not self.is_hex and line[0] not in "#[":  # nothing else would show that an instruction is lost
             raise TextError(number, f"other output has cut into the code of {printed.name}")
 

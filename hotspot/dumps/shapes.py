@@ -10,7 +10,8 @@ from typing import Any
 
 from ...model.nmethod.decode import Imm, Instruction, Mem, Operand, Reg
 from ...model.nmethod.locations import R12, R15, RSP
-from .colours import format_of
+from ..protocols.colours import format_of
+from ..protocols.shenandoah_patched import NOP
 from .printed import Printed
 
 Vote = tuple[str, Any]
@@ -39,7 +40,6 @@ class Scan:
         self.printed, self.code = printed, code
         self.notes: dict[object, Origin] = {}
         self.ahead: dict[int, dict[object, Origin]] = {}  # the notes at the targets of forward jumps
-        self.called: dict[int, int] = {}  # pc -> the address that is called there
 
     def votes(self) -> Iterator[Vote]:
         falls_through = True
@@ -52,12 +52,20 @@ class Scan:
             name, operands = instruction.mnemonic, instruction.operands or ()
             # A trap does not return. After any other call nothing is known, which should not hide what a jump brings.
             falls_through = (falls_through or arrived is not None) if name == "nop" else name not in _ENDS
-            if name[0] == "j":
+            if site := self._patched_test(instruction):
+                falls_through = True
+                self.ahead[site[0]] = {**self.notes, _GUARD: frozenset([("state", site[1] & 0xFF)])}
+                yield "patched test", True
+            elif name[0] == "j":
                 yield from self._jump(instruction)
             elif name == "call":
                 yield from self._call(index, instruction)
             elif len(operands) == 2:
                 yield from self._binary(index, instruction, *operands)
+
+    def _patched_test(self, instruction: Instruction) -> tuple[int, int] | None:
+        is_site = self.printed.patched and instruction.end - instruction.pc == len(NOP)
+        return self.printed.patched.get(self.printed.step_at(instruction.pc)) if is_site else None
 
     def _origin(self, operand: Operand) -> Origin:
         if isinstance(operand, Imm):
@@ -88,8 +96,6 @@ class Scan:
 
     def _call(self, index: int, instruction: Instruction) -> Iterator[Vote]:
         address = _part(self._origin(instruction.operands[0]), "number") if instruction.operands else None
-        if address:
-            self.called[instruction.pc] = address
         if address and self.printed.step_before(instruction.end) not in self.printed.oop_maps:
             following = self.code[index + 1 : index + 2]
             is_fixup = following and following[0].mnemonic == "pop" and "xmm" in self.code[index - 1].text
@@ -118,6 +124,8 @@ class Scan:
     def _memory(self, name: str, memory: Mem, origin: Origin) -> Iterator[Vote]:
         if (flag := _part(origin, "flag")) is not None and name != "mov":
             yield "flag", flag
+            if flag % 8 and name == "cmp":
+                yield "fast array", flag - flag % 8
         elif shift := _part(origin, "table"):
             address, table = self._address(memory), "card" if shift <= _LARGEST_CARD_SHIFT else "cset"
             yield f"{table}_shift", shift

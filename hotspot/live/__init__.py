@@ -1,1 +1,1 @@
-"""What a dump does not say, read from the memory of the JVM that prints it."""
+"""A running JVM, read from outside: its tables, symbols, classes, interpreter and code cache."""

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...model.nmethod import CLASS, KLASS_POINTER, Klass
+from ...model.nmethod import CLASS, FLAT, KLASS_POINTER, UNFLATTENED, Klass
 from ..descriptors import class_name, mirror_type, type_name
 from .memory import Unreadable
+from .streams import Stream
 from .vm_structs import VmStructs
 
 _STATIC = 0x8
+_FIELD_EXTRAS = ("initialized", "generic", "contended", "flat", "null_marker")
 _REFERENCE, _FINAL_REFERENCE = "java.lang.ref.Reference", "java.lang.ref.FinalReference"
 
 
@@ -23,6 +25,8 @@ class _Field(NamedTuple):
     offset: int
     is_static: bool
     is_injected: bool
+    flat_index: int | None = None  # among its class's fields, if it holds a value object's own fields
+    null_marker: int | None = None  # its offset
 
 
 class KlassReader:
@@ -30,12 +34,15 @@ class KlassReader:
         self.vm = vm
         prefixes = ("CompressedKlassPointers._", "CompressedKlassPointers._narrow_klass._")
         self._base = vm.get(0, *(f"{prefix}base" for prefix in prefixes))
-        self._shift = vm.get(0, *(f"{prefix}shift" for prefix in prefixes), size=4)
+        self._shift = vm.get(0, *(f"{prefix}shift" for prefix in prefixes))
         self._read: dict[tuple[int, int], Klass] = {}  # by address and name, as an unloaded class's address is reused
+        self._addresses: set[int] = set()
+        self._by_name: dict[str, Klass] = {}
         self._listed: set[tuple[int, int]] = set()
         self._pending: set[int] = set()
         self._statics: dict[str, dict[int, str]] = {}
         self._names: Counter[str] = Counter()
+        self._aliases: defaultdict[str, list[int]] = defaultdict(list)
 
     def read_new(self) -> None:
         """A loader's newest classes come first in its list."""
@@ -52,16 +59,39 @@ class KlassReader:
             loader = vm.get(loader, "ClassLoaderData._next")
         for address in sorted(self._pending):
             with suppress(Unreadable):  # it is still being loaded, or has been unloaded
-                self._at(address)
+                self.at(address)
                 self._pending.remove(address)
+
+    def named(self, name: str) -> Klass | None:
+        """Returns None unless exactly one loaded class has that name."""
+        if name not in self._by_name:
+            self.read_new()
+        return self._by_name.get(name) if self._names[name] == 1 else None
+
+    def is_known(self, address: int) -> bool:
+        """Says whether a number that was read from the heap is the address of a loaded class."""
+        if address not in self._addresses:
+            self.read_new()
+        return address in self._addresses
+
+    def decoded(self, compressed: int) -> int:
+        return self._base + (compressed << self._shift)
+
+    def is_value_class(self, address: int) -> bool:
+        return self._is_of_kind(address, "Value")
+
+    def _is_of_kind(self, address: int, kind: str) -> bool:
+        number = self.vm.constants.get(f"Klass::KlassKind::{kind}KlassKind")
+        return number is not None and self.vm.get(address, "Klass._kind") == number
 
     def table(self) -> dict[str, Klass]:
         """A name that two loaders have defined says nothing of a layout, so it names neither."""
         addresses = Counter(address for address, _ in self._read)
         klasses = {
-            klass.name: klass if addresses[klass.address] == 1 else replace(klass, id=0, address=0)
-            for klass in self._read.values()
+            name: klass if addresses[klass.address] <= 1 else replace(klass, id=0, address=0)
+            for name, klass in self._by_name.items()
         }
+        klasses |= {name: replace(klasses[name], aliases=tuple(numbers)) for name, numbers in self._aliases.items()}
         mirror = klasses.get(CLASS)
         for name, statics in self._statics.items() if mirror else ():
             assert mirror
@@ -77,16 +107,18 @@ class KlassReader:
     def _key(self, address: int) -> tuple[int, int]:
         return address, self.vm.get(address, "Klass._name")
 
-    def _at(self, address: int) -> Klass:
+    def at(self, address: int) -> Klass:
         key = self._key(address)
         if key not in self._read:
-            self._read[key] = self._klass(address, class_name(self.vm.text(key[1])))
+            self._read[key] = klass = self._klass(address, class_name(self.vm.text(key[1])))
+            self._by_name[klass.name] = klass
+            self._addresses.add(address)
         return self._read[key]
 
     def _klass(self, address: int, name: str) -> Klass:
         vm = self.vm
         (helper,) = vm.memory.unpack(address + vm.offset("Klass._layout_helper"), "i")
-        parent = self._at(above) if (above := vm.get(address, "Klass._super")) else None
+        parent = self.at(above) if (above := vm.get(address, "Klass._super")) else None
         klass = Klass(
             f"{name}#{self._names[name] + 1}" if self._names[name] else name,
             address - self._base >> self._shift,
@@ -94,16 +126,51 @@ class KlassReader:
             {},
             parent=parent.name if parent else None,
             address=address,
-            check_offset=vm.get(address, "Klass._super_check_offset", size=4),
+            check_offset=vm.get(address, "Klass._super_check_offset"),
         )
         if helper < 0:
             klass = replace(klass, element=name.removesuffix("[]"), element_size=1 << (helper & 0x3F))
-        elif not vm.get(address, "InstanceKlass._init_state", size=1):
+            if parent and (self._is_of_kind(address, "RefArray") or self._is_of_kind(address, "FlatArray")):
+                return self._refined(klass, parent)
+            if self._is_of_kind(address, "ObjArray") and vm.is_on("UseArrayFlattening"):
+                self._add_variants(klass, vm.get(address, "ObjArrayKlass._element_klass"))
+        elif not vm.get(address, "InstanceKlass._init_state"):
             raise Unreadable("a class is still being loaded")
         else:
             klass = self._with_fields(klass, parent)
         self._names[name] += 1
         return klass
+
+    def _add_variants(self, array: Klass, element: int) -> None:
+        """Code may test whether an array of value objects is flat. These are the types that it then has."""
+        if self.is_value_class(element):
+            below = replace(array, id=0, address=0, parent=array.name)
+            flat = replace(below, size=-(-array.size // 8) * 8, element_size=0, flat_fields=self._payload(element))
+            self._by_name[FLAT + array.name] = replace(flat, name=FLAT + array.name)
+            self._by_name[UNFLATTENED + array.name] = replace(below, name=UNFLATTENED + array.name)
+
+    def _refined(self, klass: Klass, declared: Klass) -> Klass:
+        """From JDK 28 on, an array's klass is a subclass of its declared one, with the same name."""
+        flat = self._by_name.get(FLAT + declared.name)
+        if flat and self._is_of_kind(klass.address, "FlatArray"):
+            return replace(klass, name=f"#{klass.id} {flat.name}", parent=flat.name, flat_fields=flat.flat_fields)
+        alike = self._by_name.get(UNFLATTENED + declared.name, declared)
+        self._aliases[alike.name] += (klass.id, klass.address)
+        return alike
+
+    def _payload(self, value_class: int) -> dict[int, str]:
+        """Returns the fields of a value object, by their offsets in a flat field or element."""
+        members = self.vm.get(value_class, "InstanceKlass._adr_value_klass_members")
+        start = self.vm.get(members, "ValueKlass::Members._payload_offset")
+        return {offset - start: type_ for offset, type_ in self.at(value_class).fields.items()}
+
+    def _flat_field(self, holder: int, field: _Field, index: int) -> dict[int, str]:
+        vm = self.vm
+        layouts = vm.get(holder, "InstanceKlass._value_field_layout_info_array")
+        layout = layouts + vm.offset("Array<ValueFieldLayoutInfo>._data") + index * vm.size_of("ValueFieldLayoutInfo")
+        payload = self._payload(vm.get(layout, "ValueFieldLayoutInfo._klass"))
+        marker = {} if field.null_marker is None else {field.null_marker: "boolean"}
+        return {field.offset + offset: type_ for offset, type_ in payload.items()} | marker
 
     def _with_fields(self, klass: Klass, parent: Klass | None) -> Klass:
         vm, fields, statics = self.vm, dict(parent.fields if parent else {}), dict[int, str]()
@@ -115,6 +182,9 @@ class KlassReader:
             return vm.pool_text(pool, index)
 
         for field in self._fields(klass.address):
+            if field.flat_index is not None:
+                fields |= self._flat_field(klass.address, field, field.flat_index)
+                continue
             (statics if field.is_static else fields)[field.offset] = type_name(text(field, field.descriptor))
             if klass.name == _REFERENCE and text(field, field.name) == "referent":
                 referent = field.offset
@@ -129,7 +199,7 @@ class KlassReader:
     def _fields(self, klass: int) -> Iterator[_Field]:
         vm = self.vm
         if "InstanceKlass._fieldinfo_stream" in vm.fields:
-            return self._streamed_fields(vm.array(vm.get(klass, "InstanceKlass._fieldinfo_stream"), "B"))
+            return self._streamed_fields(bytes(vm.array(vm.get(klass, "InstanceKlass._fieldinfo_stream"), "B")))
         return self._tabled_fields(vm.array(vm.get(klass, "InstanceKlass._fields"), "H"))
 
     def _tabled_fields(self, table: Sequence[int]) -> Iterator[_Field]:
@@ -145,29 +215,18 @@ class KlassReader:
             )
             start, end = start + width, end - bool(flags & constant("JVM_ACC_FIELD_HAS_GENERIC_SIGNATURE"))
 
-    def _streamed_fields(self, stream: Sequence[int]) -> Iterator[_Field]:
-        """Two counts, then for each field five numbers, and one more for each of three flags."""
+    def _streamed_fields(self, data: bytes) -> Iterator[_Field]:
+        """The stream has two counts, then for each field five numbers, and one more for each of some flags."""
 
-        def bit(name: str) -> int:
-            return 1 << self.vm.constant(f"FieldInfo::FieldFlags::_ff_{name}")
+        def has(flags: int, name: str) -> bool:
+            bit = self.vm.constants.get(f"FieldInfo::FieldFlags::_ff_{name}")
+            return bit is not None and bool(flags >> bit & 1)
 
-        numbers = _unsigned5(stream)
-        extended = bit("initialized") | bit("generic") | bit("contended")
-        try:
-            for _ in range(next(numbers) + next(numbers)):
-                name, descriptor, offset, access, flags = [next(numbers) for _ in range(5)]
-                for _ in range((flags & extended).bit_count()):
-                    next(numbers)
-                yield _Field(name, descriptor, offset, bool(access & _STATIC), bool(flags & bit("injected")))
-        except StopIteration:
-            raise Unreadable("a class's fields are in a form that is not known") from None
-
-
-def _unsigned5(stream: Sequence[int]) -> Iterator[int]:
-    """Up to five bytes, of six bits' weight each. None is zero, and one below 192 is the last."""
-    value = position = 0
-    for byte in stream:
-        value, position = value + (byte - 1 << 6 * position), position + 1
-        if byte < 192 or position == 5:
-            yield value
-            value = position = 0
+        stream = Stream(data)
+        for index in range(stream.number() + stream.number()):
+            name, descriptor, offset, access, flags = [stream.number() for _ in range(5)]
+            extras = {extra: stream.number() for extra in _FIELD_EXTRAS if has(flags, extra)}
+            is_static, flat_index = bool(access & _STATIC), index if "flat" in extras else None
+            yield _Field(
+                name, descriptor, offset, is_static, has(flags, "injected"), flat_index, extras.get("null_marker")
+            )

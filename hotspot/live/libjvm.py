@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import struct
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -12,38 +13,86 @@ from elftools.elf.elffile import ELFFile
 
 from .memory import Unreadable
 
-# The tables that HotSpot exports for debuggers, and the classes whose routines compiled code calls.
-_WANTED = re.compile(rb"gHotSpotVM|_ZN\d+(\w*Runtime\d|os\d+java)")
-_MANGLED = re.compile(r"_ZN(\d+)(.*)")
+# Of 50,000 symbols, these say something about barriers, stubs or the formats of the code cache.
+_WANTED = re.compile(
+    rb"gHotSpotVM|all_VMRegs|_ZTV\d+(\w+_Relocation|\w*BarrierSetNMethod|ObjectMergeValue)\0"
+    rb"|_ZNK?\d+(\w*Runtime|StubRoutines|JVMCIVMStructs|Safepoint(Mechanism|Synchronize)|\w*BarrierSetNMethod"
+    rb"|ShenandoahBarrierStubC2|G1BarrierSet|CardTable)\d|_ZN(2os\d+java|9Bytecodes5_name|14MacroAssembler7debug64|18ObjectMonitorTable5_curr)"
+)
+_MANGLED = re.compile(r"_Z(NK?|TV)(\d.*)")
+_NAME_PART = re.compile(r"\d+")
 
 
-def symbols_of(pid: int) -> dict[str, int]:
-    """By names such as `Class::routine`. A stripped library has only the exported ones."""
-    try:
-        for mapping in Path(f"/proc/{pid}/maps").read_text(errors="replace").splitlines():
-            span, _, offset, _, _, *path = mapping.split(maxsplit=5)
-            if path and path[0].endswith("/libjvm.so") and int(offset, 16) == 0:
-                base, library = int(span.partition("-")[0], 16), Path(path[0])
-                return {name: base + at for name, at in _symbols(library, library.stat().st_mtime_ns).items()}
-    except (OSError, ELFError) as failure:
-        raise Unreadable(f"its libjvm.so cannot be read: {failure}") from None
+class Symbols:
+    """Names are written as `Class::member` and `vtable for Class`. A stripped library has only the exported ones."""
+
+    def __init__(self, pid: int) -> None:
+        try:
+            self._base, self.library = _mapping_of(pid)
+            wanted = _wanted_symbols(self.library, self.library.stat().st_mtime_ns)
+        except (OSError, ELFError) as failure:
+            raise Unreadable(f"its libjvm.so cannot be read: {failure}") from None
+        self.addresses = {name: self._base + offset for name, offset in wanted.items()}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.addresses
+
+    def __getitem__(self, name: str) -> int:
+        if name not in self.addresses:
+            raise Unreadable(f"its libjvm.so has no symbol {name}")
+        return self.addresses[name]
+
+    def names_at(self, addresses: set[int]) -> dict[int, str]:
+        """Looks among all of the library's symbols, which is slow."""
+        try:
+            return {
+                self._base + offset: _demangled(_name_at(names, start))
+                for names, start, offset in _all_symbols(self.library)
+                if self._base + offset in addresses
+            }
+        except (OSError, ELFError):  # a new build has taken its place
+            return {}
+
+
+def _mapping_of(pid: int) -> tuple[int, Path]:
+    for mapping in Path(f"/proc/{pid}/maps").read_text(errors="replace").splitlines():
+        span, _, offset, _, _, *path = mapping.split(maxsplit=5)
+        if path and path[0].endswith("/libjvm.so") and int(offset, 16) == 0:
+            return int(span.partition("-")[0], 16), Path(path[0])
     raise Unreadable("it has no libjvm.so")
 
 
 @cache
-def _symbols(library: Path, _modified: int) -> dict[str, int]:
+def _wanted_symbols(library: Path, _modified: int) -> dict[str, int]:
     symbols = {}
+    for names, start, offset in _all_symbols(library):
+        # A name with a dot is a part of a function that the C++ compiler has split off.
+        if _WANTED.match(names, start) and "." not in (name := _name_at(names, start)):
+            symbols[_demangled(name)] = offset
+    return symbols
+
+
+def _all_symbols(library: Path) -> Iterator[tuple[bytes, int, int]]:
+    """Yields each symbol's table of names, the start of its name there, and its offset in the library."""
     with library.open("rb") as file:
         elf = ELFFile(file)
         for table in filter(None, map(elf.get_section_by_name, (".dynsym", ".symtab"))):
             names = elf.get_section(table["sh_link"]).data()
-            for start, address in struct.iter_unpack("<I4xQ8x", table.data()):  # 50,000 are too many for iter_symbols
-                if _WANTED.match(names, start) and b"." not in (name := names[start : names.index(0, start)]):
-                    symbols[_demangled(name.decode("latin-1"))] = address
-    return symbols
+            for start, offset in struct.iter_unpack("<I4xQ8x", table.data()):  # they are too many for iter_symbols
+                yield names, start, offset
+
+
+def _name_at(names: bytes, start: int) -> str:
+    return names[start : names.index(0, start)].decode("latin-1")
 
 
 def _demangled(name: str) -> str:
-    outer = _MANGLED.match(name)
-    inner = outer and re.match(r"(\d+)(.*)", outer[2][int(outer[1]) :])
-    return f"{outer[2][: int(outer[1])]}::{inner[2][: int(inner[1])]}" if outer and inner else name
+    mangled = _MANGLED.match(name)
+    if not mangled:
+        return name
+    parts, rest = [], mangled[2]
+    while length := _NAME_PART.match(rest):
+        end = length.end() + int(length[0])
+        parts.append(rest[length.end() : end])
+        rest = rest[end:]
+    return ("vtable for " if mangled[1] == "TV" else "") + "::".join(parts)

@@ -1,58 +1,94 @@
-"""What a JVM knows of a Java method: its signature, those of its calls, and the types of its locals."""
+"""What a JVM knows of a Java method: its signature, those of its calls, its lines and the types of its locals."""
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from io import BytesIO
 
 from ...model.nmethod import OBJECT, Signature
-from ..descriptors import class_name, signature_of
-from .memory import Unreadable
+from ..descriptors import class_name, printable, signature_of
+from .streams import Stream, bias_of
 from .vm_structs import VmStructs
 
 _STATIC = 0x8
 _VERIFICATION_TYPES = {1: "int", 2: "float", 3: "double", 4: "long", 5: OBJECT, 6: OBJECT, 8: OBJECT}
 _NAMED_CLASS, _UNINITIALIZED = 7, 8
+_INVOKES = ("invokevirtual", "invokespecial", "invokestatic", "invokeinterface", "invokehandle", "fast_invokevfinal")
+_LONG_LINE_ENTRY = 0xFF
 _MONITORS = 16  # that an OSR buffer is taken to hold at most
 
 
 class Method:
     def __init__(self, vm: VmStructs, address: int) -> None:
-        self.vm, self._const = vm, vm.get(address, "Method._constMethod")
+        self.vm, self.address, self._const = vm, address, vm.get(address, "Method._constMethod")
+        self._lines: list[tuple[int, int]] | None = None
         self._pool = vm.get(self._const, "ConstMethod._constants")
-        self._is_static = bool(vm.get(address, "Method._access_flags", size=2) & _STATIC)
+        self._is_static = bool(vm.get(address, "Method._access_flags") & _STATIC)
         self.holder = class_name(vm.text(vm.get(vm.get(self._pool, "ConstantPool._pool_holder"), "Klass._name")))
         self.name = self._text("ConstMethod._name_index")
 
+    @property
+    def full_name(self) -> str:
+        """A class file may have any character in a name, and this one is shown to the user."""
+        return printable(f"{self.holder}::{self.name}")
+
     def _text(self, index_field: str) -> str:
-        return self.vm.pool_text(self._pool, self.vm.get(self._const, index_field, size=2))
+        return self.vm.pool_text(self._pool, self.vm.get(self._const, index_field))
 
     def signature(self) -> Signature:
         return signature_of(self._text("ConstMethod._signature_index"), None if self._is_static else self.holder)
 
-    def callee_at(self, bci: int, has_receiver: bool) -> tuple[str, Signature]:
+    def line_at(self, bci: int) -> int | None:
+        if self._lines is None:
+            self._lines = sorted(self._line_table())
+        index = bisect_right(self._lines, max(bci, 0), key=lambda entry: entry[0])
+        return self._lines[index - 1][1] if index else None
+
+    def _line_table(self) -> Iterator[tuple[int, int]]:
+        """It follows the bytecodes. Each entry has the steps in bci and line, in one byte where they are small."""
+        vm = self.vm
+        has_table = vm.constant("ConstMethodFlags::_misc_has_linenumber_table", "ConstMethod::_has_linenumber_table")
+        if not vm.get(self._const, "ConstMethod._flags._flags", "ConstMethod._flags") & has_table:
+            return
+        whole = vm.memory.read(self._const, 8 * vm.get(self._const, "ConstMethod._constMethod_size"))
+        stream = Stream(whole, vm.size_of("ConstMethod") + vm.get(self._const, "ConstMethod._code_size"), bias_of(vm))
+        bci = line = 0
+        while first := stream.byte():
+            bci += stream.signed() if first == _LONG_LINE_ENTRY else first >> 3
+            line += stream.signed() if first == _LONG_LINE_ENTRY else first & 7
+            yield bci, line
+
+    def callee_at(self, bci: int) -> Signature | None:
         """The VM has rewritten the invoke's operand to an index in its cache of the constant pool."""
         vm = self.vm
-        if not 0 <= bci < vm.get(self._const, "ConstMethod._code_size", size=2) - 2:
-            raise Unreadable("a method has no such call")
-        index = vm.memory.number(self._const + vm.size_of("ConstMethod") + bci + 1, 2)
+        if not 0 <= bci < vm.get(self._const, "ConstMethod._code_size") - 2:
+            return None
+        opcode, index = vm.memory.unpack(self._const + vm.size_of("ConstMethod") + bci, "BH")
+        bytecode = vm.memory.c_string(vm.memory.number(vm.symbols["Bytecodes::_name"] + 8 * opcode))
+        if bytecode not in _INVOKES:
+            return None
         cache = vm.get(self._pool, "ConstantPool._cache")
         if "ResolvedMethodEntry" in vm.sizes:
             entries = vm.get(cache, "ConstantPoolCache._resolved_method_entries")
             entry = entries + vm.offset("Array<ResolvedMethodEntry>._data") + index * vm.size_of("ResolvedMethodEntry")
         else:
             entry = cache + vm.size_of("ConstantPoolCache") + index * vm.size_of("ConstantPoolCacheEntry")
-        reference = vm.get(entry, "ResolvedMethodEntry._cpool_index", "ConstantPoolCacheEntry._indices", size=2)
+        reference = vm.get(entry, "ResolvedMethodEntry._cpool_index", "ConstantPoolCacheEntry._indices") & 0xFFFF
         name_and_type = vm.pool_entry(self._pool, vm.pool_entry(self._pool, reference) >> 16 & 0xFFFF)
         name, descriptor = (vm.pool_text(self._pool, name_and_type >> shift & 0xFFFF) for shift in (0, 16))
-        return name, signature_of(descriptor, OBJECT if has_receiver else None)
+        if name == "linkToNative":
+            return None
+        signature = signature_of(descriptor, None if bytecode == "invokestatic" else OBJECT)
+        # A linker's last argument names its target, and is dropped once C2 knows that.
+        return signature._replace(parameters=signature.parameters[:-1]) if name.startswith("linkTo") else signature
 
     def osr_buffer(self, bci: int) -> dict[int, str] | None:
         """The locals lie in it backwards, and then come pairs of a saved header and a locked object."""
         types = next((types for at, types in self._frames() if at == bci), None)
         if types is None:
             return None
-        slot = size = self.vm.get(self._const, "ConstMethod._max_locals", size=2)
+        slot = size = self.vm.get(self._const, "ConstMethod._max_locals")
         buffer = {8 * (size + word): OBJECT if word % 2 else "long" for word in range(2 * _MONITORS)}
         for type_ in types:
             slot -= 1 + (type_ in ("long", "double"))

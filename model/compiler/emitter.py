@@ -68,6 +68,7 @@ class Emitter:
         return NMethod(
             name=method.name,
             collector=self.barriers.collector.name,
+            protocol=self.barriers.collector.name,
             base=asm.base,
             code=asm.finish(),
             entry=asm.base,

@@ -22,14 +22,18 @@ KLASS_POINTER = "Klass*"  # the type of a field that the VM adds to each Class o
 PRIMITIVES |= {*VECTOR_SIZES, KLASS_POINTER}
 OBJECT, CLASS = "java.lang.Object", "java.lang.Class"
 POINTER = "void*"  # a leaf routine's parameter, which may point into an object
+FLAT, UNFLATTENED = "flat ", "unflattened "  # before the name of an array of value objects, they name its subtypes
+NARROW_OOP = "narrowOop"  # the type of a compressed oop in the deoptimization state
 
 # The object header, with compressed class pointers.
 KLASS_OFFSET, LENGTH_OFFSET, ELEMENTS_OFFSET = 8, 12, 16
+COMPACT_KLASS_SHIFT = 42  # in the mark word, with compact headers
 
 
 class Signature(NamedTuple):
     parameters: tuple[str, ...]
     result: str
+    result_fields: tuple[str, ...] | None = None  # those of a value object that is returned in registers
 
 
 class OopMap(NamedTuple):
@@ -123,6 +127,22 @@ class BarrierRelocation(NamedTuple):
     size: int
 
 
+class PatchedBranch(NamedTuple):
+    """Five bytes that the entry barrier makes a jump or a NOP, by whether gc-state has a bit of the mask."""
+
+    target: int
+    mask: int
+    jumps_if_set: bool
+
+
+class Entry(NamedTuple):
+    """Another verified entry. It takes value objects in buffers, and unpacks them for the body."""
+
+    pc: int
+    signature: Signature
+    guard: int | None
+
+
 class Watch(NamedTuple):
     """Debug information, as for a field watch: the statement at `site` has just made its access."""
 
@@ -137,11 +157,13 @@ class Klass:
     size: int  # of an instance, or of an array's header
     fields: Mapping[int, str]  # offset -> type, in ascending order
     element: str | None = None
-    element_size: int = 0
+    element_size: int = 0  # or 0, if it is a flat array of one of several layouts
     referent: int | None = None  # its offset, in a Reference that does not keep it alive
     parent: str | None = None
     address: int = 0
     check_offset: int = 0  # where in the klass of each subclass that address stands
+    aliases: tuple[int, ...] = ()  # the ids and addresses of other klasses whose objects look the same
+    flat_fields: Mapping[int, str] | None = None  # of a flat array: those of an element, by their offset in it
 
     @property
     def has_referent(self) -> bool:
@@ -162,6 +184,7 @@ class Header(NamedTuple):
     klass_size: int = 4
     length_offset: int = LENGTH_OFFSET
     mirror_offset: int | None = None  # in a klass, of the handle of its Class object
+    flat_array_bit: int | None = None  # in the mark word
 
 
 class Position(NamedTuple):
@@ -184,12 +207,14 @@ class ThreadLayout:
     entry_guard: int | None = None
     gc: Mapping[str, int] = field(default_factory=dict)  # the collector's own fields, by name
     handles: Mapping[int, str] = field(default_factory=dict)  # fields that point to a slot, with the slot's type
+    monitor_cache: tuple[int, int] = (0, 0)  # where the objects that it last locked, and their monitors, start and end
 
 
 @dataclass(frozen=True, slots=True)
 class NMethod:
     name: str
     collector: str
+    protocol: str  # the collector's contract with this code, which differs between releases
     base: int
     code: bytes
     entry: int  # the verified entry point
@@ -207,6 +232,10 @@ class NMethod:
     tables_complete: bool = True  # false if `null_checks` or `handlers` may lack entries
     is_osr: bool = False
     barrier_relocations: Mapping[int, BarrierRelocation] = field(default_factory=dict)  # by the immediate's address
+    patched_branches: Mapping[int, PatchedBranch] = field(default_factory=dict)
+    other_entries: Sequence[Entry] = ()
+    has_voted_facts: bool = False  # only the code itself vouches for the thread's layout and the collector's constants
+    not_understood: str | None = None  # what it has that makes every verdict unknown
     gc_constants: Mapping[str, int] = field(default_factory=dict)  # such as the card table's base
     narrow_shift: int = 0  # of compressed oops
     heap_base: int | None = None  # of compressed oops, if r12 is set aside to hold it

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 from . import NMethod, Routine
 from .decode import Instruction, decode
 
@@ -22,6 +25,7 @@ class Flow:
         self.predecessors: dict[int, list[int]] = {nmethod.entry: []}
         self.back_edges: set[tuple[int, int]] = set()
         self._successors: dict[int, list[int]] = {}
+        self._shortcuts = dict(self._repeated_null_tests()) if nmethod.other_entries else {}
         self.order = self._reverse_postorder()
         self.joins = [pc for pc in self.order if pc == nmethod.entry or len(self.predecessors[pc]) > 1]
         self.loop_headers = {header for _, header in self.back_edges}
@@ -38,14 +42,30 @@ class Flow:
         nmethod = self.nmethod
         if pc in nmethod.jump_tables:
             return list(dict.fromkeys(nmethod.jump_tables[pc]))
+        if pc in nmethod.patched_branches:
+            return [instruction.end, nmethod.patched_branches[pc].target]
         if instruction.mnemonic[0] == "j":
             target = instruction.target  # if it is out of the nmethod, this is a tail call
+            target = self._shortcuts.get(pc, target)
             taken = [target] if target and 0 <= target - nmethod.base < len(nmethod.code) else []
             return taken if instruction.mnemonic == "jmp" else [instruction.end, *taken]
         if instruction.mnemonic == "call":
             onward = [] if self.routine(instruction) in _NEVER_RETURN else [instruction.end]
             return [*onward, *nmethod.handlers.get(instruction.end, ())]
         return [instruction.end, nmethod.null_checks[pc]] if pc in nmethod.null_checks else [instruction.end]
+
+    def _repeated_null_tests(self) -> Iterator[tuple[int, int]]:
+        """Yields each branch on null that leads straight to the same test, with the target of that second test.
+
+        An entry that unpacks a value object loads its fields unless it is null, and then clears them if it is.
+        """
+        targets = {each.target for each in self.instructions.values() if each.mnemonic[0] == "j"}
+        for test, branch in pairwise(self.instructions.values()):
+            again = self.instructions.get(branch.target or 0)
+            second = again and self.instructions.get(again.end)
+            is_repeated = again and again.text == test.text and test.mnemonic == "test" and "[" not in test.text
+            if is_repeated and second and branch.mnemonic == second.mnemonic == "je" and branch.pc not in targets:
+                yield branch.pc, second.target or 0
 
     def _aborts(self, instruction: Instruction) -> bool:
         """HotSpot ends a path that cannot happen by aligning rsp, calling for a crash report, and halting."""

@@ -22,6 +22,9 @@ JAVA_ARGUMENTS = (RSI, RDX, RCX, R8, R9, RDI)
 C_ARGUMENTS = (RDI, RSI, RDX, RCX, R8, R9)
 JAVA_FLOAT_ARGUMENTS = XMM_REGISTERS[:8]
 
+# A value object that is returned in registers has its buffer or its klass in rax, and its fields in these.
+RESULT_FIELDS = JAVA_ARGUMENTS[::-1]
+
 # What each kind of call may destroy.
 LEAF_CLOBBERS = frozenset((RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11, *XMM_REGISTERS))
 JAVA_CLOBBERS = frozenset(range(STACK)) - {RSP, RBP, R15}
@@ -36,9 +39,9 @@ def result_register(type_: str) -> Location:
     return XMM0 if type_ in ("float", "double") else RAX
 
 
-def argument_locations(types: Sequence[str]) -> list[Location]:
+def argument_locations(types: Sequence[str], registers: Sequence[Location] = JAVA_ARGUMENTS) -> list[Location]:
     """Where a Java call passes its arguments. Stack slots count from the caller's rsp."""
-    general, floating = iter(JAVA_ARGUMENTS), iter(JAVA_FLOAT_ARGUMENTS)
+    general, floating = iter(registers), iter(JAVA_FLOAT_ARGUMENTS)
     stack = iter(range(STACK, STACK + 8 * len(types), 8))
-    registers = (next(floating if result_register(type_) == XMM0 else general, None) for type_ in types)
-    return [next(stack) if register is None else register for register in registers]
+    chosen = (next(floating if result_register(type_) == XMM0 else general, None) for type_ in types)
+    return [next(stack) if register is None else register for register in chosen]

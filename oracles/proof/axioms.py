@@ -35,6 +35,7 @@ class Access(NamedTuple):
     size: int
     is_referent: bool = False
     splits_oop: bool = False  # it overlaps a reference slot, and is not exactly that slot
+    packs: tuple[tuple[int, str], ...] = ()  # if it covers whole slots of narrow oops: each one's place in it, and type
     previous: Value | None = None  # what an exchange finds there
 
 
@@ -42,7 +43,8 @@ class Axioms:
     collector: ClassVar[str]
     own_rules: ClassVar[tuple[Rule, ...]]
     object_prefix: ClassVar[int] = 0
-    has_stack_watermark: ClassVar[bool] = False
+    has_stack_watermark = False
+    expands_early = False  # C2 optimizes its load barriers like any other code
     tests_colours: ClassVar[bool] = False  # its barriers read the low end of a slot
     # The facts about an oop's own value. An invariant may state them of a merged value.
     oop_predicates: ClassVar[tuple[str, ...]] = ()
@@ -92,6 +94,10 @@ class Axioms:
     def phase(self, state: State) -> Term | None:
         """The byte by which the thread knows what the collector is doing, if it has one."""
         return None
+
+    def has_bit_of(self, state: State, mask: int) -> Term:
+        """When a patched test of the collector's state finds a bit of the mask."""
+        raise Unsupported("a patched test of another collector's state")
 
     def knows_store_barrier(self) -> bool:
         """Whether the thread's fields that it uses are all known. A dump may not show them."""
@@ -171,6 +177,10 @@ class Axioms:
 
     def read_thread(self, path: Path, offset: int, size: int) -> Value | None:
         """None if the field is not the collector's."""
+        return None
+
+    def read_global(self, path: Path, address: int) -> Value | None:
+        """None if the variable at that address is not the collector's."""
         return None
 
     def write_thread(self, path: Path, offset: int, value: Value) -> bool:

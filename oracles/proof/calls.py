@@ -22,6 +22,7 @@ from .values import POINTERS, cut_vectors, data, new_object, untyped
 
 THROWABLE = "java.lang.Throwable"
 _SMALL_INTEGERS = {"boolean": 1, "byte": 7, "short": 15, "char": 16}  # bits that are surely in range
+_SHORT_TYPES = ("int", "float", *_SMALL_INTEGERS)
 _SUPERS_TEMPORARIES = (loc.RBX, loc.RCX, loc.RDX, loc.RDI, loc.R11)
 
 
@@ -46,13 +47,16 @@ def enter(path: Path) -> None:
     else:
         types = nmethod.signature.parameters
         for number, (type_, location) in enumerate(zip(types, loc.argument_locations(types), strict=True), 1):
-            place = location if location < STACK else (location - STACK + 8, 8)
+            size = 4 if nmethod.by_c2 and type_ in _SHORT_TYPES else 8  # C2 may use the rest of the slot
+            place = location if location < STACK else (location - STACK + 8, size)
             values[place] = _received(path, type_)._replace(origin=-number * (type_ not in PRIMITIVES))
             path.tell(-number, f"an oop is argument {number}")
 
 
 def _received(path: Path, type_: str) -> Value:
     value = path.fresh(type_, type_ in PRIMITIVES)
+    if path.nmethod.by_c2 and type_ in ("int", *_SMALL_INTEGERS):  # C2 takes the upper half of its register for zero
+        value = Value(t.extend(t.variable(32)))
     if path.state.exact and type_ in _SMALL_INTEGERS:
         path.state.assume(t.less(value.bits, t.constant(1 << _SMALL_INTEGERS[type_]), sign=False))
     return value
@@ -67,14 +71,26 @@ def leave(path: Path, *, throws: bool = False, stops: bool = False) -> None:
     _require_fixed_registers(path)
     nmethod, signature, saved_pc = path.nmethod, path.nmethod.signature, path.get(SAVED_PC).bits.value or 0
     if stops and nmethod.thread.saved_pc is not None and not 0 <= saved_pc - nmethod.base < len(nmethod.code):
-        raise Unsupported("a return poll does not tell the runtime which method it is in")
+        path.break_off(Rule.STALE_OOP, "a return poll does not tell the runtime which method it is in")
+    if nmethod.by_c2:  # the barrier also keeps callers out of an nmethod that is unloading
+        path.require(Rule.ENTRY_BARRIER, path.holds(DISARMED, t.ZERO), "the method ends without its entry barrier")
     if throws:
         _hand_over(path, path.get(loc.RSI), THROWABLE, "is thrown")
     elif signature and signature.result != "void":
         result = path.get(loc.result_register(signature.result))
-        _hand_over(path, result, signature.result, "is returned")
-        if stops and signature.result not in PRIMITIVES:
-            path.use_as_oop(result, Rule.BAD_OOP_AT_SAFEPOINT, "is the result at a return poll")
+        for type_, value in _returned(path, signature, result):
+            _hand_over(path, value, type_, "is returned")
+            if stops and type_ not in PRIMITIVES:
+                path.use_as_oop(value, Rule.BAD_OOP_AT_SAFEPOINT, "is the result at a return poll")
+
+
+def _returned(path: Path, signature: Signature, result: Value) -> list[tuple[str, Value]]:
+    """A value object is returned as its fields, with its buffer or else its klass in place of the result."""
+    fields = signature.result_fields
+    if fields is None or result.is_null:
+        return [(signature.result, result)]
+    values = map(path.get, loc.argument_locations(fields, loc.RESULT_FIELDS))
+    return [("long" if result.kind is Kind.DATA else signature.result, result), *zip(fields, values, strict=True)]
 
 
 def _require_fixed_registers(path: Path) -> None:
@@ -127,6 +143,8 @@ def call(path: Path, instruction: Instruction) -> None:
     target = nmethod.call_targets.get(address.bits.value or 0, unknown)
     if target.routine is Routine.JAVA and target.signature is None:
         target = target._replace(signature=nmethod.call_signatures.get(instruction.end))
+    if target.routine is Routine.OTHER and nmethod.by_c2 and not nmethod.has_voted_facts:
+        raise Unsupported(f"the prover has no contract for {target.name or 'a routine that it calls'}")
     if target.routine is Routine.ENTRY_BARRIER:
         _clobber(path, loc.ENTRY_BARRIER_CLOBBERS)
         path.state.learn(DISARMED, t.ZERO)
@@ -216,7 +234,7 @@ def _safepoint_call(path: Path, target: CallTarget, return_address: int) -> None
     if target.signature:
         types = target.signature.parameters
         for type_, location in zip(types, loc.argument_locations(types), strict=True):
-            is_short = type_ in ("int", "float", *_SMALL_INTEGERS) and location >= STACK
+            is_short = type_ in _SHORT_TYPES and location >= STACK
             _hand_over(path, read_location(path, location, 4 if is_short else 8), type_, "is passed to a method")
     elif routine in ALLOCATIONS:
         for register in (loc.RSI, loc.RDX)[: 1 + (routine is not Routine.NEW_INSTANCE)]:
@@ -244,6 +262,9 @@ def _safepoint_call(path: Path, target: CallTarget, return_address: int) -> None
             _unknown_result(path)
     elif target.signature.result != "void":
         values[loc.result_register(target.signature.result)] = _received(path, target.signature.result)
+        fields = target.signature.result_fields or ()
+        for type_, location in zip(fields, loc.argument_locations(fields, loc.RESULT_FIELDS), strict=True):
+            values[location] = _received(path, type_)
         path.tell(path.pc, "an oop is a call's result")
 
 

@@ -10,10 +10,10 @@ from ...model.nmethod.locations import RAX, RSP
 from . import semantics
 from . import terms as t
 from .heap import heap_access, load, store
-from .metadata import class_check
+from .metadata import class_check, flatness_check
 from .operands import read, write
 from .path import Path, Unsupported
-from .state import FLAGS, FRESH, Kind, Taint, Value, junk
+from .state import FLAGS, FRESH, OF_MONITORS, Kind, Taint, Value, junk
 from .terms import Term
 from .values import data, spread_junk
 
@@ -54,7 +54,8 @@ def compare(name: str, path: Path, left: Sized, right: Operand) -> None:
 
 def _tested(path: Path, flags: Term, left: Value, right: Value) -> Value:
     is_harmless = path.axioms.tests_barrier(path, left, right) or left.bits is right.bits
-    return (spread_junk if is_harmless else data)(flags, left, right)
+    result = (spread_junk if is_harmless else data)(flags, left, right)
+    return result._replace(metadata=flatness_check(path, left, right)) if left.metadata or right.metadata else result
 
 
 def _compared(path: Path, flags: Term, left: Value, right: Value) -> Value:
@@ -67,6 +68,7 @@ def _compared(path: Path, flags: Term, left: Value, right: Value) -> Value:
         value.kind is Kind.DERIVED and path.holds(FRESH, value.pointee.bits) is t.TRUE for value in (left, right)
     )
     is_harmless = left.is_null or right.is_null or pointees[0].bits is pointees[1].bits or allocates
+    is_harmless |= OF_MONITORS in (left.metadata, right.metadata)
     result = (spread_junk if is_harmless else data)(flags, left, right)
     return result._replace(metadata=class_check(path, left, right)) if left.metadata or right.metadata else result
 

@@ -13,7 +13,7 @@ from ...model.nmethod.locations import R12, R15, RAX, RSP
 from ..rules import Rule
 from . import calls, semantics
 from . import terms as t
-from .axioms import Axioms
+from .axioms import DISARMED, Axioms
 from .comparisons import decide
 from .instructions import execute
 from .metadata import pass_class_check
@@ -98,17 +98,24 @@ class Executor:
         if instruction is None:
             raise Unsupported("control reaches bytes that are not a decoded instruction")
         name, successors = instruction.mnemonic, self.flow.successors(path.pc)
-        if name[0] == "j":
+        if path.pc in self.nmethod.patched_branches:
+            yield from self._patched_branch(path, successors)
+        elif name[0] == "j":
             yield from self._jump(path, instruction, successors)
         elif name == "ret":
             if not self._has_return_poll(path.pc):
-                doubt = "a return has no poll, which callers count on"
-                path.require(Rule.POLL_DISTANCE, t.FALSE, doubt, doubt=doubt)
+                what = "a return has no poll, which callers count on"
+                is_owed = self.nmethod.by_c2 and not self.nmethod.has_voted_facts
+                path.require(Rule.POLL_DISTANCE, t.FALSE, what, doubt=None if is_owed else what)
                 if self.axioms.has_stack_watermark and self.nmethod.thread.polling_word is not None:
                     path.require(Rule.STALE_OOP, t.FALSE, "a return has no poll, and its caller's oops may be stale")
             calls.leave(path)
         elif name == "call":
-            if self.flow.routine(instruction) is Routine.UNCOMMON_TRAP and self.nmethod.by_c2:
+            if (
+                self.flow.routine(instruction) is Routine.UNCOMMON_TRAP
+                and self.nmethod.by_c2
+                and not self.nmethod.scopes
+            ):
                 self._use_deoptimization_state(path)
             calls.call(path, instruction)
             for number, pc in enumerate(successors):
@@ -128,6 +135,15 @@ class Executor:
                     path.state.assume(t.negation(is_null))
                 execute(path, instruction)
             yield 0, path, successors[0]
+
+    def _patched_branch(self, path: Path, successors: list[int]) -> Iterator[tuple[int, Path, int]]:
+        """Every safepoint has the entry barrier patch it again before the frame goes on."""
+        branch = self.nmethod.patched_branches[path.pc]
+        path.require(Rule.ENTRY_BARRIER, path.holds(DISARMED, t.ZERO), "a barrier comes before the entry barrier")
+        has_bit = self.axioms.has_bit_of(path.state, branch.mask)
+        taken = has_bit if branch.jumps_if_set else t.negation(has_bit)
+        yield from _fork(path, taken, 1, successors[1])
+        yield from _fork(path, t.negation(taken), 0, successors[0])
 
     def _use_deoptimization_state(self, path: Path) -> None:
         """A dump does not give it. But what a trap's own block spills can be for nothing else."""
@@ -187,6 +203,8 @@ class Executor:
             for way in ways:
                 if name in ("e", "ne") and way[0] == (name == "e"):
                     _found_equal(way[1], flags)
+                elif name in ("e", "ne") and flags.metadata and flags.metadata.otherwise:
+                    pass_class_check(way[1], flags.metadata._replace(type=flags.metadata.otherwise))
                 yield way
         else:
             raise Unsupported("a jump with no known target")

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from ...model.nmethod import KLASS_POINTER, OBJECT, PRIMITIVES
 from ...model.nmethod.decode import Mem
 from ..rules import Rule
 from . import terms as t
 from .axioms import Access
-from .metadata import learn_klass, load_native
+from .metadata import IN_MARK_WORD, learn_klass, load_native
+from .packing import loaded_word, part_of
 from .path import OOP_RULES, Path, Unsupported
 from .state import FRESH, MOVABLE, Kind, Metadata, Taint, Value, junk
 from .terms import Term
@@ -37,12 +40,24 @@ def heap_access(path: Path, memory: Mem) -> Access | None:
     offset = t.difference(address.bits, base.bits)
     if offset is None or offset >= 0:
         path.axioms.require_strong(path, base, "is dereferenced")
-    type_, is_referent, splits = path.axioms.klasses.slot(base.type, offset, memory.size)
+    klass = path.axioms.klasses.named(base.type)
+    if klass and klass.flat_fields is not None and (offset is None or offset >= klass.size):
+        displacement = t.constant_part(address.bits)
+        type_, is_referent, splits, packs = path.axioms.klasses.in_flat_element(klass, displacement, memory.size)
+    else:
+        type_, is_referent, splits, packs = path.axioms.klasses.slot(base.type, offset, memory.size)
     if type_ is None and offset is None and nmethod.by_c2:  # Unsafe may name any field
         splits = False
     if type_ is None and _is_barriers_operand(path, memory.size):
         type_, splits = OBJECT, memory.size < 8
-    return Access(base, address.bits, offset, type_, memory.size, is_referent, splits)
+    return Access(base, address.bits, offset, type_, memory.size, is_referent, splits, packs)
+
+
+def _packed_slots(access: Access) -> Iterator[tuple[int, Access]]:
+    """Yields each reference slot that the access covers, with its lowest bit in the word."""
+    for place, type_ in access.packs:
+        offset = None if access.offset is None else access.offset + place
+        yield 8 * place, Access(access.base, t.plus(access.address, place), offset, type_, 4)
 
 
 def _is_barriers_operand(path: Path, size: int) -> bool:
@@ -69,6 +84,8 @@ def load(path: Path, memory: Mem, access: Access | None) -> Value:
         path.state.assume(t.less(plain.bits, t.constant(_LONGEST_ARRAY), sign=False))
     if access is None:
         return load_native(path, memory, plain)
+    if access.packs:
+        return loaded_word([(bit, load(path, memory._replace(size=4), slot)) for bit, slot in _packed_slots(access)])
     if access.splits_oop and not (
         path.axioms.tests_colours and access.type and size < 8 and (access.offset or 0) % 8 == 0
     ):
@@ -97,6 +114,8 @@ def _klass_in(path: Path, access: Access) -> Metadata | None:
         return Metadata(None, None)
     # A compact header has it in its upper half.
     holds_klass = access.offset == header.klass_offset or (header.klass_offset, access.offset) == (0, 4)
+    if access.offset == 0 and not holds_klass and header.flat_array_bit:
+        return Metadata(access.base.bits, access.base.type, IN_MARK_WORD)
     return Metadata(access.base.bits, access.base.type) if holds_klass and path.nmethod.by_c2 else None
 
 
@@ -117,7 +136,12 @@ def store(
     if base.kind is Kind.DATA:
         raise Unsupported("an oop is stored outside the heap")
     is_fresh = path.holds(FRESH, base.bits) is t.TRUE
-    if access.splits_oop and not (is_fresh and _leaves_null(path, access, value)):
+    only_clears = is_fresh and access.splits_oop and _leaves_null(path, access, value)
+    if access.packs and not (only_clears or expected or access.previous):
+        for bit, slot in _packed_slots(access):
+            store(path, slot, part_of(path, value, bit, 32))
+        return
+    if access.splits_oop and not only_clears:
         raise Unsupported("a write covers part of a reference slot, or more than the slot")
     if access.splits_oop:
         access = access._replace(type="long")

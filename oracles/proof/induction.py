@@ -111,9 +111,11 @@ def unmet_needs(axioms: Axioms, edge: State, value: Value) -> frozenset[Term]:
 
 def _keeps_notes(axioms: Axioms, edge: State, phis: frozenset[Term], wanted: Value, actual: Value) -> bool:
     metadata = wanted.metadata
-    named = [*wanted.needs, *filter(None, (wanted.twin, metadata and metadata.of))]
+    oops = [oop.bits for _, oop in wanted.packed.oops] if wanted.packed else []
+    named = [*wanted.needs, *oops, *filter(None, (wanted.twin, metadata and metadata.of))]
     return (
         metadata in (None, actual.metadata)
+        and wanted.packed == actual.packed
         and wanted.twin in (None, actual.twin, actual.bits)
         and wanted.width >= actual.width
         and (wanted.int_phi is None or actual.is_int)

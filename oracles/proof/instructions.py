@@ -6,27 +6,40 @@ from collections.abc import Callable
 from functools import partial
 
 from ...model.nmethod.decode import Imm, Instruction, Mem, Operand, Reg
-from ...model.nmethod.locations import RAX, RCX, RDI, RDX, RSP
+from ...model.nmethod.locations import RAX, RBP, RCX, RDI, RDX, RSP
 from ..rules import Rule
 from . import semantics
 from . import terms as t
 from .axioms import DISARMED
 from .comparisons import Sized, bits_of, compare, compare_exchange, conditional_move, set_byte
 from .heap import heap_access, load, store
-from .operands import move_stack_pointer, read, write
+from .operands import move_stack_pointer, read, write, write_stack
+from .packing import packing_step
 from .path import Path, Unsupported
-from .state import FLAGS, MOVABLE, Kind, Taint, Value, junk
+from .state import FLAGS, MOVABLE, OF_MONITORS, Kind, Metadata, Taint, Value, junk
 from .terms import Term
 from .values import POINTERS, address_of, computed, data, displaced, recoded, spread_junk, untyped
 from .vector_instructions import vector_meaning
 
 _TOP_OF_STACK = Mem(8, RSP, None, 1, 0)
+_STACK_POINTER = "rsp"  # the note on a copy of it
 _LOW_TO_HIGH = ("and", "or", "xor", "add", "sub")  # no byte of the result depends on a higher one
 _HEAP_START = 1 << 24  # no heap lies lower
 
 
 def _move(path: Path, target: Sized, source: Operand) -> None:
-    write(path, target, read(path, source))
+    value = read(path, source)
+    if source == Reg(RSP, 8):
+        value = value._replace(metadata=Metadata(value.bits, _STACK_POINTER, path.state.rsp))
+    write(path, target, value)
+
+
+def _leave(path: Path) -> None:
+    frame = path.get(RBP).metadata
+    if frame is None or (frame.of, frame.type) != (path.get(RBP).bits, _STACK_POINTER):
+        raise Unsupported("rsp gets a computed value")
+    move_stack_pointer(path, frame.offset - path.state.rsp)
+    _pop(path, Reg(RBP, 8))
 
 
 def _move_absolute(path: Path, target: Reg, source: Operand) -> None:
@@ -44,13 +57,15 @@ def _lea(path: Path, target: Reg, source: Mem) -> None:
     address = address_of(path, source)
     if target.size == 4 and address.kind in (Kind.DATA, Kind.UNTYPED):
         address = address._replace(bits=t.extend(t.low_sum(address.bits, 32)))
+    if source.base == RSP and source.register_index is None and path.nmethod.by_c2:
+        address = address._replace(metadata=OF_MONITORS)
     write(path, target, address)
 
 
 def _push(path: Path, source: Operand) -> None:
     value = read(path, source)
     move_stack_pointer(path, -8)
-    write(path, _TOP_OF_STACK, value)
+    write_stack(path, path.state.rsp, 8, value, is_in_frame=not path.nmethod.by_c2)
 
 
 def _pop(path: Path, target: Operand) -> None:
@@ -60,8 +75,9 @@ def _pop(path: Path, target: Operand) -> None:
 
 
 def _update(name: str, path: Path, target: Sized, *others: Operand) -> None:
-    if target == Reg(RSP, 8) and name in ("add", "sub") and isinstance(others[0], Imm):
-        amount = t.signed(others[0].value & (1 << 64) - 1, 64)
+    # A frame that may have grown for the fields of value objects holds its own size.
+    if target == Reg(RSP, 8) and name in ("add", "sub") and (number := read(path, others[0]).bits.value) is not None:
+        amount = t.signed(number, 64)
         move_stack_pointer(path, amount if name == "add" else -amount)
         path.state.values[FLAGS] = Value(t.variable())
         return
@@ -76,9 +92,13 @@ def _update(name: str, path: Path, target: Sized, *others: Operand) -> None:
     values = [Value(t.ZERO) if zeroes else read(path, source) for source in sources]
     compute = semantics.UPDATING.get(name) or semantics.COUNTING[name]
     result, flags = compute(*(bits_of(value, target) for value in values))
-    if oop := _compression_step(path, name, values) if target.size == 8 else None:
+    if oop := _encoded_again(name, values) or _compression_step(path, name, values) if target.size == 8 else None:
         path.state.values[FLAGS] = _flags_of_compression(path, name, oop)
         return write(path, target, oop)
+    if target.size == 8 and (word := packing_step(path, name, values)):
+        if flags is not None:
+            path.state.values[FLAGS] = junk(Taint.UNSURE)
+        return write(path, target, word)
     is_plain = Kind.JUNK in (kinds := {value.kind for value in values}) or (kinds == {Kind.DATA} and not values[0].of)
     barriers = None if is_plain or target.size != 8 else path.axioms.compute(path, name, values, result)
     is_distance = kinds <= {*POINTERS} and values[0].pointee.bits is values[-1].pointee.bits and name == "sub"
@@ -95,6 +115,14 @@ def _update(name: str, path: Path, target: Sized, *others: Operand) -> None:
         write(path, target, displaced(result, *values))
     else:
         write(path, target, _shifted(path, name, values, computed(path, result, *values)))
+
+
+def _encoded_again(name: str, values: list[Value]) -> Value | None:
+    """A stub may decode a loaded word of no known type in place, and then restore it."""
+    value, narrow = values[0], values[0].twin
+    if name == "shr" and narrow and value.bits is t.binary("bvshl", narrow, values[-1].bits):
+        return value._replace(bits=narrow, kind=Kind.NARROW if value.kind is Kind.OOP else value.kind, twin=None)
+    return None
 
 
 def _compression_step(path: Path, name: str, values: list[Value]) -> Value | None:
@@ -209,7 +237,7 @@ def _nothing(path: Path, *operands: Operand) -> None: ...
 
 
 _TABLE: dict[str, Callable[..., None]] = {
-    **{"mov": _move, "movabs": _move_absolute, "lea": _lea, "push": _push, "pop": _pop},
+    **{"mov": _move, "movabs": _move_absolute, "lea": _lea, "push": _push, "pop": _pop, "leave": _leave},
     **{"movzx": partial(_extend, False), "movsx": partial(_extend, True), "movsxd": partial(_extend, True)},
     "cdqe": lambda path: _extend(True, path, Reg(RAX, 8), Reg(RAX, 4)),
     **{"xchg": _exchange, "xadd": _exchange_add, "cmpxchg": compare_exchange},

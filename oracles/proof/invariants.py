@@ -68,7 +68,9 @@ class _Lessons:
 
 
 def _held_variables(axioms: Axioms, state: State) -> frozenset[Term]:
-    return axioms.constant_bits.union(*(v.bits.variables | v.pointee.bits.variables for v in state.values.values()))
+    values = state.values.values()
+    packed = (oop.bits.variables for value in values if value.packed for _, oop in value.packed.oops)
+    return axioms.constant_bits.union(*(v.bits.variables | v.pointee.bits.variables for v in values), *packed)
 
 
 def propose(executor: Executor, entry: State) -> Proposal:
@@ -222,7 +224,7 @@ class _Merge:
 
 
 def _common_kind(kinds: set[Kind], has_null: bool) -> Kind | None:
-    if kinds & {Kind.JUNK, Kind.COLOURED, Kind.ADDRESS}:
+    if kinds & {Kind.JUNK, Kind.PACKED, Kind.COLOURED, Kind.ADDRESS}:
         return None
     if Kind.DERIVED in kinds:
         return Kind.DERIVED if kinds <= {Kind.DERIVED, Kind.OOP, Kind.UNTYPED} and not has_null else None

@@ -8,13 +8,14 @@ from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
 
-from ...model.nmethod import OBJECT, PRIMITIVES, Klass, NMethod
+from ...model.nmethod import FLAT, OBJECT, PRIMITIVES, Klass, NMethod
 
 
 class Slot(NamedTuple):
     type: str | None = None
     is_referent: bool = False
     splits_oop: bool = False  # the access overlaps a reference slot, and is not exactly that slot
+    packs: tuple[tuple[int, str], ...] = ()  # if it covers whole slots of narrow oops: each one's place in it, and type
 
 
 class Klasses:
@@ -25,6 +26,8 @@ class Klasses:
         self.header, self.oop_size = nmethod.header, nmethod.oop_size
         self._by_number = {klass.id: klass for klass in self.table.values()}
         self._by_number |= {klass.address: klass for klass in self.table.values()}
+        self._by_number |= {number: klass for klass in self.table.values() for number in klass.aliases}
+        self.has_flat_oops = self.oop_size == 4 and self.header.flat_array_bit is not None
         self._children: defaultdict[str | None, list[Klass]] = defaultdict(list)
         for klass in self.table.values():
             self._children[klass.parent].append(klass)
@@ -74,6 +77,8 @@ class Klasses:
         if klass.element:
             if offset is not None and offset + size <= klass.size:
                 return Slot("int" if offset >= 0 else None)
+            if self._children.get(FLAT + klass.name):  # only its own klass says whether this array is flat
+                return Slot()
             is_whole = size == self.oop_size and (offset is None or (offset >= klass.size and offset % size == 0))
             return Slot(klass.element, splits_oop=klass.element not in PRIMITIVES and not is_whole)
         own = self._field(klass, offset, size)
@@ -91,6 +96,20 @@ class Klasses:
     def _header_size(self) -> int:
         return self.header.klass_offset + self.header.klass_size
 
+    def in_flat_element(self, array: Klass, displacement: int, size: int) -> Slot:
+        """`displacement` is the constant part of the address. The index is taken to move that by whole elements."""
+        fields, offset = array.flat_fields or {}, displacement - array.size
+        if array.element_size:
+            offset %= array.element_size
+        elif not 0 <= offset <= max(fields, default=0):  # every layout begins with the fields
+            return Slot()
+        slot = self._field(replace(array, fields=fields), offset, size)
+        return slot if slot.type or slot.splits_oop else Slot("long")  # which is padding, or the null marker
+
+    def variant(self, prefix: str, array: str | None) -> str | None:
+        """Returns the type of an array of value objects that is found to be flat, or not to be."""
+        return f"{prefix}{array}" if f"{prefix}{array}" in self.table else None
+
     def _field(self, klass: Klass, offset: int | None, size: int) -> Slot:
         oops = [at for at, type_ in klass.fields.items() if type_ not in PRIMITIVES]
         if offset is None:
@@ -98,7 +117,10 @@ class Klasses:
         splits = any(
             offset - self.oop_size < at < offset + size and (at, self.oop_size) != (offset, size) for at in oops
         )
-        return Slot(klass.fields.get(offset), offset == klass.referent, splits)
+        covered = [at for at in oops if offset - self.oop_size < at < offset + size]
+        is_packed = splits and self.has_flat_oops and size == 8 and all(at - offset in (0, 4) for at in covered)
+        packs = tuple((at - offset, klass.fields[at]) for at in covered) if is_packed else ()
+        return Slot(klass.fields.get(offset), offset == klass.referent, splits, packs)
 
     def _descendants(self, klass: Klass) -> list[Klass]:
         found = {klass.name: klass}
@@ -110,6 +132,8 @@ class Klasses:
         return list(found.values())
 
     def has_oops(self, klass: Klass) -> bool:
+        if klass.flat_fields is not None:
+            return not PRIMITIVES.issuperset(klass.flat_fields.values())
         return not PRIMITIVES.issuperset([klass.element] if klass.element else klass.fields.values())
 
 

@@ -6,14 +6,14 @@ the object is of that class. How the klass is decoded on the way is not checked.
 
 from __future__ import annotations
 
-from ...model.nmethod import CLASS
+from ...model.nmethod import CLASS, COMPACT_KLASS_SHIFT, FLAT, UNFLATTENED
 from ...model.nmethod.decode import Mem
 from . import terms as t
 from .path import Path
-from .state import Kind, Metadata, Value
+from .state import OF_MONITORS, Kind, Metadata, Value
 from .values import address_of, untyped
 
-_COMPACT_SHIFT = 42  # of the klass in a compact header
+IN_MARK_WORD = -2  # the offset of a note on a mark word that holds no klass
 
 
 def _metadata_of(path: Path, value: Value) -> Metadata | None:
@@ -36,6 +36,10 @@ def load_native(path: Path, memory: Mem, plain: Value) -> Value:
         return untyped(path)
     if not nmethod.by_c2:
         return plain
+    if address.bits.value and (value := path.axioms.read_global(path, address.bits.value)):
+        return value
+    if klass == OF_MONITORS or address.bits.value == nmethod.gc_constants.get("monitor_table", -1):
+        return plain._replace(metadata=OF_MONITORS)
     if klass is None or klass.is_handle:
         # It may be a handle that we do not know for one, or what such a handle holds.
         return path.fresh(None, primitive=memory.displacement not in (0, nmethod.header.mirror_offset))
@@ -56,6 +60,17 @@ def class_check(path: Path, left: Value, right: Value) -> Metadata | None:
     return None
 
 
+def flatness_check(path: Path, left: Value, right: Value) -> Metadata | None:
+    """What an array is, if a `test` of these finds the bit in its mark word that flat arrays have, and if not."""
+    bit, klasses = path.nmethod.header.flat_array_bit, path.axioms.klasses
+    for mark, mask in ((left.metadata, right), (right.metadata, left)):
+        if bit and mask.bits.value == bit and mark and mark.of and mark.offset in (0, IN_MARK_WORD):
+            types = (value.type for value in path.state.values.values() if value.bits is mark.of)
+            declared = next(types, None)
+            return Metadata(mark.of, klasses.variant(UNFLATTENED, declared), otherwise=klasses.variant(FLAT, declared))
+    return None
+
+
 def pass_class_check(path: Path, check: Metadata) -> None:
     pointees = (value.pointee for value in path.state.values.values())
     oop = next((pointee for pointee in pointees if pointee.bits is check.of), None)
@@ -67,7 +82,7 @@ def learn_klass(path: Path, oop: Value, header: Value) -> None:
     """The header is stored in a new object."""
     number = header.bits.value
     if number and not path.nmethod.header.klass_offset:
-        header = Value(t.constant(number >> _COMPACT_SHIFT))
+        header = Value(t.constant(number >> COMPACT_KLASS_SHIFT))
     if (klass := _metadata_of(path, header)) and klass.type:
         path.state.refine(oop.bits, type=klass.type)
 

@@ -11,7 +11,7 @@ from .axioms import DISARMED
 from .heap import heap_access, load, store
 from .path import OOP_RULES, Path, Unsupported
 from .solver import entails
-from .state import MOVABLE, UNDEFINED, Kind, Metadata, Taint, Value, junk
+from .state import MOVABLE, OF_MONITORS, UNDEFINED, Kind, Metadata, Taint, Value, junk
 from .values import address_of, data, displaced, is_unscaled, narrowed, new_object, untyped, whole
 
 _SLOT_SIZES = (4, 8, 16, 32, 64)
@@ -81,7 +81,9 @@ def write(path: Path, operand: Operand, value: Value) -> None:
     elif isinstance(operand, Imm):
         raise Unsupported("an instruction writes to an immediate")
     elif operand.base == RSP:
-        _write_stack(path, _stack_offset(path, operand), operand.size, value)
+        # A barrier's stub saves registers below the frame, some of them whatever they hold.
+        offset, nmethod = _stack_offset(path, operand), path.nmethod
+        write_stack(path, offset, operand.size, value, not nmethod.by_c2 or offset >= 8 - nmethod.frame_size)
     elif operand.base is not None and path.get(operand.base).kind is Kind.THREAD:
         _write_thread(path, operand, value)
     else:
@@ -134,14 +136,13 @@ def _overlapping(path: Path, offset: int, size: int) -> list[tuple[int, int]]:
     return [(start, held) for start, held in slots if start < offset + size and offset < start + held]
 
 
-def _write_stack(path: Path, offset: int, size: int, value: Value) -> None:
+def write_stack(path: Path, offset: int, size: int, value: Value, is_in_frame: bool) -> None:
     if offset < 8 and offset + size > 0:
         raise Unsupported("the return address is overwritten")
     if offset < path.state.rsp - RED_ZONE:
         return  # a stack bang
     value = narrowed(path, value, size)
-    # A barrier's stub saves registers below the frame, some of them whatever they hold.
-    if not path.nmethod.by_c2 or offset >= 8 - path.nmethod.frame_size:
+    if is_in_frame:
         path.spill(value)
     if value.kind in MOVABLE:
         path.tell(value.pointee.origin, f"it is spilled to {location_name(STACK + max(0, offset - path.state.rsp))}")
@@ -182,6 +183,8 @@ def _read_thread(path: Path, memory: Mem) -> Value:
         return path.state.values.setdefault(_TLAB_END, Value(t.variable()))
     if offset in thread.handles:
         return Value(t.variable(), metadata=Metadata(None, thread.handles[offset], is_handle=True))
+    if offset in range(*thread.monitor_cache):
+        return Value(t.variable(), metadata=OF_MONITORS)
     is_plain = memory.size < 8 or offset == thread.polling_word or thread.handles
     if value := axioms.read_thread(path, offset, memory.size):
         return value
@@ -205,6 +208,10 @@ def _write_thread(path: Path, memory: Mem, value: Value) -> None:
         if _on_lock_stack(path, memory, value).kind is Kind.OOP:
             path.axioms.escape(path, value)
         return
+    if offset in range(*thread.monitor_cache):
+        if value.kind is Kind.OOP:
+            path.axioms.escape(path, value)
+        return
     if offset == thread.tlab_top and thread.tlab_end is not None:
         end = path.state.values.pop(_TLAB_END, None)
         if not (end and entails(path.state.assumptions, t.negation(t.less(end.bits, value.bits, sign=False)))):
@@ -215,6 +222,6 @@ def _write_thread(path: Path, memory: Mem, value: Value) -> None:
         return
     protected = (thread.entry_guard, thread.polling_page, *thread.gc.values())
     if any(field is not None and offset - 8 < field < offset + memory.size for field in protected):
-        raise Unsupported("the collector's part of the thread is overwritten")
+        path.break_off(Rule.MISSED_STORE_BARRIER, "the collector's part of the thread is overwritten")
     if value.kind in MOVABLE or not path.nmethod.by_c2:  # C2 counts the locks that the thread holds
         path.findings.unchecked.update(OOP_RULES)

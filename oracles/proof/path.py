@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from ...model.nmethod import NMethod
 from ..rules import Rule
@@ -137,6 +137,11 @@ class Path:
         is_new = base.written is not None or self.state.facts.get((FRESH, base.bits)) is t.TRUE
         sighting = Sighting(what, self.pc, access.address, value, self.state.assumptions, base, access.offset, is_new)
         self.findings.sightings.append(sighting)
+
+    def break_off(self, rule: Rule, what: str) -> NoReturn:
+        """This breaks the rule, and nothing can be said of what follows."""
+        self.require(rule if rule in self.axioms.rules else Rule.STALE_OOP, t.FALSE, what)
+        raise Unsupported(what)
 
     def give_up(self, reason: str) -> None:
         for rule in self.axioms.rules:

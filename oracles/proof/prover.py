@@ -19,6 +19,7 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Callable, Container, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -29,15 +30,15 @@ from . import terms as t
 from .axioms import Axioms, SlotMemory
 from .barrier_sites import Site, barrier_sites
 from .executor import Executor
-from .g1 import NOT_MARKED
 from .hidden_code import check_hidden_code
 from .induction import match
 from .invariants import Proposal, propose
 from .loop_bounds import LoopBounds
 from .path import Obligation
 from .poll_distance import judge_poll_distance
+from .protocols.g1 import NOT_MARKED
+from .protocols.satb import NOT_LOGGED
 from .refutation import MAX_EFFORT, Edges, PathSearch, W
-from .satb import NOT_LOGGED
 from .skipped_trips import Strides
 from .solver import WORK, Model, SolverLimit, entails, find_model
 from .state import Kind, State
@@ -50,6 +51,7 @@ _DEBT_SEGMENTS = 96
 _MAX_SUSPECTS = 12  # per rule
 _EFFORT_OF_FIRST = 3 * MAX_EFFORT
 _MAX_WAYPOINTS = 4  # per suspect
+_VOTED = "only the code itself vouches for its offsets and tables, as it comes without its JVM"
 _TOO_WEAK = "an invariant is too weak"
 _UNFENCED = "the card of an object made here is read with no fence, which races with refinement"
 _READ_EARLIER = "a store logs what its slot held before a safepoint, which misses a racing store (JDK-8242115)"
@@ -62,12 +64,25 @@ def prove(
     sites: list[Site] | None = None,
 ) -> dict[Rule, Result]:
     """Rules that do not apply to the nmethod's collector are left out. Its barriers are listed in `sites`, if given."""
+    results = _prove_from_entry(nmethod, axioms_of, wanted, sites)
+    for entry in nmethod.other_entries:
+        entered = replace(nmethod, entry=entry.pc, signature=entry.signature, entry_guard=entry.guard)
+        others = _prove_from_entry(entered, axioms_of, wanted, None)
+        results = {rule: max(result, others[rule], key=Result.severity) for rule, result in results.items()}
+    if nmethod.has_voted_facts:
+        results = {rule: result.at_most_checked(_VOTED) for rule, result in results.items()}
+    return results
+
+
+def _prove_from_entry(
+    nmethod: NMethod, axioms_of: type[Axioms], wanted: Container[Rule], sites: list[Site] | None
+) -> dict[Rule, Result]:
     with t.term_scope():
         executor = Executor(Flow(nmethod), axioms_of(nmethod))
         rules = [rule for rule in executor.axioms.rules if rule in wanted]
-        reason = f"more than {MAX_INSTRUCTIONS:,} instructions"
+        reason = nmethod.not_understood or f"more than {MAX_INSTRUCTIONS:,} instructions"
         try:
-            if len(executor.flow.instructions) <= MAX_INSTRUCTIONS:
+            if len(executor.flow.instructions) <= MAX_INSTRUCTIONS and not nmethod.not_understood:
                 attempt = _best_attempt(executor, rules)
                 if sites is not None:
                     sites += barrier_sites(executor, attempt.proposal)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from ...model.nmethod import VECTOR_SIZES, OopMap
+from ...model.nmethod import NARROW_OOP, VECTOR_SIZES, OopMap
 from ...model.nmethod.locations import R15, STACK, Location, location_name
 from ..rules import Rule
 from . import slot_memory
 from . import terms as t
 from .axioms import DISARMED, SlotMemory
 from .operands import UNKNOWN_FRAME, read_location
+from .packing import packed
 from .path import Path, Unsupported
 from .state import EPOCH, MOVABLE, Kind, Place, Taint, Value
 from .terms import Term
@@ -28,7 +29,7 @@ def _place(path: Path, location: Location, size: int = 8) -> Place:
 def safepoint(path: Path, pc: int) -> None:
     state, nmethod = path.state, path.nmethod
     is_walkable = path.get(SAVED_RBP).kind is Kind.CALLER_RBP and path.get(R15).kind is Kind.THREAD
-    if state.rsp != 8 - nmethod.frame_size or not is_walkable:
+    if not (_has_its_size(path) and is_walkable):
         raise Unsupported("the frame cannot be walked at a safepoint")
     path.settle_debts()
     path.require(Rule.ENTRY_BARRIER, path.holds(DISARMED, t.ZERO), "a safepoint comes before the entry barrier")
@@ -40,13 +41,11 @@ def safepoint(path: Path, pc: int) -> None:
                 del state.values[place]
         elif place in roots.updated or place == SAVED_RBP:
             continue
+        elif value.packed:
+            oops = [(bit, _left_out(path, place, oop, pc)) for bit, oop in value.packed.oops]
+            state.values[place] = packed(oops, value.packed.rest)
         elif value.kind in MOVABLE or value.kind is Kind.CALLER_RBP:
-            origin = value.pointee.origin or path.pc
-            if state.exact:
-                path.tell(origin, f"at this safepoint, the oop map leaves out {_name(path, place)}")
-            state.values[place] = Value(
-                value.pointee.bits, Kind.JUNK, origin=origin, taint=Taint.STALE, culprits=frozenset([pc])
-            )
+            state.values[place] = _left_out(path, place, value, pc)
         elif value.kind is Kind.POLLING_PAGE:
             state.values[place] = Value(value.bits)  # a later request to stop would not show in it
         elif value.source or value.of or value.metadata or value.needs:
@@ -56,9 +55,25 @@ def safepoint(path: Path, pc: int) -> None:
     state.facts = roots.facts | {(DISARMED, t.ZERO): t.TRUE}
     if scope := nmethod.scopes.get(pc):
         for local, location in scope.located():
-            size = VECTOR_SIZES.get(local.type, 8)
-            value = whole(path.get(_place(path, location, size)), size)
+            size = VECTOR_SIZES.get(local.type, 4 if nmethod.by_c2 and local.type in ("int", NARROW_OOP) else 8)
+            value = whole(
+                read_location(path, location, size) if size == 4 else path.get(_place(path, location, size)), size
+            )
             path.use(value, f"is '{local.name}' in the deoptimization state")
+
+
+def _left_out(path: Path, place: int | tuple[int, int], value: Value, pc: int) -> Value:
+    origin = value.pointee.origin or path.pc
+    if path.state.exact:
+        path.tell(origin, f"at this safepoint, the oop map leaves out {_name(path, place)}")
+    return Value(value.pointee.bits, Kind.JUNK, origin=origin, taint=Taint.STALE, culprits=frozenset([pc]))
+
+
+def _has_its_size(path: Path) -> bool:
+    """An entry that unpacks value objects may make the frame larger. It then notes by how much to pop it."""
+    rsp, size = path.state.rsp, path.nmethod.frame_size
+    noted = path.get((rsp + size - 24, 8)).bits.value if path.nmethod.other_entries else None
+    return rsp == 8 - size or (rsp < 8 - size and noted == SAVED_RBP[0] - rsp)
 
 
 def _name(path: Path, place: int | tuple[int, int]) -> str:

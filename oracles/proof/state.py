@@ -22,6 +22,7 @@ class Kind(Enum):
     OOP = auto()  # or null
     NARROW = auto()  # its bits are those of the oop that it decodes to
     UNBASED = auto()  # the same, half decoded: shifted, but without the heap's base
+    PACKED = auto()  # narrow oops beside other bits
     COLOURED = auto()
     DERIVED = auto()
     ADDRESS = auto()  # a number that a barrier has computed from where objects lie
@@ -35,7 +36,7 @@ class Kind(Enum):
 
 
 # What a collection makes wrong, unless an oop map lists it.
-MOVABLE = (Kind.OOP, Kind.DERIVED, Kind.NARROW, Kind.UNBASED, Kind.COLOURED, Kind.ADDRESS, Kind.OSR_BUFFER)
+MOVABLE = (Kind.OOP, Kind.DERIVED, Kind.NARROW, Kind.UNBASED, Kind.PACKED, Kind.COLOURED, Kind.ADDRESS, Kind.OSR_BUFFER)
 
 
 class Taint(IntFlag):
@@ -57,6 +58,17 @@ class Metadata(NamedTuple):
     type: str | None  # that object's, or that of the slot that the handle points to
     offset: int = 0  # in the klass, from which it was loaded; 0 for the klass itself
     is_handle: bool = False
+    otherwise: str | None = None  # of flags: what the object is if they say "not equal"
+
+
+# The note on a word that locking uses: of the monitor table, of the thread's cache of it, or of a box on the stack.
+# Such a word may be a weak copy of an oop. Code only compares it with one, and takes a slow path if they differ.
+OF_MONITORS = Metadata(None, "monitors", -1)
+
+
+class Packed(NamedTuple):
+    oops: tuple[tuple[int, Value], ...]  # each with its lowest bit, which is negative if it is partly shifted out
+    rest: Term  # the word, with zeros in their places
 
 
 class Value(NamedTuple):
@@ -78,7 +90,7 @@ class Value(NamedTuple):
     written: frozenset[int] | None = None  # of an object made here: the only reference slots that may not be null
     # It was loaded early, and is sound only if these oops prove to be good. A Boolean is that, of an earlier epoch.
     needs: frozenset[Term] = frozenset()
-
+    packed: Packed | None = None
     int_phi: Term | None = None  # its bits, if they are a phi whose upper half is zero
 
     @property

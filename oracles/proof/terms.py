@@ -133,6 +133,13 @@ def difference(term: Term, base: Term) -> int | None:
     return signed(high - low_ & (1 << term.width) - 1, term.width) if stem is base_stem else None
 
 
+def constant_part(term: Term) -> int:
+    """Adds up the constants in a sum."""
+    if term.op == "bvadd":
+        return sum(map(constant_part, term.args))
+    return signed(term.value or 0, term.width)
+
+
 def low(term: Term, width: int) -> Term:
     if term.width == width:
         return term
@@ -140,6 +147,11 @@ def low(term: Term, width: int) -> Term:
         return constant(term.value, width)
     if "extend" in term.op and term.args[0].width >= width:
         return low(term.args[0], width)
+    if term.op == "bvor":  # as a write to a register's low byte makes it
+        for upper, lower in (term.args, term.args[::-1]):
+            mask = upper.args[1].value if upper.op == "bvand" else None
+            if mask is not None and not mask % (1 << width):
+                return low(lower, width)
     return _make(f"(_ extract {width - 1} 0)", width, term)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...model.nmethod.decode import Mem
 from ...model.nmethod.locations import R12, RSP, XMM_REGISTERS
 from . import terms as t
+from .packing import part_of
 from .path import OOP_RULES, Path
 from .state import CLEAN, FRESH, MOVABLE, Kind, Taint, Value, junk
 from .terms import Term
@@ -23,7 +24,7 @@ def data(bits: Term, *inputs: Value) -> Value:
 def computed(path: Path, bits: Term, *inputs: Value) -> Value:
     """The same, but C2 aligns a vector loop by the low bits of one array's address."""
     pointers = [value for value in inputs if value.kind in MOVABLE]
-    if not (path.nmethod.by_c2 and len(pointers) == 1 and pointers[0].kind is not Kind.COLOURED):
+    if not (path.nmethod.by_c2 and len(pointers) == 1 and pointers[0].kind not in (Kind.COLOURED, Kind.PACKED)):
         return data(bits, *inputs)
     result = spread_junk(bits, *inputs)
     return result if result.taint else result._replace(kind=Kind.UNTYPED)
@@ -85,6 +86,8 @@ def narrowed(path: Path, value: Value, size: int) -> Value:
     kind = value.kind
     if size >= 8 or (kind is Kind.JUNK and size > value.clean_bytes):
         return value
+    if kind is Kind.PACKED:
+        return part_of(path, value, 0, 8 * size)
     if size == 4 and (kind is Kind.NARROW or (kind is Kind.OOP and is_unscaled(path))):
         return value
     bits = value.bits if size == 4 and value.int_phi is value.bits else t.extend(t.low(value.bits, 8 * size))

@@ -68,7 +68,14 @@ def _constant_result(name: str, sources: list[Sized], others: tuple[Operand, ...
 
 
 def _scalar(name: str, path: Path, target: Sized, *others: Operand) -> None:
-    write(path, target, _combined(path, [read(path, source) for source in _sources(name, target, others)], 8))
+    inputs = [read(path, source) for source in _sources(name, target, others)]
+    write(path, target, _copied_zero(path, name, inputs) or _combined(path, inputs, 8))
+
+
+def _copied_zero(path: Path, name: str, inputs: list[Value]) -> Value | None:
+    """C2 may make the vector that clears a new array from a zero in a general register."""
+    is_zero = path.mask is None and _COPYING.search(name) and all(value.is_null for value in inputs)
+    return Value(t.ZERO) if is_zero else None
 
 
 def _lanewise(name: str, path: Path, target: Sized, *others: Operand) -> None:
@@ -83,7 +90,7 @@ def _lanewise(name: str, path: Path, target: Sized, *others: Operand) -> None:
 
 def _across_lanes(name: str, path: Path, target: Sized, *others: Operand) -> None:
     inputs = [_all_lanes(path, source) for source in _sources(name, target, others)]
-    result = _combined(path, inputs, target.size)
+    result = _copied_zero(path, name, inputs) or _combined(path, inputs, target.size)
     if result.taint and _PARTIAL.search(name):  # it may keep none of the lanes that are junk
         result = junk(Taint.UNSURE)
     write(path, target, result)
@@ -118,6 +125,7 @@ _UNARY = re.compile(
 )
 _ACCUMULATING = re.compile(r"vfn?m(add|sub).*|vpternlog.|vpdp.*|vperm[it]2.*|vpmadd52.*|vpsh[lr]dv.")
 _SAME_SOURCES = re.compile(r"xor|xnor|psub[bwdq]|pcmpeq|pcmpgt|andn")
+_COPYING = re.compile(r"broadcast|punpck|insert[if]|movddup")
 _PARTIAL = re.compile(r"insr|insert|blend|unpck|align|perm2|movlh|movhl")
 _FAMILIES: tuple[tuple[str, Callable[[str], Meaning]], ...] = (
     (r"v?mov(q|sd|lpd)|kmovq", lambda _: partial(_move_scalar, 8)),

@@ -8,9 +8,12 @@ from typing import NamedTuple
 
 class Verdict(StrEnum):
     PROVED = auto()
-    CHECKED = auto()  # holds for every known oop, but some values had no type
+    CHECKED = auto()  # holds for every known oop, but some values had no type, or some facts no witness
     REFUTED = auto()
     UNKNOWN = auto()
+
+
+_BY_SEVERITY = (Verdict.PROVED, Verdict.CHECKED, Verdict.UNKNOWN, Verdict.REFUTED)
 
 
 class Result(NamedTuple):
@@ -22,3 +25,11 @@ class Result(NamedTuple):
     story: tuple[tuple[int, str], ...] = ()  # of a refutation: what happens to the value, by pc
     # Of a refutation: the entry and each safepoint on the way, with the state that the collector is in after it.
     phases: tuple[tuple[int, int | None], ...] = ()
+
+    def severity(self) -> int:
+        return _BY_SEVERITY.index(self.verdict)
+
+    def at_most_checked(self, reason: str) -> Result:
+        if self.verdict not in (Verdict.PROVED, Verdict.CHECKED):
+            return self
+        return self._replace(verdict=Verdict.CHECKED, reason=self.reason or reason)

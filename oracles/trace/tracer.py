@@ -18,7 +18,7 @@ from ...model.machine.allow_list import runs_in_unicorn
 from ...model.machine.schedule import STORE, Event
 from ...model.machine.thread import JavaThread, Place, StackRoots
 from ...model.memory import PAGE_SIZE
-from ...model.nmethod import COPIES, PRIMITIVES, NMethod, Routine
+from ...model.nmethod import COPIES, PRIMITIVES, NMethod, Routine, Signature
 from ...model.nmethod import locations as loc
 from ...model.nmethod.decode import Instruction, Mem
 from ...model.nmethod.flow import Flow
@@ -130,7 +130,7 @@ class Tracer:
         shadow, target = self.shadow, nmethod.call_targets.get(instruction.target or 0)
         if target is None:
             raise Broken(Rule.CRASH, "a call goes to no method or routine")
-        types, result = target.signature or ((), "void")
+        types, result, _ = target.signature or Signature((), "void")
         if target.routine is Routine.ENTRY_BARRIER:
             shadow.clobber(loc.ENTRY_BARRIER_CLOBBERS)
         elif instruction.end in nmethod.oop_maps:

@@ -1,0 +1,1 @@
+"""From the nmethods of a real JVM to verdicts."""

@@ -1,0 +1,63 @@
+"""Shows that the prover and a JVM understand each other, before anything else of that JVM is judged.
+
+The JVM compiles a small class of ours. Its code must be proved, and a copy with a broken barrier must be refuted.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ...hotspot.conversion import to_nmethod
+from ...hotspot.process import JdkError
+from ...hotspot.protocols.description import JvmDescription
+from ...hotspot.record import NMethodRecord
+from ...hotspot.recording.recording import JvmKind
+from ...hotspot.recording.sample import METHODS, record_sample
+from ...model.nmethod import NMethod
+from ...oracles.proof.verdict import Verdict
+from ..mutation.c2 import Sites
+from ..proving import Extras, Proof, prove_nmethod
+from .proofs import prove_record
+
+_NOT_UNDERSTOOD = "the prover does not understand this JVM"
+
+
+class SelfCheck(NamedTuple):
+    complaint: str | None  # what is broken, or was not understood
+    jvm: JvmDescription | None = None
+    refuted: Sequence[tuple[NMethodRecord, Proof]] = ()
+
+
+def self_check(kind: JvmKind, classes: Path, scratch: Path) -> SelfCheck:
+    try:
+        jvm, records, ending = record_sample(kind, classes, scratch)
+    except JdkError as failure:
+        return SelfCheck(f"the prover cannot be checked on this JVM: {failure}")
+    proofs = [(record, prove_record(record, jvm, Extras())) for record in records]
+    if refuted := [(record, proof) for record, proof in proofs if proof.failures]:
+        first = refuted[0][1].failures[0]
+        return SelfCheck(f"this JVM's code for a small class breaks {first.rule}: {first.detail}", jvm, refuted)
+    for _, proof in proofs:
+        for rule, result in proof.results.items():
+            if result.verdict is not Verdict.PROVED:
+                reason = result.reason or "some values have no known type"
+                return SelfCheck(f"{_NOT_UNDERSTOOD}: {rule} is {result.verdict} for {proof.method}: {reason}")
+    if len({record.name for record in records}) < METHODS:
+        return SelfCheck(f"this JVM did not compile all of a small class: {ending}")
+    return SelfCheck(_missed_break(jvm, records))
+
+
+def _missed_break(jvm: JvmDescription, records: Sequence[NMethodRecord]) -> str | None:
+    """Tries one break of each kind."""
+    mutants: dict[str, tuple[int, NMethod]] = {}
+    for record in records:
+        for kind, pc, mutant in Sites(to_nmethod(record, jvm)).mutants():
+            mutants.setdefault(kind, (pc, mutant))
+    if not mutants:
+        return f"{_NOT_UNDERSTOOD}: it finds nothing to break in the code of a small class"
+    for kind, (pc, mutant) in mutants.items():
+        if all(result.verdict is not Verdict.REFUTED for result in prove_nmethod(mutant).values()):
+            return f"{_NOT_UNDERSTOOD}: it misses a broken {kind} at {mutant.describe(pc)}"
+    return None

@@ -1,0 +1,116 @@
+"""Recognizes a running JVM's protocol, and gathers all that holds for its nmethods."""
+
+from __future__ import annotations
+
+from ...model.nmethod import CallTarget, Header, Routine
+from ..live.memory import Unreadable
+from ..live.vm_structs import VmStructs
+from .cards import Parallel, Serial
+from .description import JvmDescription, Source
+from .g1 import G1
+from .g1_two_tables import G1TwoTables
+from .protocol import Facts, Protocol
+from .routines import routine_named
+from .shenandoah_late import ShenandoahLate
+from .shenandoah_lrb import ShenandoahLrb
+from .shenandoah_patched import ShenandoahPatched
+from .threads import read_thread_layout
+from .zgc_gen import ZgcGen
+from .zgc_single import ZgcSingle
+
+PROTOCOLS = (G1, G1TwoTables, ZgcSingle, ZgcGen, ShenandoahLrb, ShenandoahLate, ShenandoahPatched, Parallel, Serial)
+_BLOBS = {
+    "SharedRuntime::_polling_page_return_handler_blob": "SafepointBlob",
+    "SharedRuntime::_uncommon_trap_blob": "UncommonTrapBlob",
+    "OptoRuntime::_uncommon_trap_blob": "UncommonTrapBlob",
+}
+_FLAT_ARRAY_BIT = 0x200  # no table has it
+
+
+def recognize(vm: VmStructs) -> Protocol:
+    if "SafepointSynchronize::_safepoint_counter" not in vm.symbols:
+        raise Unreadable("its libjvm.so is stripped of its symbols")
+    if "SafepointMechanism::_poll_word_armed_value" not in vm.symbols or "CompressedOops" not in vm.sizes:
+        raise Unreadable("it is older than JDK 17")
+    for protocol in (candidate(vm) for candidate in PROTOCOLS):
+        if protocol.is_in_use():
+            return protocol
+    chosen = [flag for flag in vm.flags if flag.startswith("Use") and flag.endswith("GC") and vm.is_on(flag)]
+    raise Unreadable(f"no protocol that the prover knows fits its collector ({', '.join(chosen)})")
+
+
+def describe(protocol: Protocol) -> JvmDescription:
+    """Call it once C2 has compiled something, as some stubs are made only then. The classes are left out."""
+    vm = protocol.vm
+    protocol.read_facts(facts := Facts(vm))
+    thread, heap_base, narrow_shift = read_thread_layout(facts), None, 0
+    if vm.is_on("UseCompressedOops"):
+        heap_base, narrow_shift = (_compression(facts, part) for part in ("base", "shift"))
+    strip_length = vm.number_flag("LoopStripMiningIter") if vm.is_on("UseCountedLoopSafepoints") else 0
+    facts.note("strip_length", strip_length, Source.FLAG, "LoopStripMiningIter")
+    return JvmDescription(
+        protocol.collector,
+        thread,
+        _common_routines(vm) | _own_routines(protocol),
+        facts.constants,
+        heap_base,
+        narrow_shift,
+        strip_length,
+        _header(vm),
+        protocol=protocol.name,
+        facts=tuple(facts.sources),
+    )
+
+
+def foreign_routines(protocol: Protocol) -> dict[int, str]:
+    """Returns the collector's routines that the protocol does not know. Code that calls one follows another."""
+    return {at: name for name, at in _runtime_symbols(protocol).items() if at not in _own_routines(protocol)}
+
+
+def _runtime_symbols(protocol: Protocol) -> dict[str, int]:
+    symbols = protocol.vm.symbols.addresses
+    return {name: at for name, at in symbols.items() if name.partition("::")[0] in protocol.runtime_classes}
+
+
+def _own_routines(protocol: Protocol) -> dict[int, CallTarget]:
+    members = {at: name.partition("::")[2] for name, at in _runtime_symbols(protocol).items()}
+    return {at: protocol.routines[member] for at, member in members.items() if member in protocol.routines}
+
+
+def _common_routines(vm: VmStructs) -> dict[int, CallTarget]:
+    """A stub is known by the variable that holds its address, as an AOT cache takes away its own name."""
+    targets: dict[int, CallTarget] = {}
+    for name, address in vm.symbols.addresses.items():
+        if name in _BLOBS:
+            name, address = _BLOBS[name], _code_of(vm, vm.memory.number(address))
+        elif name.startswith("StubRoutines::") and "::_" in name:
+            name, address = name.replace("::_", "::"), vm.memory.number(address)
+        elif name.startswith("OptoRuntime::_") and name.endswith("_Java"):
+            name, address = name.replace("::_", "::").removesuffix("_Java"), vm.memory.number(address)
+        elif not name.startswith(("SharedRuntime::", "os::", "MacroAssembler::")):
+            continue
+        if address and (target := routine_named(name)):
+            targets[address] = target
+        elif address and name.startswith(("StubRoutines::", "OptoRuntime::")):
+            targets.setdefault(address, CallTarget(name, Routine.OTHER))
+    return targets
+
+
+def _code_of(vm: VmStructs, blob: int) -> int:
+    if "CodeBlob._code_begin" in vm.fields:
+        return vm.get(blob, "CodeBlob._code_begin")
+    return blob + vm.get(blob, "CodeBlob._code_offset")
+
+
+def _compression(facts: Facts, part: str) -> int:
+    value = facts.vm.get(0, f"CompressedOops._{part}", f"CompressedOops._narrow_oop._{part}")
+    return facts.note(f"narrow_oop_{part}", value, Source.VM_STRUCTS, "CompressedOops")
+
+
+def _header(vm: VmStructs) -> Header:
+    if vm.is_on("UseCompactObjectHeaders"):
+        header = Header(0, 8, 8)
+    else:
+        header = Header(8, 4, 12) if vm.is_on("UseCompressedClassPointers", if_missing=True) else Header(8, 8, 16)
+    flat_array_bit = _FLAT_ARRAY_BIT if vm.is_on("UseArrayFlattening") else None
+    return header._replace(mirror_offset=vm.offset("Klass._java_mirror"), flat_array_bit=flat_array_bit)

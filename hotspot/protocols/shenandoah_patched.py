@@ -1,0 +1,29 @@
+"""Shenandoah from JDK 28 (JDK-8384415). The entry barrier patches each test of gc-state to a jump or a NOP."""
+
+from __future__ import annotations
+
+from ...model.nmethod import PatchedBranch
+from .shenandoah_late import PATCHED_TESTS, ShenandoahLate
+from .shenandoah_lrb import ShenandoahLrb
+
+NOP = bytes.fromhex("0f1f440000")
+JUMP = b"\xe9"
+_JUMPS_IF_SET = 0x100
+
+
+class ShenandoahPatched(ShenandoahLrb):
+    name = "shenandoah-patched"
+    routines = ShenandoahLate.routines
+
+    def is_in_use(self) -> bool:
+        return self.vm.is_on("UseShenandoahGC") and PATCHED_TESTS in self.vm.symbols
+
+
+def patched_branch(site: bytes, target: int, metadata: int) -> PatchedBranch | None:
+    """The site's bytes show only the phase in which they were read, so its relocation decides what it does.
+
+    Returns None if the two are not in the form that this protocol has.
+    """
+    if (site != NOP and not site.startswith(JUMP)) or metadata >= 2 * _JUMPS_IF_SET:
+        return None
+    return PatchedBranch(target, metadata % _JUMPS_IF_SET, metadata >= _JUMPS_IF_SET)

@@ -1,0 +1,55 @@
+"""One nmethod of C2's, from a running JVM or from a dump. Saved nmethods hold these records, so they are a format."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..model.nmethod import OopMap, PatchedBranch, Position, Signature
+from ..model.nmethod.locations import Location
+
+MAX_CODE_BYTES = 4 << 20
+
+
+class Held(NamedTuple):
+    """A value that is taken from a register, a stack slot or the OSR buffer."""
+
+    name: str
+    type: str
+    location: Location
+
+
+@dataclass(slots=True)
+class NMethodRecord:
+    """All addresses are absolute."""
+
+    name: str
+    compile_id: int
+    osr_bci: int | None
+    start: int
+    code: bytes = b""
+    entry: int = 0
+    frame_size: int = 0
+    signature: Signature | None = None
+    other_entries: dict[int, Signature] = field(default_factory=dict)
+    constants: dict[int, int] = field(default_factory=dict)  # those words before the code that point into it
+    oop_maps: dict[int, OopMap] = field(default_factory=dict)
+    polls: list[int] = field(default_factory=list)
+    java_calls: dict[int, Signature | None] = field(default_factory=dict)  # by the return address
+    oops: dict[int, tuple[int, str | None]] = field(default_factory=dict)  # the address and type of each immediate
+    possible_oops: list[int] = field(default_factory=list)  # instructions whose relocation a dump may have hidden
+    coloured: list[int] = field(default_factory=list)  # an address within each instruction that ZGC patches
+    colour: int | None = None  # with which they were patched, if that is known
+    patched_branches: dict[int, PatchedBranch] = field(default_factory=dict)
+    null_checks: dict[int, int] = field(default_factory=dict)
+    handlers: dict[int, list[int]] = field(default_factory=dict)
+    tables_complete: bool = True
+    positions: list[Position] = field(default_factory=list)
+    has_all_positions: bool = False
+    states: dict[int, list[Held]] = field(default_factory=dict)  # what deoptimization takes at each safepoint
+    osr_buffer: dict[int, str] | None = None  # offset -> type
+    not_understood: str | None = None
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.code)

@@ -1,0 +1,1 @@
+"""Follows running JVMs, and records the nmethods that C2 installs in them."""

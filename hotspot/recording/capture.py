@@ -1,0 +1,195 @@
+"""Makes the record of one nmethod in a running JVM. What the JVM has patched since it was compiled is undone."""
+
+from __future__ import annotations
+
+import re
+import struct
+from collections.abc import Sequence
+from itertools import chain
+
+from ...model.nmethod import Position, Signature
+from ...model.nmethod.decode import Imm, decode
+from ..live import side_tables
+from ..live.code_cache import Found
+from ..live.debug_info import DebugInfo
+from ..live.heap import Heap
+from ..live.klasses import KlassReader
+from ..live.memory import Unreadable
+from ..live.methods import Method
+from ..live.nmethod_parts import NMethodParts, read_parts
+from ..live.registers import Registers
+from ..live.relocations import UNKNOWN_TYPE, Relocation, RelocationReader, attached_method
+from ..live.scalarization import Scalarization
+from ..live.vm_structs import VmStructs
+from ..protocols.description import JvmDescription
+from ..protocols.protocol import Protocol
+from ..protocols.shenandoah_patched import JUMP, NOP, patched_branch
+from ..record import NMethodRecord
+
+_JAVA_CALLS = ("static_call", "virtual_call", "opt_virtual_call")
+_CALL_SIZE, _LONGEST_INSTRUCTION = 5, 15
+_NARROW_FORMAT = 3
+_POST_CALL_NOP = bytes.fromhex("0f1f840000000000")
+_POST_CALL_STARTS = (b"\x0f\x1f\x84", b"\x0f\xff\x00")  # as it is made, and once its frames are to be deoptimized
+_GUARD = re.compile(rb"\x41\x81\x7f.(....)", re.DOTALL)
+_SHIFT = re.compile(rb"[\x48\x49]\xc1")
+_FAR_CALL = re.compile(rb"\x49\xba(.{8})\x41\xff\xd2", re.DOTALL)  # through r10, and with no relocation before JDK 25
+_FINAL_REFERENCE = "java.lang.ref.FinalReference"
+
+
+class Capture:
+    def __init__(self, protocol: Protocol, jvm: JvmDescription, klasses: KlassReader) -> None:
+        self.protocol, self.jvm, self.vm = protocol, jvm, protocol.vm
+        self.called: set[int] = set()  # the addresses in the runtime that any nmethod calls
+        self._registers, self._relocations = Registers(self.vm), RelocationReader(self.vm)
+        self._heap, self._scalarization = Heap(self.vm, klasses, jvm.header), Scalarization(self.vm, klasses)
+
+    def name_of(self, found: Found) -> str:
+        return Method(self.vm, self.vm.get(found.address, "nmethod._method", "CompiledMethod._method")).full_name
+
+    def record_of(self, found: Found) -> tuple[NMethodRecord, bool]:
+        """Also says whether its immediate oops could be followed. If not, a later try may do better."""
+        moment, colour = self._heap.moment(), self.protocol.colour()
+        record = NMethodRecord(self.name_of(found), found.compile_id, None, found.address)
+        try:
+            relocations = self._fill(record, read_parts(self.vm, found.address))
+        except Unreadable as failure:
+            record.not_understood = str(failure)
+            return record, False
+        match = _GUARD.search(record.code, record.entry - record.start)
+        guard = int.from_bytes(match[1], "little") if match else None
+        addresses = {each.pc: self._immediate_oop(record, each) for each in relocations if each.type == "oop"}
+        current = {oop for oop in addresses.values() if moment is not None and self.protocol.is_current(oop, guard)}
+        types = {oop: self._heap.type_of(oop) for oop in current}
+        if self._heap.moment() != moment:
+            types, colour = {}, None
+        record.oops = {pc: (oop, types.get(oop)) for pc, oop in addresses.items() if oop}
+        record.colour = colour if guard == colour else None  # an armed nmethod may have any earlier one
+        return record, all(type_ for _, type_ in record.oops.values())
+
+    def _fill(self, record: NMethodRecord, parts: NMethodParts) -> list[Relocation]:
+        vm, method, start = self.vm, Method(self.vm, parts.method), parts.code_start
+        record.start, record.entry, record.code = start, parts.entry, parts.code
+        record.osr_bci, record.frame_size = parts.osr_bci, parts.frame_size
+        every = self._relocations.read(parts.relocations, parts.content_start)
+        relocations = [each for each in every if start <= each.pc <= record.end]
+        record.code = _as_compiled(record, relocations)
+        self._add_entries(record, method, parts.value_entries)
+        words = enumerate(memoryview(parts.constants).cast("Q"))
+        record.constants = {
+            parts.content_start + 8 * index: word for index, word in words if start <= word < record.end
+        }
+        debug_info = DebugInfo(vm, self._registers, parts.pc_descs, parts.scopes)
+        if parts.oop_maps:
+            record.oop_maps = side_tables.oop_maps(vm, self._registers, parts.oop_maps, start)
+        record.null_checks = side_tables.null_checks(parts.null_checks, start)
+        record.handlers = side_tables.handlers(parts.handlers, start)
+        record.osr_buffer = None if parts.osr_bci is None else method.osr_buffer(parts.osr_bci)
+        methods = _Metadata(vm, parts.metadata)
+        self._add_scopes(record, debug_info, methods)
+        for relocation in relocations:
+            if relocation.type in _JAVA_CALLS and relocation.pc < record.end:
+                return_address = relocation.pc + _CALL_SIZE
+                record.java_calls[return_address] = self._callee(
+                    relocation, return_address - start, debug_info, methods
+                )
+            else:
+                self._add_relocation(record, relocation)
+        self.called.update(int.from_bytes(address, "little") for address in _FAR_CALL.findall(record.code))
+        return relocations
+
+    def _signature(self, method: Method, unpacked_from: int = 0) -> Signature:
+        """The value objects among the parameters before `unpacked_from` come in buffers."""
+        declared = method.signature()
+        passed = chain(*self._scalarization.parameters(method)[unpacked_from:])
+        signature = declared._replace(parameters=(*declared.parameters[:unpacked_from], *passed))
+        return self._scalarization.with_result(signature)
+
+    def _add_entries(self, record: NMethodRecord, method: Method, value_entries: Sequence[int]) -> None:
+        record.signature = self._signature(method)
+        if method.name == "getFromInactiveFinalReference":  # the one method of Reference that reads it as a plain field
+            record.signature = record.signature._replace(parameters=(_FINAL_REFERENCE,))
+        # The first takes every value object in a buffer, and the second only its receiver.
+        for pc, buffered in zip(value_entries, (len(method.signature().parameters), 1), strict=False):
+            if pc != record.entry:
+                record.other_entries.setdefault(pc, self._signature(method, buffered))
+
+    def _add_scopes(self, record: NMethodRecord, debug_info: DebugInfo, methods: _Metadata) -> None:
+        record.has_all_positions = self.vm.is_on("DebugNonSafepoints")
+        for offset in sorted(debug_info.by_offset):
+            frame, pc = debug_info.innermost(offset), record.start + offset
+            method = methods[frame.method]
+            line = method.line_at(frame.bci)
+            record.positions.append(Position(pc, method.full_name, line))
+            if pc in record.oop_maps:
+                record.states[pc] = debug_info.state(offset)
+
+    def _callee(self, call: Relocation, offset: int, debug_info: DebugInfo, methods: _Metadata) -> Signature | None:
+        if index := attached_method(call):
+            return self._signature(methods[index])
+        if offset not in debug_info.by_offset:
+            return None
+        frame = debug_info.innermost(offset)
+        signature = methods[frame.method].callee_at(frame.bci)
+        return signature and self._scalarization.with_result(signature)
+
+    def _add_relocation(self, record: NMethodRecord, relocation: Relocation) -> None:
+        pc, offset = relocation.pc, relocation.pc - record.start
+        if relocation.type == "poll":
+            record.polls.append(pc)
+        elif relocation.type == "barrier":
+            # A shift may be relocated at its start. All else is relocated at its end.
+            record.coloured.append(pc if relocation.format == 0 and _SHIFT.match(record.code, offset) else pc - 1)
+        elif relocation.type == "patchable_barrier":
+            high, low, metadata = (*relocation.data, 0, 0, 0)[:3]
+            branch = patched_branch(
+                record.code[offset : offset + len(NOP)], record.start + (high << 16 | low), metadata
+            )
+            if branch is None or len(relocation.data) != 3:
+                raise Unreadable("a patched test of gc-state is in a form that is not known")
+            record.patched_branches[pc] = branch
+        elif relocation.type == "runtime_call" and record.code[offset : offset + 1] == b"\xe8":
+            self.called.add(pc + _CALL_SIZE + struct.unpack_from("<i", record.code, offset + 1)[0])
+        elif relocation.type.startswith(UNKNOWN_TYPE):
+            raise Unreadable(f"it has {relocation.type}, which the prover does not know")
+
+    def _immediate_oop(self, record: NMethodRecord, relocation: Relocation) -> int:
+        offset = relocation.pc - record.start
+        instruction = decode(record.code[offset : offset + _LONGEST_INSTRUCTION], 0).get(0)
+        immediate = instruction.operands[-1] if instruction and instruction.operands else None
+        if not isinstance(immediate, Imm):
+            record.not_understood = "it holds an oop other than as an immediate"
+            return 0
+        if relocation.format != _NARROW_FORMAT or not immediate.value:
+            return immediate.value
+        return (self.jvm.heap_base or 0) + ((immediate.value & 0xFFFF_FFFF) << self.jvm.narrow_shift)
+
+
+class _Metadata:
+    """The methods that an nmethod names, by their index from 1."""
+
+    def __init__(self, vm: VmStructs, table: bytes) -> None:
+        self._vm, self._table, self._methods = vm, table, dict[int, Method]()
+
+    def __getitem__(self, index: int) -> Method:
+        if index not in self._methods:
+            self._methods[index] = Method(self._vm, int.from_bytes(self._table[8 * index - 8 : 8 * index], "little"))
+        return self._methods[index]
+
+
+def _as_compiled(record: NMethodRecord, relocations: Sequence[Relocation]) -> bytes:
+    code, entry = bytearray(record.code), record.entry - record.start
+    for offset in (each.pc - record.start for each in relocations if each.type == "post_call_nop"):
+        if not code.startswith(_POST_CALL_STARTS, offset):
+            raise Unreadable("its relocations are numbered in a way that is not known")
+        code[offset : offset + len(_POST_CALL_NOP)] = _POST_CALL_NOP
+    if code.startswith(JUMP, entry) and record.osr_bci is None:
+        # Up to JDK 25, a jump over its first five bytes keeps callers out of an nmethod that is not to be entered.
+        if any(each.pc == record.entry and each.type == "metadata" for each in relocations):
+            first = b"\x49\xba\0\0\0"  # it loads its class, to see whether that is initialized
+        elif code[entry + 6] == 0xFF:
+            first = b"\x90" * 7  # it bangs the stack
+        else:
+            first = b"\x48\x81\xec" + struct.pack("<i", record.frame_size - 8)  # it makes its frame
+        code[entry : entry + len(first)] = first
+    return bytes(code)

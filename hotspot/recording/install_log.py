@@ -1,0 +1,41 @@
+"""A log of our own, in which a JVM names each nmethod that it installs. It leaves the JVM's other output alone.
+
+Its name tells us of the JVM, its growth tells us when to look, and its lines let us count the nmethods that we missed.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..descriptors import class_name
+from ..live.code_cache import C2_LEVEL
+
+_NAME = re.compile(r"jvm-(\d+)\.log")
+_INSTALLED = re.compile(rf"Installing (?:osr )?method \(L?{C2_LEVEL}\) ([^(]*)\.([^.(]+)\(")
+
+
+def flag_for(folder: Path) -> str:
+    return f'-Xlog:nmethod+install=info:file="{folder}/jvm-%p.log":none:filecount=0'
+
+
+def pid_of(log: Path) -> int | None:
+    name = _NAME.fullmatch(log.name)
+    return int(name[1]) if name else None
+
+
+class InstallLog:
+    def __init__(self, path: Path) -> None:
+        self.path, self._file, self._partial = path, path.open("rb"), b""
+
+    def new_names(self) -> Iterator[str]:
+        """Yields `Class::method` for each of C2's nmethods since the last call."""
+        *lines, self._partial = (self._partial + self._file.read()).split(b"\n")
+        for line in lines:
+            if installed := _INSTALLED.match(line.decode(errors="replace")):
+                yield f"{class_name(installed[1])}::{installed[2]}"
+
+    def remove(self) -> None:
+        self._file.close()
+        self.path.unlink(missing_ok=True)

@@ -1,0 +1,59 @@
+"""Records every JVM that is started with some flags."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from . import install_log
+from .follower import Follower
+from .recording import Recording
+
+_PAUSE = 0.01  # seconds between looks
+
+
+class Recorder:
+    """While it is open, it records those nmethods of each such JVM that match a pattern like `java.util.*::get*`."""
+
+    def __init__(self, folder: Path, patterns: Sequence[str]) -> None:
+        self.folder, self._is_wanted = folder, _matcher(patterns)
+        self.flags = ("-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints", install_log.flag_for(folder))
+        self.recordings: list[Recording] = []
+        self._closing = threading.Event()
+        self._failure: BaseException | None = None
+        self._thread = threading.Thread(target=self._watch, daemon=True)
+
+    def __enter__(self) -> Recorder:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.set()
+        self._thread.join()
+        if self._failure:
+            raise self._failure
+
+    def _watch(self) -> None:
+        """Whatever happens, the thread's end lets go of every JVM."""
+        followers: dict[Path, Follower] = {}
+        try:
+            while True:
+                is_last_look = self._closing.wait(_PAUSE)
+                for log in sorted(self.folder.iterdir()):
+                    if log not in followers and (pid := install_log.pid_of(log)):
+                        self.recordings.append(Recording(self.folder / f"{len(self.recordings)}.spool"))
+                        followers[log] = Follower(log, pid, self.recordings[-1], self._is_wanted)
+                for log, follower in list(followers.items()):
+                    if follower.follow(is_last_look):
+                        del followers[log]
+                if is_last_look:
+                    return
+        except Exception as failure:
+            self._failure = failure
+
+
+def _matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
+    expression = re.compile("|".join(re.escape(pattern).replace(r"\*", ".*") for pattern in patterns), re.DOTALL)
+    return lambda name: expression.fullmatch(name) is not None

@@ -1,0 +1,116 @@
+"""A plain card table: before the next safepoint or return, the card of a slot that got an oop must be dirty."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from types import MappingProxyType
+
+from ....model.nmethod import NMethod
+from ...rules import Rule
+from .. import terms as t
+from ..axioms import Access, Axioms
+from ..path import POST_BARRIER, Path
+from ..state import FRESH, Debt, Kind, State, Value
+from ..terms import Term
+
+CARD_MARKED, FENCED, DIRTIED = "card marked", "fenced", "dirtied"  # each of a slot, since its latest store
+_DIRTY = "dirty"  # of a card's address
+_TABLE = "card table"  # a ghost, where the thread has its base
+CARD_SHIFT = 9
+
+
+class CardAxioms(Axioms):
+    has_cards = True
+    unmarked = "an oop is stored, and its card is not marked"
+
+    def __init__(self, nmethod: NMethod) -> None:
+        super().__init__(nmethod)
+        self.card_shift = t.constant(self.constants.get("card_shift", CARD_SHIFT))
+
+    def barriers_of(self, access: str) -> list[str]:
+        return super().barriers_of(access) + [POST_BARRIER] * (access != "load" and self.has_cards)
+
+    def holds(self, state: State, predicate: str, subject: Term) -> Term:
+        """What is done for a card is noted for each debt in turn, so other slots' facts add nothing."""
+        if predicate in (CARD_MARKED, FENCED, DIRTIED):
+            return state.facts.get((predicate, subject), t.FALSE)
+        return super().holds(state, predicate, subject)
+
+    def read_thread(self, path: Path, offset: int, size: int) -> Value | None:
+        if offset == self.fields.get("card_table"):
+            return path.state.values.setdefault(_TABLE, Value(t.variable()))
+        return super().read_thread(path, offset, size)
+
+    def store(self, path: Path, access: Access, value: Value, expected: Value | None, succeeds: Term) -> None:
+        super().store(path, access, value, expected, succeeds)
+        if value.kind is not Kind.OOP or not self.has_cards:
+            return
+        if self.by_c2 and value.type is None and value.written is None:
+            path.findings.unchecked.add(Rule.MISSED_STORE_BARRIER)
+            return  # we may have missed that its barrier works on a decoded copy
+        # C2 may mark the card of an instance's header, as the collector then scans the whole instance.
+        base = access.base
+        is_imprecise = self.by_c2 and access.offset is not None and not (base.type or "").endswith("[]")
+        fact, also = (CARD_MARKED, access.address), base.bits if is_imprecise else None
+        debt = Debt(Rule.MISSED_STORE_BARRIER, self.unmarked, path.pc, t.FALSE, fact, also)
+        excuses = t.negation(succeeds), path.holds(FRESH, base.bits), t.is_zero(value.bits)
+        self.owe(path, debt._replace(excuse=t.any_of(*excuses, *self.needs_no_card(path, debt, value))))
+
+    def needs_no_card(self, path: Path, debt: Debt, value: Value) -> list[Term]:
+        dirty = [(card, when) for (predicate, card), when in path.state.facts.items() if predicate == _DIRTY]
+        return [t.all_of(when, self.is_card(path, card, debt)) for card, when in dirty]
+
+    def owe(self, path: Path, debt: Debt) -> None:
+        path.state.debts += (debt,)
+
+    def compute(self, path: Path, name: str, inputs: Sequence[Value], result: Term) -> Value | None:
+        is_card = name == "shr" and inputs[0].kind in (Kind.OOP, Kind.DERIVED) and inputs[1].bits is self.card_shift
+        return Value(result, Kind.ADDRESS) if is_card else super().compute(path, name, inputs, result)
+
+    def is_dirty(self, card: Term) -> Term:
+        return t.equal(card, t.constant(self.constants.get("dirty_card", 0), card.width))
+
+    def needs_no_mark(self, card: Term) -> Term:
+        return self.is_dirty(card)
+
+    def read_table(self, path: Path, address: Value, byte: Term) -> None:
+        if address.of is None:
+            self._mark(path, address, self.needs_no_mark(byte))
+        super().read_table(path, address, byte)
+
+    def write_table(self, path: Path, address: Value, byte: Value) -> None:
+        path.require(Rule.MISSED_STORE_BARRIER, self.is_dirty(byte.bits), "a card is given a value that is not dirty")
+        self._mark(path, address, t.TRUE)
+
+    def _mark(self, path: Path, address: Value, when: Term) -> None:
+        path.use(address, "is used as an address")
+        path.state.learn(_DIRTY, address.bits, when)
+        for debt in self.owed(path):
+            path.state.learn(*debt.fact, t.all_of(when, self.is_card(path, address.bits, debt)))
+            self.sight_card(path, address, debt)
+
+    def sight_card(self, path: Path, address: Value, debt: Debt) -> None:
+        if self.is_card(path, address.bits, debt) is t.TRUE:
+            path.sight(POST_BARRIER, debt.fact[1], Value(t.ZERO, origin=debt.pc))
+
+    def owed(self, path: Path) -> list[Debt]:
+        return [debt for debt in path.state.debts if debt.fact[0] == CARD_MARKED]
+
+    def is_card(self, path: Path, address: Term, debt: Debt) -> Term:
+        table = path.get(_TABLE).bits if "card_table" in self.fields else t.constant(self.constant("card_table"))
+        slots = filter(None, (debt.fact[1], debt.also))
+        return t.any_of(
+            *(t.equal(address, t.binary("bvadd", t.binary("bvlshr", s, self.card_shift), table)) for s in slots)
+        )
+
+
+class ParallelAxioms(CardAxioms):
+    """Objects move only at safepoints, so every oop is usable."""
+
+    collector = "parallel"
+    own_rules = (Rule.MISSED_STORE_BARRIER,)
+    strong_predicates = MappingProxyType({})
+
+
+class SerialAxioms(ParallelAxioms):
+    collector = "serial"

@@ -1,0 +1,113 @@
+"""G1 up to JDK 25, and what later releases share with it. Objects move only at safepoints, so every oop is usable.
+
+After a store that may cross regions, and before the next safepoint or return, the slot's card
+must be seen to be young, or seen to be dirty after a fence, or be made dirty and queued.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from types import MappingProxyType
+
+from ...rules import Rule
+from .. import terms as t
+from ..axioms import Access, chosen_by_epoch
+from ..path import Path
+from ..state import EPOCH, MOVABLE, Debt, Kind, State, Value
+from ..terms import Term
+from .cards import CARD_MARKED, DIRTIED, FENCED, CardAxioms
+from .satb import LOGGED, SatbAxioms
+
+NOT_MARKED = "a pointer to another region is stored, and its card is not marked"
+
+
+class RegionAxioms(CardAxioms, SatbAxioms):
+    """The thread has a flag for marking, and a pointer within one region needs no card."""
+
+    own_rules = (Rule.MISSED_STORE_BARRIER,)
+    oop_predicates = (LOGGED,)
+    unmarked = NOT_MARKED
+
+    def phase(self, state: State) -> Term:
+        return chosen_by_epoch(state, (0, 1))
+
+    def is_not_marking(self, state: State) -> Term:
+        return t.is_zero(self.phase(state))
+
+    def read_thread(self, path: Path, offset: int, size: int) -> Value | None:
+        if (offset, size) == (self.fields.get("satb_active"), 1):
+            return Value(t.extend(self.phase(path.state)))
+        return super().read_thread(path, offset, size)
+
+    def needs_no_card(self, path: Path, debt: Debt, value: Value) -> list[Term]:
+        if "region_shift" not in self.constants:
+            return [t.equal(debt.also, value.bits)] if debt.also else []
+        shift, slots = t.constant(self.constants["region_shift"]), filter(None, (debt.fact[1], debt.also))
+        differences = (self._in_this_epoch(path, t.binary("bvxor", slot, value.bits)) for slot in slots)
+        return [t.is_zero(t.binary("bvlshr", difference, shift)) for difference in differences]
+
+    def _in_this_epoch(self, path: Path, difference: Term) -> Term:
+        """Two constants that shared a region before a safepoint need not do so after it."""
+        are_constants = difference.variables and difference.variables <= self.constant_bits
+        return t.binary("bvxor", difference, path.get(EPOCH).bits) if are_constants else difference
+
+    def owe(self, path: Path, debt: Debt) -> None:
+        """What was done for an earlier store to the slot pays for that one alone."""
+        state, paid = path.state, path.holds(*debt.fact)
+        state.debts = tuple(
+            old._replace(excuse=t.any_of(old.excuse, paid)) if old.fact == debt.fact else old for old in state.debts
+        )
+        for predicate in (CARD_MARKED, FENCED, DIRTIED):
+            state.facts.pop((predicate, debt.fact[1]), None)
+        super().owe(path, debt)
+
+    def compute(self, path: Path, name: str, inputs: Sequence[Value], result: Term) -> Value | None:
+        kinds = {value.kind for value in inputs}
+        is_arithmetic = name in ("xor", "shr") and Kind.NARROW not in kinds and not kinds.isdisjoint(MOVABLE)
+        if not is_arithmetic:
+            return None
+        return Value(self._in_this_epoch(path, result) if name == "xor" else result, Kind.ADDRESS)
+
+
+class G1Axioms(RegionAxioms):
+    collector = "g1"
+    queues = MappingProxyType({"satb": 1, "card": 1})
+
+    def store(self, path: Path, access: Access, value: Value, expected: Value | None, succeeds: Term) -> None:
+        super().store(path, access, value, expected, succeeds)
+        if self.excuses_fences and access.base.origin in self.allocations:
+            path.state.learn(FENCED, access.address)
+
+    def fence(self, path: Path) -> None:
+        for debt in self.owed(path):
+            path.state.learn(FENCED, debt.fact[1])
+
+    def read_table(self, path: Path, address: Value, byte: Term) -> None:
+        for debt in self.owed(path):
+            is_young = t.equal(byte, t.constant(self.constant("young_card"), 8))
+            is_dirty = t.all_of(path.holds(FENCED, debt.fact[1]), self.is_dirty(byte))
+            path.state.learn(*debt.fact, t.all_of(self.is_card(path, address.bits, debt), t.any_of(is_young, is_dirty)))
+            self.sight_card(path, address, debt)
+
+    def write_table(self, path: Path, address: Value, byte: Value) -> None:
+        cards = {debt.fact[1]: self.is_card(path, address.bits, debt) for debt in self.owed(path)}
+        # C2 keeps barriers that are not needed, and has some for stores that we do not know to be of oops.
+        dirties = t.all_of(self.is_dirty(byte.bits), t.TRUE if self.by_c2 else t.any_of(*cards.values()))
+        path.require(Rule.MISSED_STORE_BARRIER, dirties, "the card table is written, but not to dirty a store's card")
+        for slot, is_card in cards.items():
+            path.state.learn(DIRTIED, slot, is_card)
+
+    def enqueued(self, path: Path, queue: str, entry: list[Value]) -> None:
+        if queue == "satb":
+            return super().enqueued(path, queue, entry)
+        path.use(entry[0], "is queued as a card")
+        for debt in self.owed(path):
+            is_dirtied = path.holds(DIRTIED, debt.fact[1])
+            path.state.learn(*debt.fact, t.all_of(self.is_card(path, entry[0].bits, debt), is_dirtied))
+
+    def slow_path(self, path: Path, routine: str, first: Value, second: Value) -> Value | None:
+        if routine != "write_ref_field_post_entry":
+            return super().slow_path(path, routine, first, second)
+        self.forget_append(path, "card")
+        self.enqueued(path, "card", [first])
+        return None

@@ -1,0 +1,87 @@
+"""Shenandoah with barriers that are expanded late, from JDK 27 on.
+
+A barrier asks whether gc-state has a bit of some mask: by a byte of an array in the thread, or by a branch that the
+entry barrier patches. An atomic heals its slot first, so it meets no bad oop. Both copies of an object have the same
+class and length, so those may be read through an oop that has had no barrier.
+"""
+
+from __future__ import annotations
+
+from ....model.nmethod import KLASS_POINTER, OBJECT, NMethod
+from ...rules import Rule
+from .. import terms as t
+from ..axioms import KEPT, REFERENT, Access
+from ..path import Path
+from ..solver import entails
+from ..state import FRESH, Debt, Kind, State, Value
+from ..terms import Term
+from ..values import is_unscaled
+from .load_barriers import GOOD, SLOT_GOOD
+from .satb import LOG_ROUTINE
+from .shenandoah_lrb import DECIDED, LIVE, MAY_BE_DEAD, ShenandoahLrbAxioms
+
+_FAST_BYTE = "gc_state & "
+
+
+class ShenandoahLateAxioms(ShenandoahLrbAxioms):
+    def __init__(self, nmethod: NMethod) -> None:
+        super().__init__(nmethod)
+        self.expands_early = False
+        fast = (name for name in self.fields if name.startswith(_FAST_BYTE))
+        self._fast_masks = {self.fields[name]: int(name.removeprefix(_FAST_BYTE), 16) for name in fast}
+
+    def has_bit_of(self, state: State, mask: int) -> Term:
+        return t.negation(self.without(state, mask))
+
+    def read_thread(self, path: Path, offset: int, size: int) -> Value | None:
+        if size == 1 and offset in self._fast_masks:
+            return Value(t.choice(self.has_bit_of(path.state, self._fast_masks[offset]), t.constant(1), t.ZERO))
+        return super().read_thread(path, offset, size)
+
+    def read_through(self, path: Path, access: Access, loaded: Value) -> Value:
+        header, klass = path.nmethod.header, self.klasses.named(access.base.type)
+        # Forwarding overwrites a compact header, so its klass is not among these.
+        is_klass = access.offset == header.klass_offset != 0 and access.size <= header.klass_size
+        is_length = (access.offset, access.size) == (header.length_offset, 4)
+        if is_klass or access.type == KLASS_POINTER or (is_length and klass and klass.element):
+            return loaded
+        if is_length and (klass is None or klass.name == OBJECT):  # it may be an instance's first field too
+            if not entails(path.state.assumptions, path.holds(GOOD, access.base.bits)):
+                path.findings.unchecked.add(Rule.BAD_OOP_USED)
+            return loaded
+        return super().read_through(path, access, loaded)
+
+    def load(self, path: Path, access: Access, loaded: Value) -> Value:
+        """Only good oops are stored, so a slot that was null, or that is in a new object, holds no bad one."""
+        if loaded.kind is not Kind.DATA:
+            path.state.learn(SLOT_GOOD, access.address, path.holds(FRESH, access.base.bits))
+        loaded = super().load(path, access, loaded)
+        if loaded.kind is not Kind.DATA:
+            path.state.learn(SLOT_GOOD, access.address, t.is_zero(loaded.bits))
+        return loaded
+
+    def null_tested(self, path: Path, oop: Value) -> None:
+        """A referent's stub tests it for null first of all. It must then go on to the weak routine if needed."""
+        is_idle = t.is_zero(self.phase(path.state))
+        is_referent = path.holds(REFERENT, oop.bits) is t.TRUE
+        if not (is_referent and entails(path.state.assumptions, t.negation(is_idle))) or self.only_logs(path, oop):
+            return super().null_tested(path, oop)
+        excuse = path.holds(LIVE, oop.bits)
+        path.state.debts += (Debt(Rule.BAD_OOP_USED, MAY_BE_DEAD, path.pc, excuse, (DECIDED, oop.bits)),)
+
+    def slow_path(self, path: Path, routine: str, first: Value, second: Value) -> Value | None:
+        """Some routines take a narrow oop, and return one."""
+        takes_narrow = routine.endswith(("_pre_narrow", "_narrow_narrow"))
+        if takes_narrow and not is_unscaled(path):
+            if first.kind is Kind.UNTYPED:
+                first = path.promote(first, Kind.NARROW)
+            elif first.kind is Kind.OOP:
+                path.require(Rule.BAD_OOP_USED, t.is_zero(first.bits), "a routine for narrow oops gets a wide one")
+            first = first._replace(kind=Kind.OOP) if first.kind is Kind.NARROW else first
+        result = super().slow_path(path, LOG_ROUTINE if routine.endswith("_pre_narrow") else routine, first, second)
+        if result is None:
+            return None
+        path.state.learn(DECIDED, first.bits)
+        path.state.learn(KEPT, result.bits, path.holds(KEPT, first.bits))  # a referent is logged before it is healed
+        is_narrow = takes_narrow and result.kind is Kind.OOP and not is_unscaled(path)
+        return result._replace(kind=Kind.NARROW) if is_narrow else result

@@ -1,0 +1,161 @@
+"""Shenandoah with its load-reference barrier, as C2 expands it early up to JDK 26.
+
+An oop is good if nothing is forwarded, or if the collection-set map has a zero for its region.
+Bad ones may be spilled and mapped. While weak roots are being processed, a referent is *live*
+only once the weak slow path has said so.
+
+A CAS may meet a bad oop, the *witness*. It has then failed for good only if the witness's mark word
+shows no copy, or one that is not what was expected. Otherwise it must heal the slot and try again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from types import MappingProxyType
+
+from ....model.nmethod import NMethod
+from ...rules import Rule
+from .. import terms as t
+from ..axioms import REFERENT, Access
+from ..path import Path
+from ..solver import entails
+from ..state import Debt, Kind, State, Value
+from ..terms import Term
+from .cards import CardAxioms
+from .load_barriers import GOOD, SLOT_GOOD, SLOTS_GOOD, LoadBarrierAxioms
+from .satb import LOGGED
+from .shenandoah import HAS_FORWARDED, ShenandoahAxioms
+
+WEAK_ROOTS = 16
+LIVE, DECIDED = "live", "decided"  # the second is of a witness: its CAS has failed for good, or is tried again
+WITNESS = "witness"
+MAY_BE_DEAD = "a referent that may be dead is compared"
+_FORWARDED = 3  # the low bits of a mark word that holds the address of a copy
+# The old generation is marked while the young one is evacuated.
+_GENERATIONAL_STATES = (0x22, 0x42, 0x62, 0x57, 0x52, 0x47, 0x4B)
+
+
+class ShenandoahLrbAxioms(LoadBarrierAxioms, CardAxioms, ShenandoahAxioms):
+    collector = "shenandoah-lrb"
+    own_rules = (Rule.BAD_OOP_USED, Rule.MISSED_STORE_BARRIER)
+    oop_predicates = (GOOD, LOGGED)
+    strong_predicates = MappingProxyType(
+        {**ShenandoahAxioms.strong_predicates, LIVE: (Rule.BAD_OOP_USED, "may be dead")}
+    )
+    gc_states: tuple[int, ...] = (0, 2, 0x15, 0x10, 5, 9)
+    to_space = GOOD
+
+    def __init__(self, nmethod: NMethod) -> None:
+        super().__init__(nmethod)
+        self.has_cards, self.expands_early = "card_shift" in self.constants, True
+        self.has_stack_watermark = self.by_c2
+        if self.has_cards:
+            self.gc_states += _GENERATIONAL_STATES
+        if "lacks_satb" in self.constants:
+            self.rules.remove(Rule.MISSED_STORE_BARRIER)
+
+    def implied(self, state: State, predicate: str, subject: Term) -> Term:
+        if predicate in (SLOT_GOOD, SLOTS_GOOD, LIVE):
+            return self.without(state, WEAK_ROOTS if predicate == LIVE else HAS_FORWARDED)
+        return super().implied(state, predicate, subject)
+
+    def meets(self, state: State, need: Term) -> Term:
+        return self.holds(state, GOOD, need) if need.width else need
+
+    def read_through(self, path: Path, access: Access, loaded: Value) -> Value:
+        """C2 may load before it tests gc-state, and load again on the slow path."""
+        base = access.base
+        if not self.by_c2 or base.kind is not Kind.OOP:
+            return super().read_through(path, access, loaded)
+        if access.offset == 0 and self._is_witness(path, base):
+            is_forwarded = t.equal(t.low(loaded.bits, 2), t.constant(_FORWARDED, 2))
+            path.state.learn(DECIDED, base.bits, t.negation(is_forwarded))
+            return loaded._replace(of=base.bits, type=base.type, metadata=None)
+        if entails(path.state.assumptions, path.holds(GOOD, base.bits)):
+            return loaded
+        path.tell(base.origin, "it is dereferenced")
+        return loaded._replace(needs=frozenset([base.bits]), origin=loaded.origin or base.origin)
+
+    def _is_witness(self, path: Path, oop: Value) -> bool:
+        return (WITNESS, oop.bits) in path.state.facts
+
+    def compared(self, path: Path, left: Value, right: Value, slot: Term | None) -> None:
+        state, same = path.state, t.equal(left.bits, right.bits)
+        if slot is not None and self.by_c2:
+            self.require_good(path, left, "is compared")
+            what = "a CAS fails on an oop that may be bad, and is not retried"
+            excuse = t.any_of(same, path.holds(GOOD, right.bits))
+            state.debts += (Debt(Rule.BAD_OOP_USED, what, path.pc, excuse, (DECIDED, right.bits)),)
+            state.learn(WITNESS, right.bits)
+            if left.of is not None:
+                state.learn(DECIDED, left.of)
+            return
+        super().compared(path, left, right, slot)
+        for oop, other in ((left, right), (right, left)):
+            self.null_tested(path, oop)
+            if oop.of is not None:
+                state.learn(DECIDED, oop.of, t.negation(same))
+                state.learn(LOGGED, oop.bits, t.all_of(same, path.holds(LOGGED, other.bits)))
+
+    def cas_is_own_work(self, path: Path, access: Access, expected: Value, new: Value, succeeds: Term) -> bool:
+        """If it fails, another thread has stored a good oop."""
+        heals = new.kind in (Kind.OOP, Kind.NARROW) and new.of is expected.bits
+        if heals:
+            path.state.learn(SLOT_GOOD, access.address)
+        return heals
+
+    def null_tested(self, path: Path, oop: Value) -> None:
+        for other in path.state.values.values():  # C2 may test the one and log the other
+            if other.twin and other.twin in (oop.bits, oop.twin):
+                path.state.learn(LOGGED, other.bits, t.is_zero(oop.bits))
+        if not self.only_logs(path, oop):
+            path.require(Rule.BAD_OOP_USED, path.holds(LIVE, oop.bits), MAY_BE_DEAD, oop.origin)
+
+    def only_logs(self, path: Path, oop: Value) -> bool:
+        """Whether a pre-barrier tests a referent. Old marking may go on while weak roots are processed."""
+        is_marking = t.negation(self.is_not_marking(path.state))
+        is_referent = path.holds(REFERENT, oop.bits) is t.TRUE
+        return self.has_cards and is_referent and entails(path.state.assumptions, is_marking)
+
+    def compute(self, path: Path, name: str, inputs: Sequence[Value], result: Term) -> Value | None:
+        value, count = inputs[0], inputs[-1].bits.value
+        if value.kind is Kind.DATA and value.of and name in ("shr", "shl") and count == _FORWARDED.bit_length():
+            copy = value._replace(bits=result, kind=Kind.OOP if name == "shl" else Kind.DATA)
+            self.received(path.state, copy)
+            return copy
+        is_region = name == "shr" and not (self.has_cards and inputs[1].bits is self.card_shift)
+        if is_region and value.kind is Kind.OOP:
+            return Value(result, Kind.ADDRESS, source=value.source, of=value.bits)
+        if is_region and value.kind is Kind.UNTYPED and count == self.constants.get("region_shift"):
+            return Value(result, source=value.source, of=value.bits)
+        return super().compute(path, name, inputs, result)
+
+    def read_table(self, path: Path, address: Value, byte: Term) -> None:
+        if address.of is None:
+            return super().read_table(path, address, byte)
+        region = t.binary("bvlshr", address.of, t.constant(self.constant("region_shift")))
+        is_good = t.all_of(t.equal(address.bits, t.plus(region, self.constant("cset_map"))), t.is_zero(byte))
+        path.state.learn(GOOD, address.of, is_good)
+        if address.source is not None:
+            path.state.learn(SLOT_GOOD, address.source, is_good)
+
+    def slow_path(self, path: Path, routine: str, first: Value, second: Value) -> Value | None:
+        state = path.state
+        if routine == "clone_barrier":
+            self.escape(path, first.pointee)
+            state.learn(SLOTS_GOOD, first.pointee.bits)
+            return None
+        if not routine.startswith("load_reference_barrier_"):
+            return super().slow_path(path, routine, first, second)
+        if self.by_c2 and "_any_" not in routine:  # it is known by its name, and not by its guard alone
+            self.require_fitting_strength(path, routine, second)
+            if second.kind is Kind.DERIVED and routine.endswith("_narrow") != (path.nmethod.oop_size == 4):
+                path.require(Rule.BAD_OOP_USED, t.FALSE, "a slot gets the barrier for slots of another size")
+        result = self.healed(path, first, second, is_strong="strong" in routine)
+        state.learn(LIVE, result.bits)
+        if "strong" in routine and self.by_c2:
+            result = result._replace(twin=first.twin or first.bits)
+        # An exchange logs what it found only now.
+        owed = (LOGGED, first.bits)
+        state.debts = tuple(d._replace(fact=(LOGGED, result.bits)) if d.fact == owed else d for d in state.debts)
+        return result

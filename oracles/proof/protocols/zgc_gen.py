@@ -1,0 +1,209 @@
+"""Generational ZGC.
+
+The epoch picks one of four R bits, which sets the shift, and one bit of each of the pairs M, m and
+r. A slot holds zero, or an aligned address shifted to just above any one R bit, with any lower
+bits. Its pointer is good if the epoch's shift makes it that address, and it is null or has the
+epoch's R bit. A store must find its slot *covered*: store-good, raw null, or handed to the
+collector. An atomic must find it store-good.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from types import MappingProxyType
+
+from ....model.nmethod import PRIMITIVES
+from ...rules import Rule
+from .. import terms as t
+from ..axioms import KEPT, Access, chosen_by_epoch
+from ..path import LOAD_BARRIER, PREVIOUS_VALUE, STORE_BARRIER, Path
+from ..state import FRESH, Kind, State, Value
+from ..terms import Term
+from .load_barriers import GOOD, SLOT_GOOD
+from .queues import QueueAxioms
+from .zgc import ZgcAxioms
+
+COVERED, STORE_GOOD = "covered", "store-good"
+RECOLOURED = "recoloured"  # of a pointer: this code has made it from a good oop
+# Stated here afresh, so that a mistake in the model's collector cannot become an axiom.
+_SHIFTS = (13, 14, 15, 16)
+_PAIRS = ((0x400, 0x800), (0x100, 0x200), (0x10, 0x20))
+_ADDRESS_BITS, _LOWER_COLOUR_BITS = (1 << 47) - 8, 0xFF0
+
+
+def _and(term: Term, mask: Term | int) -> Term:
+    return t.binary("bvand", term, t.constant(mask) if isinstance(mask, int) else mask)
+
+
+def _shift(state: State) -> Term:
+    return chosen_by_epoch(state, _SHIFTS, 64)
+
+
+def _load_good(state: State) -> Term:
+    return chosen_by_epoch(state, [1 << shift - 1 for shift in _SHIFTS], 64)
+
+
+def _load_bad(state: State) -> Term:
+    return t.binary("bvxor", _load_good(state), t.constant(0xF000))
+
+
+def _store_good(state: State) -> Term:
+    colour = _load_good(state)
+    for bit, pair in enumerate(_PAIRS, 2):
+        colour = t.binary("bvor", colour, chosen_by_epoch(state, pair, 64, bit))
+    return colour
+
+
+def _store_bad(state: State) -> Term:
+    return t.binary("bvxor", _store_good(state), t.constant(0xFFF0))
+
+
+def _coloured(state: State, address: Term) -> Term:
+    return t.binary("bvor", t.binary("bvshl", address, _shift(state)), _store_good(state))
+
+
+def _any_pointer(seed: Term) -> tuple[Term, Term]:
+    """Its bits and its address."""
+    address, stale = _and(seed, _ADDRESS_BITS), t.binary("bvlshr", seed, t.constant(62))
+    unshifted = t.binary("bvor", t.binary("bvshl", address, t.constant(_SHIFTS[0])), t.constant(1 << _SHIFTS[0] - 1))
+    lower = _and(t.binary("bvlshr", seed, t.constant(47)), _LOWER_COLOUR_BITS)
+    return t.choice(t.is_zero(seed), seed, t.binary("bvor", t.binary("bvshl", unshifted, stale), lower)), address
+
+
+class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
+    collector = "zgc-gen"
+    own_rules = (Rule.BAD_OOP_ON_STACK, Rule.BAD_OOP_USED, Rule.MISSED_STORE_BARRIER)
+    tests_colours = True
+    queues = MappingProxyType({"store": 2})
+
+    def implied(self, state: State, predicate: str, subject: Term) -> Term:
+        if predicate in (COVERED, SLOT_GOOD):
+            return state.recall(STORE_GOOD, subject)
+        return t.TRUE if predicate == GOOD and subject is t.ZERO else t.FALSE
+
+    def may_spill(self, state: State, oop: Value) -> Term:
+        return t.any_of(state.recall(RECOLOURED, oop.bits), super().may_spill(state, oop))
+
+    def barrier_immediate(self, state: State, format_: str) -> Term:
+        formats = {"load_shift": _shift, "store_good": _store_good, "store_bad": _store_bad}
+        return _and(_store_bad(state), 0xFFC0) if format_ == "mark_bad" else formats[format_](state)
+
+    def barriers_of(self, access: str) -> list[str]:
+        return [LOAD_BARRIER if access == "load" else STORE_BARRIER]
+
+    def read_thread(self, path: Path, offset: int, size: int) -> Value | None:
+        if offset == self.fields.get("store_good"):
+            return Value(_store_good(path.state))
+        if offset == self.fields.get("load_bad"):
+            return Value(_load_bad(path.state))
+        return super().read_thread(path, offset, size)
+
+    def read_global(self, path: Path, address: int) -> Value | None:
+        """An entry that unpacks value objects has the interpreter's barriers, which are not patched."""
+        return Value(_shift(path.state)) if address == self.constants.get("load_shift_at") else None
+
+    def tests_barrier(self, path: Path, left: Value, right: Value) -> bool:
+        """Whether a slot is null shows whatever its colour."""
+        pointer, mask = (left, right) if left.kind is Kind.COLOURED else (right, left)
+        return pointer.kind is Kind.COLOURED and mask.bits in (t.constant(-1 << 16), _load_bad(path.state))
+
+    def null_tested(self, path: Path, oop: Value) -> None:
+        """A null of a bad colour may keep a bit of it through the shift."""
+        self.require_good(path, oop, "is tested for null")
+        super().null_tested(path, oop)
+
+    def cas_is_own_work(self, path: Path, access: Access, expected: Value, new: Value, succeeds: Term) -> bool:
+        colours_null = expected.is_null and new.bits is _store_good(path.state)
+        if colours_null:
+            path.state.learn(STORE_GOOD, access.address, succeeds)
+        return colours_null
+
+    def load(self, path: Path, access: Access, loaded: Value) -> Value:
+        state = path.state
+        if loaded.kind is not Kind.OOP:
+            if access.type not in (None, *PRIMITIVES) and access.size in (2, 4):  # the colour, for a store barrier
+                state.learn(STORE_GOOD, access.address, t.equal(_and(loaded.bits, 0xFFFF), _store_good(state)))
+                state.learn(COVERED, access.address, t.is_zero(_and(loaded.bits, _store_bad(state))))
+            return super().load(path, access, loaded)
+        bits, address = _any_pointer(loaded.bits)
+        pointer = super().load(path, access, loaded._replace(bits=bits, kind=Kind.COLOURED, of=address))
+        has_good_colour = t.any_of(t.is_zero(address), t.negation(t.is_zero(_and(bits, _load_good(state)))))
+        is_good = t.all_of(t.equal(t.binary("bvlshr", bits, _shift(state)), address), has_good_colour)
+        state.learn(GOOD, bits, t.any_of(path.holds(FRESH, access.base.bits), is_good))
+        state.learn(SLOT_GOOD, access.address, is_good)
+        if access.is_referent:
+            state.learn(KEPT, bits, t.is_zero(_and(bits, self.barrier_immediate(state, "mark_bad"))))
+        return pointer
+
+    def compute(self, path: Path, name: str, inputs: Sequence[Value], result: Term) -> Value | None:
+        state, (value, *others) = path.state, inputs
+        if [other.kind for other in others] != [Kind.DATA]:
+            return None
+        if value.kind is Kind.UNTYPED and name == "shl" and path.patched:
+            value = path.promote(value)
+        if (name, value.kind) == ("shr", Kind.COLOURED) and value.of:
+            is_good = t.all_of(path.holds(GOOD, value.bits), t.equal(others[0].bits, _shift(state)))
+            computed = Value(value.of if is_good is t.TRUE else result, Kind.OOP, value.type, value.origin)
+            state.learn(GOOD, computed.bits, is_good)
+        elif (name, value.kind) in (("shl", Kind.OOP), ("or", Kind.COLOURED)):
+            computed = Value(result, Kind.COLOURED, value.type, value.origin, of=value.of or value.bits)
+            state.learn(RECOLOURED, result, self.may_spill(state, value))
+        else:
+            return None
+        self.same_object(state, value, computed)
+        return computed
+
+    def stored_oop(self, path: Path, access: Access, value: Value) -> Value:
+        if value.kind is Kind.JUNK or (value.is_null and path.holds(FRESH, access.base.bits) is t.TRUE):
+            return value
+        return self._uncoloured(path, value, "is stored in the heap")
+
+    def store(self, path: Path, access: Access, value: Value, expected: Value | None, succeeds: Term) -> None:
+        super().store(path, access, value, expected, succeeds)
+        if value.kind is Kind.OOP:
+            covered = t.any_of(path.holds(FRESH, access.base.bits), path.holds(COVERED, access.address))
+            path.require(
+                Rule.MISSED_STORE_BARRIER, covered, "a slot is written without its barrier", access.base.origin
+            )
+            path.state.learn(STORE_GOOD, access.address, succeeds)
+
+    def compared(self, path: Path, left: Value, right: Value, slot: Term | None) -> None:
+        if slot is None:
+            return super().compared(path, left, right, slot)
+        self.require_good(path, self._uncoloured(path, left, "is what a CAS expects"), "is compared")
+        path.require(Rule.BAD_OOP_USED, path.holds(STORE_GOOD, slot), "a CAS may fail on a slot's colour alone")
+
+    def enqueued(self, path: Path, queue: str, entry: list[Value]) -> None:
+        slot, previous = entry
+        self._hand_over_slot(path, slot)
+        path.sight(PREVIOUS_VALUE, None, previous)
+        if previous.kind in (Kind.COLOURED, Kind.UNTYPED) and previous.source is not None:
+            path.state.learn(COVERED, previous.source, t.equal(slot.bits, previous.source))
+
+    def slow_path(self, path: Path, routine: str, first: Value, second: Value) -> Value | None:
+        if "store_barrier_on_oop_field_" in routine:
+            self.forget_append(path, "store")
+            self._hand_over_slot(path, first)
+            path.state.learn(COVERED if routine.endswith("without_healing") else STORE_GOOD, first.bits)
+            return None
+        if first.kind is Kind.UNTYPED or (first.kind is Kind.COLOURED and first.source is not None):
+            first = first._replace(kind=Kind.OOP)
+        elif first.kind is not Kind.JUNK:
+            path.require(Rule.BAD_OOP_USED, t.FALSE, "the load barrier is not given what the slot held", first.origin)
+        return super().slow_path(path, routine, first, second)
+
+    def _hand_over_slot(self, path: Path, slot: Value) -> None:
+        path.use(slot, "is passed to the store barrier")
+        path.sight(STORE_BARRIER, slot.bits, slot)
+        self.require_good(path, slot.pointee, "is the base of the slot to remember")
+
+    def _uncoloured(self, path: Path, value: Value, how: str) -> Value:
+        path.use(value, how)
+        address = value.of if value.kind is Kind.COLOURED and value.of else t.ZERO
+        is_coloured = t.equal(
+            value.bits, _coloured(path.state, address) if address is not t.ZERO else _store_good(path.state)
+        )
+        path.require(Rule.BAD_OOP_USED, is_coloured, f"a pointer that is not store-good {how}", value.origin)
+        if value.source is not None:  # it was loaded, and is store-good, so it needs no barrier
+            self.made(path.state, Value(address))
+        return Value(address, Kind.OOP, value.type, value.origin)
