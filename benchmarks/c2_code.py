@@ -19,8 +19,7 @@ from oopsieve.fuzz.mutation.c2 import Sites
 from oopsieve.fuzz.proving import prove_nmethod
 from oopsieve.fuzz.tally import Tally
 from oopsieve.fuzz.workers import tune_memory
-from oopsieve.hotspot.dumps.calibration import calibrate
-from oopsieve.hotspot.dumps.conversion import to_nmethod
+from oopsieve.hotspot.conversion import to_nmethod
 from oopsieve.hotspot.jdk import probe_jdk
 from oopsieve.model.nmethod import NMethod
 from oopsieve.oracles.rules import Rule
@@ -38,8 +37,7 @@ def nmethods(bench: Workbench, collector: str, seed: int) -> Iterator[NMethod]:
         with bench.compiled(programs, setup) as compiled, suppress(FlagsRefused):
             names = list(compiled.programs)
             for recording in bench.launch(compiled, names, setup, Task.TEST, PROGRAMS, recorded=names).recordings:
-                calibration = calibrate(recording, recording.vm)
-                yield from (to_nmethod(printed, calibration) for printed in recording)
+                yield from (to_nmethod(record, recording.jvm) for record in recording)
 
 
 def worst_verdict(nmethod: NMethod) -> str:

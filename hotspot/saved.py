@@ -40,8 +40,8 @@ class _FirstHeading(_Version):
     calibration: JvmDescription
 
 
-def encode_nmethod(jvm: JvmDescription, record: NMethodRecord) -> bytes:
-    return msgspec.json.Encoder().encode_lines([_Heading(FORMAT, jvm), record])
+def encode_nmethods(jvm: JvmDescription, *records: NMethodRecord) -> bytes:
+    return msgspec.json.Encoder().encode_lines([_Heading(FORMAT, jvm), *records])
 
 
 class SavedNMethods:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 from oopsieve.fuzz.jdk.workbench import Workbench
-from oopsieve.hotspot.jdk import probe_jdk
+from oopsieve.hotspot.jdk import declared_release, probe_jdk
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -37,6 +37,14 @@ def jdk17():
 @pytest.fixture(scope="session")
 def jdk25():
     return home_of(25)
+
+
+@pytest.fixture(scope="session")
+def newest_jdk():
+    home = os.environ.get("OOPSIEVE_NEWEST_JDK")
+    if not home or (declared_release(Path(home)) or 0) < 27:
+        need("needs JDK 27 or later: set OOPSIEVE_NEWEST_JDK to its home")
+    return Path(home).resolve()
 
 
 @pytest.fixture(scope="session")

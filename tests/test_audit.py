@@ -1,4 +1,4 @@
-"""`oopsieve audit`, and the side tables that it reads from a running JVM."""
+"""`oopsieve audit`, and the nmethods that it reads from a running JVM."""
 
 import json
 import re
@@ -10,13 +10,16 @@ from dataclasses import replace
 import pytest
 import z3
 from oopsieve.fuzz.mutation.c2 import Sites
+from oopsieve.hotspot.conversion import to_nmethod
 from oopsieve.hotspot.dumps.calibration import calibrate
-from oopsieve.hotspot.dumps.conversion import to_nmethod
+from oopsieve.hotspot.dumps.conversion import to_record
 from oopsieve.hotspot.dumps.reader import read_printed
-from oopsieve.hotspot.dumps.saved import encode_dump
 from oopsieve.hotspot.live import memory
-from oopsieve.hotspot.live.exit_hold import ExitHold
-from oopsieve.hotspot.live.recorder import Recorder
+from oopsieve.hotspot.live.nmethod_parts import Freed
+from oopsieve.hotspot.recording import snapshot
+from oopsieve.hotspot.recording.exit_hold import ExitHold
+from oopsieve.hotspot.recording.recorder import Recorder
+from oopsieve.hotspot.saved import encode_nmethods
 from support import CORPUS, all_proved, oopsieve, rules_with
 
 HOT = ["-Xbatch", "-XX:-TieredCompilation", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Work*::*"]
@@ -38,14 +41,14 @@ def recorded(home, classes, folder, gc, main="Work"):
         command = [home / "bin" / "java", *recorder.flags, *HOT, f"-XX:+Use{gc}GC", "-cp", classes, main]
         subprocess.run(command, stdout=subprocess.DEVNULL)
     (recording,) = recorder.recordings
-    return calibrate(recording, recording.vm), {printed.name: printed for printed in recording}
+    return recording.jvm, {record.name: record for record in recording}
 
 
 @pytest.mark.parametrize("gc", ["Z", "Shenandoah", "G1"])
-@pytest.mark.parametrize("jdk", ["jdk17", "jdk25"])
+@pytest.mark.parametrize("jdk", ["jdk17", "jdk25", "newest_jdk"])
 def test_real_code_is_proved_and_its_mutants_are_refuted(request, classes, tmp_path, jdk, gc):
-    calibration, dump = recorded(request.getfixturevalue(jdk), classes, tmp_path, gc)
-    nmethods = [to_nmethod(dump[f"Work::{name}"], calibration) for name in ("twice", "caught", "link")]
+    jvm, records = recorded(request.getfixturevalue(jdk), classes, tmp_path, gc)
+    nmethods = [to_nmethod(records[f"Work::{name}"], jvm) for name in ("twice", "caught", "link")]
     assert all(map(all_proved, nmethods))
     assert nmethods[0].null_checks and nmethods[1].handlers
     mutants = [(kind, mutant) for nmethod in nmethods for kind, _, mutant in Sites(nmethod).mutants()]
@@ -60,22 +63,28 @@ def test_real_code_is_proved_and_its_mutants_are_refuted(request, classes, tmp_p
         ("jdk25", "G1GC"),
         ("jdk25", "ShenandoahGC -XX:ShenandoahGCMode=generational"),
         ("jdk17", "G1GC"),
+        ("newest_jdk", "G1GC"),
+        ("newest_jdk", "ShenandoahGC -XX:ShenandoahGCMode=generational"),
     ],
 )
-def test_no_idiom_is_refuted_among_others_alone_or_in_a_bare_dump(request, classes, tmp_path, jdk, gc):
-    home = request.getfixturevalue(jdk)
-    with (
-        Recorder(tmp_path, ["Idioms::test*", "*Reference::<init>"]) as recorder,
-        (tmp_path / "dump.txt").open("w") as output,
-    ):
-        command = [home / "bin" / "java", *recorder.flags, *HOT, *f"-XX:+Use{gc}".split(), "-cp", classes, "Idioms"]
-        subprocess.run(command, stdout=output)
+def test_no_idiom_is_refuted_in_the_code_cache_or_in_a_bare_dump(request, classes, tmp_path, jdk, gc):
+    home, patterns = request.getfixturevalue(jdk), ["Idioms::test*", "*Reference::<init>"]
+    prints = [f"-XX:CompileCommand=print,{pattern}" for pattern in patterns]
+    with Recorder(tmp_path, patterns) as recorder, (tmp_path / "dump.txt").open("w") as output:
+        flags = [*recorder.flags, *HOT, *prints, *f"-XX:+Use{gc}".split()]
+        subprocess.run([home / "bin" / "java", *flags, "-cp", classes, "Idioms"], stdout=output)
     (recording,) = recorder.recordings
-    together = calibrate(recording, recording.vm)
-    nmethods = [to_nmethod(each, known) for each in recording for known in (together, calibrate([each], recording.vm))]
+    live = [to_nmethod(record, recording.jvm) for record in recording]
     bare = list(read_printed((tmp_path / "dump.txt").read_text().splitlines()))
-    nmethods += (to_nmethod(each, calibrate([each], collector=together.collector)) for each in bare)
-    assert len(nmethods) >= 18
+    together = calibrate(bare)
+    assert (together.protocol, len(live) >= 6) == (recording.jvm.protocol, True)
+    printed = [to_nmethod(to_record(each, together), together) for each in bare]
+    for read, shown in zip(live, printed, strict=True):
+        assert (read.oop_maps, read.polls, read.frame_size) == (shown.oop_maps, shown.polls, shown.frame_size)
+        assert read.patched_branches == shown.patched_branches
+        assert read.barrier_relocations.items() <= shown.barrier_relocations.items()
+    alone = [(each, calibrate([each], together.collector)) for each in bare]
+    nmethods = [*live, *printed, *(to_nmethod(to_record(each, jvm), jvm) for each, jvm in alone)]
     assert [nmethod.name for nmethod in nmethods if rules_with("refuted", nmethod)] == []
 
 
@@ -88,8 +97,8 @@ def test_no_idiom_is_refuted_among_others_alone_or_in_a_bare_dump(request, class
     ],
 )
 def test_the_barrier_of_another_size_or_strength_is_refuted(jdk25, classes, tmp_path, gc, method, right, wrong):
-    calibration, dump = recorded(jdk25, classes, tmp_path, gc, method.partition(":")[0])
-    nmethod = to_nmethod(dump[method], calibration)
+    jvm, records = recorded(jdk25, classes, tmp_path, gc, method.partition(":")[0])
+    nmethod = to_nmethod(records[method], jvm)
     swapped = {
         at: called._replace(name=called.name.replace(right, wrong)) for at, called in nmethod.call_targets.items()
     }
@@ -97,15 +106,24 @@ def test_the_barrier_of_another_size_or_strength_is_refuted(jdk25, classes, tmp_
     assert rules_with("refuted", replace(nmethod, call_targets=swapped)) == {"bad-oop-used"}
 
 
-def test_what_calibration_has_missed_is_unknown_and_not_refuted(jdk25, classes, tmp_path):
-    calibration, dump = recorded(jdk25, classes, tmp_path, "G1")
-    nmethod = to_nmethod(dump["Work::link"], calibration)
+def test_a_routine_or_field_that_is_not_known_is_unknown_and_not_refuted(jdk25, classes, tmp_path):
+    jvm, records = recorded(jdk25, classes, tmp_path, "G1")
+    nmethod = to_nmethod(records["Work::link"], jvm)
     nameless = {at: called for at, called in nmethod.call_targets.items() if "pre_entry" not in called.name}
     for partial in (replace(nmethod, call_targets=nameless), replace(nmethod, thread=replace(nmethod.thread, gc={}))):
-        assert (rules_with("refuted", partial), "missed-store-barrier" in rules_with("unknown", partial)) == (
-            set(),
-            True,
-        )
+        assert rules_with("refuted", partial) == set()
+        assert "missed-store-barrier" in rules_with("unknown", partial)
+
+
+def test_the_deoptimization_state_is_read_and_its_oops_are_in_the_maps(jdk25, classes, tmp_path):
+    jvm, records = recorded(jdk25, classes, tmp_path, "G1")
+    held = [
+        (each, record.oop_maps[pc]) for record in records.values() for pc in record.states for each in record.states[pc]
+    ]
+    wide = [each.location in oop_map.oops for each, oop_map in held if each.type == "java.lang.Object"]
+    narrow = [each.location in oop_map.narrow for each, oop_map in held if each.type == "narrowOop"]
+    assert (len(wide) > 5, all(wide), all(narrow)) == (True, True, True)
+    assert any(each.name.startswith("monitor 0") for each, _ in held)
 
 
 @pytest.mark.parametrize(("ending", "status"), [("return", 0), ("exit", 7), ("halt", 8), ("crash", 1)])
@@ -114,15 +132,46 @@ def test_no_table_is_lost_however_the_program_ends(jdk25, classes, ending, statu
     assert (result.exit_code, json.loads(result.stdout)["java_status"], proved(result)) == (0, status, True)
 
 
-def test_a_jvm_that_cannot_be_read_only_downgrades_its_methods(jdk17, classes, monkeypatch):
+def test_a_jvm_that_cannot_be_read_gives_no_verdict_and_counts_what_is_lost(jdk17, classes, monkeypatch):
     def refuse(*_):
         raise memory.Unreadable("its memory may not be read")
 
     monkeypatch.setattr(memory.ProcessMemory, "__init__", refuse)
     result = audit(jdk17, classes, "-XX:+UseZGC", "Work", options=["--json"])
-    row = json.loads(result.stdout)["proofs"]["bad-oop-used"]
-    assert (row["proved"], row["refuted"], row["checked"] >= 2) == (0, 0, True)
+    assert (result.exit_code, json.loads(result.stdout)["nmethods_lost"] >= 3) == (3, True)
     assert "its memory may not be read" in result.stderr
+
+
+def test_an_nmethod_that_is_freed_before_it_is_read_is_counted(jdk25, classes, monkeypatch):
+    take = snapshot.SnapshotTaker.take
+
+    def too_late_for_handlers(taker, found):
+        taken = take(taker, found)
+        if len(taken.parts.handlers) > 60:  # only Work::caught has that many
+            raise Freed
+        return taken
+
+    monkeypatch.setattr(snapshot.SnapshotTaker, "take", too_late_for_handlers)
+    result = audit(jdk25, classes, "Work")
+    assert (result.exit_code, "lost, as their JVM freed them" in result.stderr) == (3, True)
+    assert audit(jdk25, classes, "Work", options=["--max-unknown", "90%"]).exit_code == 0
+
+
+def test_the_jvm_s_own_output_and_log_are_left_alone(jdk25, classes, tmp_path, capfd):
+    flags = ["-XX:+PrintCompilation", "-XX:+UnlockDiagnosticVMOptions", "-XX:+LogVMOutput", "-XX:LogFile=mine.log"]
+    assert audit(jdk25, classes, *flags, "Work").exit_code == 0
+    assert "Work::twice" in capfd.readouterr().out
+    assert "Work::twice" in (tmp_path / "mine.log").read_text()
+
+
+def test_a_method_that_is_no_longer_entered_is_read_as_it_was_compiled(jdk25, classes):
+    """With -Xcomp most methods trap at once, and the JVM writes a jump over their entries."""
+    arguments = ["--only", "java.util.*", "--json", "--", "-Xcomp", "-XX:-TieredCompilation", "-XX:+UseZGC"]
+    result = oopsieve(
+        "audit", "--jdk", jdk25, *arguments, "-XX:CompileCommand=compileonly,java.util.Hash*::*", "-cp", classes, "Work"
+    )
+    row = json.loads(result.stdout)["proofs"]["entry-barrier"]
+    assert (row["proved"] > 10, row["proved"] == sum(row.values())) == (True, True)
 
 
 def test_the_program_s_output_is_left_alone_and_no_secret_is_in_ours(jdk25, classes, tmp_path, capfd, monkeypatch):
@@ -182,13 +231,13 @@ def test_a_held_process_may_be_reaped_by_its_parent_first():
 
 
 def test_a_saved_dump_keeps_its_tables_and_drops_its_secrets(jdk17, classes, tmp_path):
-    calibration, dump = recorded(jdk17, classes, tmp_path, "Z")
-    (path := tmp_path / "a.nmethods").write_bytes(saved := encode_dump(calibration, dump["Work::caught"]))
+    jvm, records = recorded(jdk17, classes, tmp_path, "Z")
+    (path := tmp_path / "a.nmethods").write_bytes(saved := encode_nmethods(jvm, records["Work::caught"]))
     assert b"hunter2" not in saved
     assert oopsieve("prove", path, "--require", "proved").exit_code == 0
-    cut_short = encode_dump(calibration, replace(dump["Work::caught"], code=b"\x90"))
-    newer = saved.replace(b'"format":1', b'"format":2')
-    for damaged, message in ((saved[:-50], ":2: this is no dump"), (cut_short, ":2: the code"), (newer, "format 2")):
+    cut_short = encode_nmethods(jvm, replace(records["Work::caught"], code=b""))
+    newer = saved.replace(b'"format":2', b'"format":3')
+    for damaged, message in ((saved[:-50], ":2: this is no dump"), (cut_short, ":2: the code"), (newer, "format 3")):
         path.write_bytes(damaged)
         result = oopsieve("prove", path)
         assert (result.exit_code, message in result.stderr) == (2, True)
@@ -199,7 +248,7 @@ def test_a_saved_dump_keeps_its_tables_and_drops_its_secrets(jdk17, classes, tmp
     [
         (["--", "java", "Work"], 2, "give only java's arguments"),
         (["--only", "a b", "--", "Work"], 2, "expected a pattern"),
-        (["--", "-XX:LogFile=x", "Work"], 2, "leave out -XX:LogFile"),
+        (["--", "-XX:+UnlockExperimentalVMOptions", "-XX:+UseEpsilonGC", "-Xcomp", "-version"], 3, "UseEpsilonGC"),
         (["--harness", "--", "true"], 2, "{} where a JVM option may go"),
         (["--", "-XX:+NoSuchFlag", "Work"], 3, "the program failed"),
         (["--only", "Nothing", "--", "-version"], 3, "the methods that --only matches"),

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 from oopsieve.fuzz.cli.dumps import load_dump
 from oopsieve.fuzz.mutation.edits import flipped
 from oopsieve.fuzz.proving import prove_nmethod
+from oopsieve.hotspot.conversion import to_nmethod
 from oopsieve.hotspot.dumps.calibration import calibrate
-from oopsieve.hotspot.dumps.conversion import to_nmethod
+from oopsieve.hotspot.dumps.conversion import to_record
 from oopsieve.hotspot.dumps.reader import read_printed
 from oopsieve.model.ir.syntax import TextError
 from oopsieve.model.nmethod import Signature
@@ -50,7 +51,7 @@ def test_nothing_is_refuted(dump):
     status, proofs = verdicts(dump)
     assert status == 0
     assert all(row["refuted"] == row["unknown"] == 0 and sum(row.values()) >= 3 for row in proofs.values())
-    assert proofs["poll-distance"]["proved"] >= 2  # one is strip-mined, unrolled, and has a post-loop
+    assert all(row["proved"] == 0 for row in proofs.values())  # its facts are only voted on
 
 
 @pytest.mark.parametrize("change", [patched, inverted])
@@ -158,7 +159,8 @@ def test_a_damaged_dump_is_read_or_refused(path, data):
         lines[at] = "".join(words)
     with suppress(TextError):
         for printed in read_printed("\n".join(lines).split("\n")):
-            nmethod = to_nmethod(printed, calibrate([printed], collector="zgc-single"))
+            jvm = calibrate([printed], "zgc-single")
+            nmethod = to_nmethod(to_record(printed, jvm), jvm)
             assert prove_nmethod(nmethod, {"stale-oop"}).keys() == {"stale-oop"}
 
 
@@ -172,7 +174,8 @@ def test_a_barrier_may_log_an_earlier_load_of_a_slot_that_was_loaded_again():
 
 def test_a_masked_store_may_clear_a_new_array_of_references():
     """`new Object[n]`, as JDK 25.0.2 compiles it for a CPU with AVX-512."""
-    (nmethod,) = load_dump(DATA / "clears-under-a-mask.nmethods")
+    (saved,) = load_dump(DATA / "clears-under-a-mask.nmethods")
+    nmethod = replace(saved, has_voted_facts=False)
     store = find(nmethod, "vmovdqu64 ymmword ptr [rdi] {k7}, ymm0")
     assert all_proved(nmethod)
     assert not all_proved(flipped(nmethod, store, 5, 0b001_000))  # it stores ymm1

@@ -9,7 +9,7 @@ from oopsieve.model.compiler.assembler import at, encode, encode_immediate
 from oopsieve.model.nmethod import OopMap
 from oopsieve.model.nmethod.locations import R15, RBX, RDX, RSI, RSP
 from oopsieve.oracles.proof import invariants, solver, terms
-from oopsieve.oracles.proof.zgc_single import ZgcSingleAxioms
+from oopsieve.oracles.proof.protocols.zgc_single import ZgcSingleAxioms
 from support import (
     CORPUS,
     SHENANDOAH,

@@ -24,7 +24,7 @@ from ...hotspot.recording.exit_hold import is_alive
 from ...hotspot.recording.recorder import Recorder
 from ...hotspot.recording.recording import JvmKind, Recording
 from ...hotspot.recording.sample import compile_sample
-from ...hotspot.saved import SUFFIX, encode_nmethod
+from ...hotspot.saved import SUFFIX, encode_nmethods
 from ..audit.proofs import prove_records
 from ..audit.self_check import SelfCheck, self_check
 from ..files import numbered
@@ -193,7 +193,7 @@ def _trouble_with(recording: Recording) -> str | None:
 def _save(findings: Sequence[Finding], jvm: JvmDescription, record: NMethodRecord, folder: Path) -> None:
     if findings:
         folder.mkdir(parents=True, exist_ok=True)
-        (path := _unused_path(folder, record.name)).write_bytes(encode_nmethod(jvm, record))
+        (path := _unused_path(folder, record.name)).write_bytes(encode_nmethods(jvm, record))
         for finding in findings:
             finding.files["dump"] = str(path)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...hotspot.protocols.description import JvmDescription
 from ...hotspot.record import NMethodRecord
 from ...hotspot.recording.recording import Recording
-from ...hotspot.saved import encode_nmethod
+from ...hotspot.saved import encode_nmethods
 from ...oracles.rules import Rule
 from ..audit.proofs import prove_record
 from ..failure import Failure
@@ -38,7 +38,7 @@ class Proved(NamedTuple):
         cause = _PARTICULARS.sub("", failure.detail) + barriers
         # The class's number depends on the program's place in its batch.
         detail, *story = (text.replace(f"{self.program}$UnderTest::", "") for text in (failure.detail, *failure.story))
-        logs = {DUMP: encode_nmethod(self.jvm, self.record)}
+        logs = {DUMP: encode_nmethods(self.jvm, self.record)}
         return Symptom(failure.rule, detail, self.method, cause, logs, story=tuple(story), is_refutation=True)
 
 

@@ -20,6 +20,7 @@ _OOP = re.compile(
     r"""\{0x(?P<address>[0-9a-f]{1,16})\}(?: = '(?P<mirrored>[^']+)'\))?"""
 )
 _PATCHED = re.compile(r"\{patchable_barrier\s+metadata=0x([0-9a-f]{1,8})\s+target=0x([0-9a-f]{1,16})", re.IGNORECASE)
+_SCALARIZED_RESULT = re.compile(r"\{reexecute=[^}]*return_scalarized=1")
 _APX_REGISTER = re.compile(r"\br(1[6-9]|2\d|3[01])\b")
 _OOP_MAP = re.compile(r"(?:Immutable)?OopMap\s*\{([^}]*)\}")
 _NULL_CHECK = re.compile(r"implicit exception: dispatches to 0x([0-9a-f]{1,16})", re.IGNORECASE)
@@ -35,6 +36,8 @@ class Comments:
 
     def read(self, number: int, text: str) -> None:
         printed, first = self.printed, text[:1]
+        if "return_scalarized=1" in text and _SCALARIZED_RESULT.search(text):
+            printed.not_understood = "it gets a value object as its fields, which only a running JVM can tell of"
         if first == "-":
             if self._bytecode and (scope := _SCOPE.match(text)):
                 name, callee = self._bytecode.groups("")

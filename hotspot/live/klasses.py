@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -44,7 +45,18 @@ class KlassReader:
         self._names: Counter[str] = Counter()
         self._aliases: defaultdict[str, list[int]] = defaultdict(list)
 
-    def read_new(self) -> None:
+    def read_new(self, deadline: float | None = None) -> bool:
+        """Returns whether it was done by the deadline, which is on the monotonic clock."""
+        self._list_new()
+        for address in sorted(self._pending):
+            if deadline is not None and time.monotonic() > deadline:
+                return False
+            with suppress(Unreadable):  # it is still being loaded, or has been unloaded
+                self.at(address)
+                self._pending.remove(address)
+        return True
+
+    def _list_new(self) -> None:
         """A loader's newest classes come first in its list."""
         vm, loaders = self.vm, set()
         loader = vm.get(0, "ClassLoaderDataGraph._head")
@@ -56,11 +68,8 @@ class KlassReader:
                 address = vm.get(address, "Klass._next_link")
             self._listed.update(fresh.values())
             self._pending.update(fresh)
+            self._addresses.update(fresh)
             loader = vm.get(loader, "ClassLoaderData._next")
-        for address in sorted(self._pending):
-            with suppress(Unreadable):  # it is still being loaded, or has been unloaded
-                self.at(address)
-                self._pending.remove(address)
 
     def named(self, name: str) -> Klass | None:
         """Returns None unless exactly one loaded class has that name."""
@@ -71,7 +80,7 @@ class KlassReader:
     def is_known(self, address: int) -> bool:
         """Says whether a number that was read from the heap is the address of a loaded class."""
         if address not in self._addresses:
-            self.read_new()
+            self._list_new()
         return address in self._addresses
 
     def decoded(self, compressed: int) -> int:
@@ -112,7 +121,6 @@ class KlassReader:
         if key not in self._read:
             self._read[key] = klass = self._klass(address, class_name(self.vm.text(key[1])))
             self._by_name[klass.name] = klass
-            self._addresses.add(address)
         return self._read[key]
 
     def _klass(self, address: int, name: str) -> Klass:

@@ -9,6 +9,11 @@ from .vm_structs import VmStructs
 
 _NOT_INSTALLED, _NORMAL_ENTRY = 0xFF, 0xFFFF_FFFF  # both are -1
 _VALUE_ENTRIES = 3
+_IDENTITY = ("nmethod._compile_id", "CodeBlob._oop_maps", "CodeBlob._mutable_data", "nmethod._immutable_data")
+
+
+class Freed(Exception):
+    """The nmethod is gone, or is going."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +41,12 @@ def is_installed(vm: VmStructs, address: int) -> bool:
 
 
 def read_parts(vm: VmStructs, address: int) -> NMethodParts:
-    return _Reader(vm, address).parts()
+    """Raises Freed if the JVM has let go of a part, before it is read or meanwhile."""
+    reader = _Reader(vm, address)
+    try:
+        return reader.parts()
+    finally:
+        reader.require_intact()
 
 
 class _Reader:
@@ -52,6 +62,13 @@ class _Reader:
         if f"CodeBlob._{name}_begin" in self.vm.fields:
             return self._field(f"CodeBlob._{name}_begin") - self.address
         return self._field(f"CodeBlob._{name}_offset")
+
+    def require_intact(self) -> None:
+        """As the JVM frees a part that lies outside the blob, it clears the pointer or sets it to the blob's end."""
+        vm, end = self.vm, self.address + len(self.blob)
+        for name in (name for name in _IDENTITY if name in vm.fields):
+            if self._field(name) == end or vm.get(self.address, name) != self._field(name):
+                raise Freed
 
     def parts(self) -> NMethodParts:
         content, code, bci = self._offset("content"), self._offset("code"), self._field("nmethod._entry_bci")

@@ -11,7 +11,7 @@ from . import install_log
 from .follower import Follower
 from .recording import Recording
 
-_PAUSE = 0.01  # seconds between looks
+_PAUSE = 0.002  # seconds between looks
 
 
 class Recorder:

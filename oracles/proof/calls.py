@@ -87,6 +87,8 @@ def leave(path: Path, *, throws: bool = False, stops: bool = False) -> None:
 def _returned(path: Path, signature: Signature, result: Value) -> list[tuple[str, Value]]:
     """A value object is returned as its fields, with its buffer or else its klass in place of the result."""
     fields = signature.result_fields
+    if path.nmethod.has_voted_facts and signature.result not in PRIMITIVES and (result.bits.value or 0) % 2:
+        raise Unsupported("it returns a value object as its fields, which only a running JVM can tell of")
     if fields is None or result.is_null:
         return [(signature.result, result)]
     values = map(path.get, loc.argument_locations(fields, loc.RESULT_FIELDS))

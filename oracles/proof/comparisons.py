@@ -37,6 +37,7 @@ def decide(path: Path, name: str) -> tuple[Term, Value]:
     flags = path.get(FLAGS)
     if flags.compared:
         path.axioms.compared(path, *flags.compared, None)
+        path.state.values[FLAGS] = flags._replace(compared=None)  # once is enough, and so a join can keep them
     return semantics.condition(flags.bits, name), flags
 
 

@@ -34,6 +34,18 @@ def _move(path: Path, target: Sized, source: Operand) -> None:
     write(path, target, value)
 
 
+def _push_flags(path: Path) -> None:
+    """C2 edits the flags of a floating-point comparison on the stack. What they meant is forgotten."""
+    flags = path.get(FLAGS)
+    move_stack_pointer(path, -8)
+    write(path, _TOP_OF_STACK, junk(Taint.UNSURE) if flags.compared else data(t.variable(), flags))
+
+
+def _pop_flags(path: Path) -> None:
+    path.state.values[FLAGS] = data(t.variable(), read(path, _TOP_OF_STACK))
+    move_stack_pointer(path, 8)
+
+
 def _leave(path: Path) -> None:
     frame = path.get(RBP).metadata
     if frame is None or (frame.of, frame.type) != (path.get(RBP).bits, _STACK_POINTER):
@@ -238,6 +250,7 @@ def _nothing(path: Path, *operands: Operand) -> None: ...
 
 _TABLE: dict[str, Callable[..., None]] = {
     **{"mov": _move, "movabs": _move_absolute, "lea": _lea, "push": _push, "pop": _pop, "leave": _leave},
+    **{"pushfq": _push_flags, "popfq": _pop_flags},
     **{"movzx": partial(_extend, False), "movsx": partial(_extend, True), "movsxd": partial(_extend, True)},
     "cdqe": lambda path: _extend(True, path, Reg(RAX, 8), Reg(RAX, 4)),
     **{"xchg": _exchange, "xadd": _exchange_add, "cmpxchg": compare_exchange},

@@ -2,7 +2,7 @@
 
 Loop limits are sums, comparisons and choices. Z3 takes seconds over a chain of 64-bit adders, and
 milliseconds over the same chain in integers. A bit-vector becomes its signed value, and a sum wraps
-explicitly. Truncation keeps a value that fits. Any other result becomes a variable that has only its
+explicitly. Truncation keeps a value that fits, and a shift divides. Any other result becomes a variable that has only its
 range. So each model of the conditions is a model of the restatement, and only the answer
 "unsatisfiable" carries over.
 """
@@ -37,6 +37,8 @@ def restate(conditions: Sequence[Term]) -> str:
                 whole, half = names[args[0]], 1 << term.width - 1
                 fits = f"(<= (- {half}) {whole} {half - 1})"
                 lines.append(f"(declare-const {name} Int){_range(term, name)}(assert (=> {fits} (= {name} {whole})))")
+            elif args and (divisor := _divisor(term)):
+                lines.append(_divided(term, name, names[args[0]], divisor))
             elif args:
                 lines.append(f"(define-fun {name} () {sort} {_meaning(term, [names[arg] for arg in args])})")
             else:
@@ -47,7 +49,32 @@ def restate(conditions: Sequence[Term]) -> str:
 def _is_linear(term: Term) -> bool:
     if "extract" in term.op:  # C2 computes some int limits in longs
         return bool(term.args[0].args)
-    return term.op in (*_SAME_IN_BOTH, "bvadd", "bvsub", "bvslt", "bvult") or "_extend" in term.op
+    return (
+        _divisor(term) is not None
+        or term.op in (*_SAME_IN_BOTH, "bvadd", "bvsub", "bvslt", "bvult")
+        or "_extend" in term.op
+    )
+
+
+def _divisor(term: Term) -> int | None:
+    """A shift to the right, or a mask of the upper bits, divides by a power of two. C2 rounds a trip count so."""
+    number = term.args[1].value if term.op in ("bvlshr", "bvashr", "bvand") else None
+    if number is None:
+        return None
+    if term.op != "bvand":
+        return 1 << number if 0 < number < term.width else None
+    step = (1 << term.width) - number
+    return step if step.bit_count() == 1 and number else None
+
+
+def _divided(term: Term, name: str, whole: str, divisor: int) -> str:
+    if term.op == "bvlshr":
+        whole = f"(ite (< {whole} 0) (+ {whole} {1 << term.width}) {whole})"
+    quotient, rounded = f"q{name}", f"(* {divisor} q{name})"
+    return (
+        f"(declare-const {quotient} Int)(assert (<= 0 (- {whole} {rounded}) {divisor - 1}))"
+        f"(define-fun {name} () Int {rounded if term.op == 'bvand' else quotient})"
+    )
 
 
 def _meaning(term: Term, args: list[str]) -> str:

@@ -143,7 +143,8 @@ class _Merge:
 
     def _carried(self, debt: Debt) -> Debt:
         """A debt about a value follows it into a phi."""
-        owed = [next((other.fact[1] for other in edge.debts if other.pc == debt.pc), None) for edge in self.edges]
+        identity = debt.pc, debt.fact[0]
+        owed = [next((d.fact[1] for d in edge.debts if (d.pc, d.fact[0]) == identity), None) for edge in self.edges]
         phis = (phi for key, phi in self.phis.items() if all(s in (None, b) for s, b in zip(owed, key, strict=False)))
         return debt._replace(fact=(debt.fact[0], next(phis, debt.fact[1])))
 

@@ -5,8 +5,8 @@ may inline other functions, and `patched_jdk` then raises `PatchError`.
 """
 
 from . import frames, g1, shenandoah, zgc
-from .patching import Mistake, PatchError, patched_jdk
+from .patching import LIBJVM, Mistake, PatchError, jdk_with_libjvm, patched_jdk
 
 MISTAKES: tuple[Mistake, ...] = (*g1.MISTAKES, *zgc.MISTAKES, *shenandoah.MISTAKES, *frames.MISTAKES)
 
-__all__ = ["MISTAKES", "Mistake", "PatchError", "patched_jdk"]
+__all__ = ["LIBJVM", "MISTAKES", "Mistake", "PatchError", "jdk_with_libjvm", "patched_jdk"]

@@ -151,8 +151,12 @@ def patched_jdk(home: Path, mistake: Mistake, folder: Path) -> Path:
             library.apply(edit)
     except PatchError as error:
         raise PatchError(f"{mistake.name} does not fit {home}: {error}") from None
+    return jdk_with_libjvm(home, library.linked(), folder / f"{mistake.name}-{mistake.release}")
 
-    scratch = folder.absolute() / f"{mistake.name}-{mistake.release}" / "jvm"
+
+def jdk_with_libjvm(home: Path, libjvm: bytes, folder: Path) -> Path:
+    """Makes a JDK under `folder` that differs from `home` in that library alone, and returns its home."""
+    scratch = folder.absolute() / "jvm"
     scratch.mkdir(parents=True)
     # A conda JDK looks for the C++ runtime and zlib beside its home.
     for neighbour in home.parent.glob("*.so*"):
@@ -165,7 +169,7 @@ def patched_jdk(home: Path, mistake: Mistake, folder: Path) -> Path:
             if part / entry.name not in real:
                 (scratch / part / entry.name).symlink_to(entry)
     shutil.copy(home / LAUNCHER, scratch / LAUNCHER)
-    (scratch / LIBJVM).write_bytes(library.linked())
+    (scratch / LIBJVM).write_bytes(libjvm)
     return scratch
 
 

@@ -89,7 +89,7 @@ class LoadBarrierAxioms(Axioms):
 
     def _require_own_slot(self, path: Path, loaded: Value, slot: Value) -> None:
         """The routine writes the good oop to the address that it is given, unless that is null."""
-        if slot.is_null or slot.kind is Kind.JUNK or not self.klasses.table:
+        if slot.is_null or slot.kind in (Kind.JUNK, Kind.UNTYPED) or not (self.klasses.table or loaded.source):
             return
         what = "the load barrier is told to heal another place than the one that was loaded"
         is_own = t.FALSE if loaded.source is None else t.equal(slot.bits, loaded.source)

@@ -45,7 +45,8 @@ class ShenandoahLateAxioms(ShenandoahLrbAxioms):
         is_length = (access.offset, access.size) == (header.length_offset, 4)
         if is_klass or access.type == KLASS_POINTER or (is_length and klass and klass.element):
             return loaded
-        if is_length and (klass is None or klass.name == OBJECT):  # it may be an instance's first field too
+        # Without a type, a length looks like an instance's first field, and a mirror's klass like any long.
+        if (klass is None or klass.name == OBJECT) and (is_length or (access.size == 8 and access.offset)):
             if not entails(path.state.assumptions, path.holds(GOOD, access.base.bits)):
                 path.findings.unchecked.add(Rule.BAD_OOP_USED)
             return loaded

@@ -1,4 +1,4 @@
-"""Makes the record of one nmethod in a running JVM. What the JVM has patched since it was compiled is undone."""
+"""Makes an nmethod's record from its snapshot. What the JVM has patched since it was compiled is undone."""
 
 from __future__ import annotations
 
@@ -8,71 +8,51 @@ from collections.abc import Sequence
 from itertools import chain
 
 from ...model.nmethod import Position, Signature
-from ...model.nmethod.decode import Imm, decode
 from ..live import side_tables
-from ..live.code_cache import Found
 from ..live.debug_info import DebugInfo
-from ..live.heap import Heap
 from ..live.klasses import KlassReader
 from ..live.memory import Unreadable
 from ..live.methods import Method
-from ..live.nmethod_parts import NMethodParts, read_parts
+from ..live.nmethod_parts import NMethodParts
 from ..live.registers import Registers
-from ..live.relocations import UNKNOWN_TYPE, Relocation, RelocationReader, attached_method
+from ..live.relocations import UNKNOWN_TYPE, Relocation, attached_method
 from ..live.scalarization import Scalarization
 from ..live.vm_structs import VmStructs
-from ..protocols.description import JvmDescription
-from ..protocols.protocol import Protocol
 from ..protocols.shenandoah_patched import JUMP, NOP, patched_branch
 from ..record import NMethodRecord
+from .snapshot import Snapshot
 
 _JAVA_CALLS = ("static_call", "virtual_call", "opt_virtual_call")
-_CALL_SIZE, _LONGEST_INSTRUCTION = 5, 15
-_NARROW_FORMAT = 3
+_CALL_SIZE = 5
 _POST_CALL_NOP = bytes.fromhex("0f1f840000000000")
 _POST_CALL_STARTS = (b"\x0f\x1f\x84", b"\x0f\xff\x00")  # as it is made, and once its frames are to be deoptimized
-_GUARD = re.compile(rb"\x41\x81\x7f.(....)", re.DOTALL)
 _SHIFT = re.compile(rb"[\x48\x49]\xc1")
 _FAR_CALL = re.compile(rb"\x49\xba(.{8})\x41\xff\xd2", re.DOTALL)  # through r10, and with no relocation before JDK 25
 _FINAL_REFERENCE = "java.lang.ref.FinalReference"
 
 
-class Capture:
-    def __init__(self, protocol: Protocol, jvm: JvmDescription, klasses: KlassReader) -> None:
-        self.protocol, self.jvm, self.vm = protocol, jvm, protocol.vm
+class Decoder:
+    def __init__(self, vm: VmStructs, klasses: KlassReader) -> None:
+        self.vm, self._registers, self._scalarization = vm, Registers(vm), Scalarization(vm, klasses)
         self.called: set[int] = set()  # the addresses in the runtime that any nmethod calls
-        self._registers, self._relocations = Registers(self.vm), RelocationReader(self.vm)
-        self._heap, self._scalarization = Heap(self.vm, klasses, jvm.header), Scalarization(self.vm, klasses)
 
-    def name_of(self, found: Found) -> str:
-        return Method(self.vm, self.vm.get(found.address, "nmethod._method", "CompiledMethod._method")).full_name
-
-    def record_of(self, found: Found) -> tuple[NMethodRecord, bool]:
-        """Also says whether its immediate oops could be followed. If not, a later try may do better."""
-        moment, colour = self._heap.moment(), self.protocol.colour()
-        record = NMethodRecord(self.name_of(found), found.compile_id, None, found.address)
+    def record_of(self, name: str, compile_id: int, snapshot: Snapshot) -> NMethodRecord:
+        """What is in a form that we do not know makes this nmethod unknown, and no other."""
+        parts = snapshot.parts
+        record = NMethodRecord(
+            name, compile_id, parts.osr_bci, parts.code_start, parts.code, parts.entry, parts.frame_size
+        )
+        record.oops, record.colour = snapshot.oops, snapshot.colour
         try:
-            relocations = self._fill(record, read_parts(self.vm, found.address))
+            self._fill(record, parts, snapshot.relocations)
         except Unreadable as failure:
             record.not_understood = str(failure)
-            return record, False
-        match = _GUARD.search(record.code, record.entry - record.start)
-        guard = int.from_bytes(match[1], "little") if match else None
-        addresses = {each.pc: self._immediate_oop(record, each) for each in relocations if each.type == "oop"}
-        current = {oop for oop in addresses.values() if moment is not None and self.protocol.is_current(oop, guard)}
-        types = {oop: self._heap.type_of(oop) for oop in current}
-        if self._heap.moment() != moment:
-            types, colour = {}, None
-        record.oops = {pc: (oop, types.get(oop)) for pc, oop in addresses.items() if oop}
-        record.colour = colour if guard == colour else None  # an armed nmethod may have any earlier one
-        return record, all(type_ for _, type_ in record.oops.values())
+        except (struct.error, ValueError, IndexError, TypeError):
+            record.not_understood = "its tables are in a form that is not known"
+        return record
 
-    def _fill(self, record: NMethodRecord, parts: NMethodParts) -> list[Relocation]:
+    def _fill(self, record: NMethodRecord, parts: NMethodParts, relocations: Sequence[Relocation]) -> None:
         vm, method, start = self.vm, Method(self.vm, parts.method), parts.code_start
-        record.start, record.entry, record.code = start, parts.entry, parts.code
-        record.osr_bci, record.frame_size = parts.osr_bci, parts.frame_size
-        every = self._relocations.read(parts.relocations, parts.content_start)
-        relocations = [each for each in every if start <= each.pc <= record.end]
         record.code = _as_compiled(record, relocations)
         self._add_entries(record, method, parts.value_entries)
         words = enumerate(memoryview(parts.constants).cast("Q"))
@@ -96,7 +76,6 @@ class Capture:
             else:
                 self._add_relocation(record, relocation)
         self.called.update(int.from_bytes(address, "little") for address in _FAR_CALL.findall(record.code))
-        return relocations
 
     def _signature(self, method: Method, unpacked_from: int = 0) -> Signature:
         """The value objects among the parameters before `unpacked_from` come in buffers."""
@@ -152,17 +131,6 @@ class Capture:
             self.called.add(pc + _CALL_SIZE + struct.unpack_from("<i", record.code, offset + 1)[0])
         elif relocation.type.startswith(UNKNOWN_TYPE):
             raise Unreadable(f"it has {relocation.type}, which the prover does not know")
-
-    def _immediate_oop(self, record: NMethodRecord, relocation: Relocation) -> int:
-        offset = relocation.pc - record.start
-        instruction = decode(record.code[offset : offset + _LONGEST_INSTRUCTION], 0).get(0)
-        immediate = instruction.operands[-1] if instruction and instruction.operands else None
-        if not isinstance(immediate, Imm):
-            record.not_understood = "it holds an oop other than as an immediate"
-            return 0
-        if relocation.format != _NARROW_FORMAT or not immediate.value:
-            return immediate.value
-        return (self.jvm.heap_base or 0) + ((immediate.value & 0xFFFF_FFFF) << self.jvm.narrow_shift)
 
 
 class _Metadata:

@@ -1,0 +1,123 @@
+"""Reads one JVM's nmethods from its code cache while it runs, and once more as it ends.
+
+The JVM may free an nmethod a moment after it is made. So each look first copies the new ones, and only then spends a
+little time on decoding.
+"""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from ...model.nmethod import CallTarget, Routine
+from ..live.code_cache import CodeCache, Found
+from ..live.klasses import KlassReader
+from ..live.memory import Unreadable
+from ..live.methods import Method
+from ..live.nmethod_parts import Freed, is_installed
+from ..live.vm_structs import VmStructs
+from ..protocols.description import JvmDescription
+from ..protocols.recognition import describe, foreign_routines, recognize
+from ..record import NMethodRecord
+from .decoding import Decoder
+from .recording import Recording
+from .snapshot import Snapshot, SnapshotTaker
+
+_PATIENCE = 2.0  # seconds, for which an nmethod may wait until its oops can be followed
+_DECODING_TIME = 0.003  # seconds in each look
+_MOST_UNDECODED = 2000  # snapshots, which wait in memory
+
+
+@dataclass(slots=True)
+class _Pending:
+    found: Found
+    name: str
+    deadline: float  # on the monotonic clock
+    snapshot: Snapshot | None = None  # the best so far
+    trouble: str | None = None  # why there is none
+
+
+class CacheReader:
+    def __init__(self, vm: VmStructs, recording: Recording, is_wanted: Callable[[str], bool]) -> None:
+        self.vm, self.recording, self.is_wanted = vm, recording, is_wanted
+        self.protocol = recognize(vm)
+        self.jvm, self.klasses, self.cache = describe(self.protocol), KlassReader(vm), CodeCache(vm)
+        self._taker, self._decoder = SnapshotTaker(self.protocol, self.jvm, self.klasses), Decoder(vm, self.klasses)
+        self._seen: set[Found] = set()
+        self._waiting: list[_Pending] = []
+        self._undecoded: deque[_Pending] = deque()
+        self._has_unread_classes = False
+
+    def look(self, has_news: bool, is_last_look: bool) -> None:
+        if has_news:
+            self._notice(self.cache.appended())
+        noticed = self.recording.count + len(self._waiting) + len(self._undecoded)
+        if is_last_look or (has_news and noticed < self.recording.installed):
+            self._notice(self.cache.all())
+        self._waiting = [pending for pending in self._waiting if not self._settles(pending, is_last_look)]
+        deadline = time.monotonic() + _DECODING_TIME
+        while self._undecoded and (
+            is_last_look or len(self._undecoded) > _MOST_UNDECODED or time.monotonic() < deadline
+        ):
+            self._decode(self._undecoded.popleft())
+        self._has_unread_classes |= has_news
+        if is_last_look or (self._has_unread_classes and not self._undecoded):
+            self._has_unread_classes = not self.klasses.read_new(None if is_last_look else deadline)
+
+    def _notice(self, nmethods: Iterable[Found]) -> None:
+        for found in nmethods:
+            if found not in self._seen:
+                with suppress(Unreadable):  # it is being made, or freed
+                    method = Method(self.vm, self.vm.get(found.address, "nmethod._method", "CompiledMethod._method"))
+                    if self.is_wanted(method.full_name):
+                        self._waiting.append(_Pending(found, method.full_name, time.monotonic() + _PATIENCE))
+                    self._seen.add(found)
+
+    def _settles(self, pending: _Pending, is_last_look: bool) -> bool:
+        """Tries for a snapshot, and returns whether that was the last try."""
+        is_over = is_last_look or time.monotonic() > pending.deadline
+        try:
+            is_worthwhile = pending.snapshot is None or self._taker.may_do_better(pending.snapshot)
+            if is_worthwhile and is_installed(self.vm, pending.found.address):
+                self._take_snapshot(pending)
+        except Freed:
+            is_over = True
+        if not (is_over or pending.trouble or (pending.snapshot and pending.snapshot.has_all_types)):
+            return False
+        if pending.snapshot or pending.trouble:
+            self._undecoded.append(pending)
+        else:
+            self._seen.remove(pending.found)  # it may yet be installed
+        return True
+
+    def _take_snapshot(self, pending: _Pending) -> None:
+        snapshot, trouble = pending.snapshot, None
+        try:
+            snapshot = self._taker.take(pending.found)
+        except Unreadable as failure:
+            trouble = str(failure)
+        if not self.cache.still_holds(pending.found):
+            raise Freed
+        pending.snapshot, pending.trouble = snapshot, trouble
+
+    def _decode(self, pending: _Pending) -> None:
+        (compile_id, address), name = pending.found, pending.name
+        if pending.snapshot:
+            self.recording.add(self._decoder.record_of(name, compile_id, pending.snapshot))
+        else:
+            self.recording.add(NMethodRecord(name, compile_id, None, address, not_understood=pending.trouble))
+
+    def finish(self) -> JvmDescription:
+        called, targets = self._decoder.called, self.jvm.call_targets
+        unnamed = called - targets.keys()
+        names = self.vm.symbols.names_at(unnamed) if unnamed else {}
+        foreign = sorted(name for address, name in foreign_routines(self.protocol).items() if address in called)
+        return replace(
+            self.jvm,
+            klasses=self.klasses.table(),
+            call_targets=targets | {address: CallTarget(name, Routine.OTHER) for address, name in names.items()},
+            not_understood=f"its JVM's barriers call {foreign[0]}, so its protocol is not known" if foreign else None,
+        )
