@@ -1,5 +1,6 @@
-"""Audits javac as it compiles part of its own JDK's library: python audit_javac.py JDK_HOME [JVM FLAG]...
+"""Audits javac as it compiles part of a JDK's library: python audit_javac.py JDK_HOME SRC_ZIP [JVM FLAG]...
 
+SRC_ZIP is a JDK's lib/src.zip. Debian's JDKs have none, and JDK 25's will do for them.
 The CPU time is that of the whole command, with javac's. The memory is oopsieve's own, with one job.
 """
 
@@ -29,8 +30,8 @@ def peak_memory(process: subprocess.Popen[bytes]) -> int:
     return peak >> 10
 
 
-def main(home: str, *flags: str) -> None:
-    with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(Path(home, "lib", "src.zip")) as sources:
+def main(home: str, source_zip: str, *flags: str) -> None:
+    with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(source_zip) as sources:
         files = [sources.extract(name, folder) for name in sources.namelist() if name.startswith(PACKAGES)]
         javac = ["-m", "jdk.compiler/com.sun.tools.javac.Main", "-nowarn", "-d", f"{folder}/classes"]
         javac += ["--patch-module", f"java.base={folder}/java.base", *filter(os.path.isfile, files)]
@@ -41,6 +42,7 @@ def main(home: str, *flags: str) -> None:
             report = json.load(output)
     seconds, count = os.times().children_user + os.times().children_system, report["nmethods"]
     print(f"{' '.join(flags)}: {count:,} nmethods, {seconds / count:.3f} CPU s each, {memory} MiB")
+    print(f"  lost: {report['nmethods_lost']}")
     for heading in ("proofs", "unknown_reasons", "checked_reasons"):
         print(*(f"  {name}: {value}\n" for name, value in report[heading].items()), sep="", end="")
     for finding in report["findings"]:

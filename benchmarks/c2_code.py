@@ -1,6 +1,6 @@
 """Proves C2's code for generated programs. Then removes or inverts needed barriers in it, and drops oop map entries.
 
-python benchmarks/c2_code.py JDK_HOME COLLECTOR [NMETHODS] [MUTANTS OF EACH KIND] [SEED]
+python benchmarks/c2_code.py JDK_HOME COLLECTOR [NMETHODS] [MUTANTS OF EACH KIND] [SEED] [JVM FLAG]...
 """
 
 import sys
@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from oopsieve.fuzz.generator.jdk.programs import generate_jdk_program
 from oopsieve.fuzz.jdk.trial import JdkPlan, Target, setups_for, valid_program
 from oopsieve.fuzz.jdk.workbench import FlagsRefused, Task, Workbench
-from oopsieve.fuzz.mutation.c2 import Sites
+from oopsieve.fuzz.mutation.c2 import CARD_MARK, Sites
 from oopsieve.fuzz.proving import prove_nmethod
 from oopsieve.fuzz.tally import Tally
 from oopsieve.fuzz.workers import tune_memory
@@ -26,13 +26,14 @@ from oopsieve.oracles.rules import Rule
 
 PROGRAMS = 50
 RULES = set(Rule) - {Rule.POLL_DISTANCE}
-KINDS = {"zgc-single": ("load barrier",), "g1": ("store barrier",)}
+KINDS = ("load barrier", "store barrier", CARD_MARK, "oop map entry")
 
 
-def nmethods(bench: Workbench, collector: str, seed: int) -> Iterator[NMethod]:
+def nmethods(bench: Workbench, collector: str, seed: int, flags: tuple[str, ...]) -> Iterator[NMethod]:
     target = Target(bench.jdk, (collector,), frozenset({"-XX:ShenandoahGCMode=iu"}))
     for number in count():
-        setup = setups_for(JdkPlan(seed, (target,), bench.folder), target, number, False)[0]._replace(collections=0)
+        plan = JdkPlan(seed, (target,), bench.folder, flags)
+        setup = setups_for(plan, target, number, False)[0]._replace(collections=0)
         programs = [valid_program(generate_jdk_program, f"{seed} {number} {i}") for i in range(PROGRAMS)]
         with bench.compiled(programs, setup) as compiled, suppress(FlagsRefused):
             names = list(compiled.programs)
@@ -45,10 +46,9 @@ def worst_verdict(nmethod: NMethod) -> str:
     return next(filter(verdicts.__contains__, ("refuted", "unknown", "checked", "proved")))
 
 
-def measure(code: Iterator[NMethod], collector: str, wanted: int, random: Random) -> None:
+def measure(code: Iterator[NMethod], wanted: int, random: Random) -> None:
     """At most one mutant of a kind from each nmethod, and only from those that are not refuted as they are."""
-    tally, kinds = Tally(), (*KINDS.get(collector, ("load barrier", "store barrier")), "oop map entry")
-    counts = {kind: Counter[str]() for kind in kinds}
+    tally, counts = Tally(), {kind: Counter[str]() for kind in KINDS}
     for nmethod in code:
         tally.add_proof(results := prove_nmethod(nmethod))
         refuted = {rule: result.reason for rule, result in results.items() if result.verdict == "refuted"}
@@ -68,15 +68,16 @@ def measure(code: Iterator[NMethod], collector: str, wanted: int, random: Random
     ):
         print(*(f"{name}: {row}\n" for name, row in rows.items()), sep="", end="")
     for kind, found in counts.items():
-        print(f"{kind}: {found['refuted']} of {found.total()} mutants refuted", dict(found))
+        if found:
+            print(f"{kind}: {found['refuted']} of {found.total()} mutants refuted", dict(found))
 
 
-def main(home: str, collector: str, amount: str = "1000", mutants: str = "50", seed: str = "1") -> None:
+def main(home: str, collector: str, amount: str = "1000", mutants: str = "50", seed: str = "1", *flags: str) -> None:
     tune_memory()
     with TemporaryDirectory() as folder:
         bench = Workbench(probe_jdk(Path(home), Path(folder)), Path(folder))
-        with closing(bench), closing(nmethods(bench, collector, int(seed))) as code:
-            measure(islice(code, int(amount)), collector, int(mutants), Random(seed))
+        with closing(bench), closing(nmethods(bench, collector, int(seed), flags)) as code:
+            measure(islice(code, int(amount)), int(mutants), Random(seed))
 
 
 if __name__ == "__main__":

@@ -21,7 +21,12 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        subject: [model, jdk]
+        include:
+          - subject: model
+          - subject: jdk
+            java: "25"
+          - subject: mainline
+            java: 28-ea
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -29,13 +34,13 @@ jobs:
           python-version: "3.11"
       - run: pip install .
       - uses: actions/setup-java@v4
-        if: matrix.subject == 'jdk'
+        if: matrix.java
         with:
           distribution: temurin
-          java-version: "25"
+          java-version: ${{ matrix.java }}
           check-latest: true
       - name: Give the JDK a path that outlasts its version
-        if: matrix.subject == 'jdk'
+        if: matrix.java
         run: ln -s "$JAVA_HOME" jdk
       - uses: actions/cache/restore@v4
         with:
@@ -47,7 +52,7 @@ jobs:
         env:
           KNOWN: ${{ inputs.known }}
         run: if [ -f "findings/$KNOWN" ]; then oopsieve known "findings/$KNOWN"; fi
-      - run: oopsieve fuzz --time 5h --out findings ${{ matrix.subject == 'jdk' && '--jdk jdk' || '' }}
+      - run: oopsieve fuzz --time 5h --out findings ${{ matrix.java && '--jdk jdk' || '' }}
       - run: oopsieve report findings
         if: always()
       - uses: actions/cache/save@v4

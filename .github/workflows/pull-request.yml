@@ -11,12 +11,11 @@ permissions:
 jobs:
   tests:
     runs-on: ubuntu-24.04
+    # The newest JDK comes from Debian.
+    container: python:3.11
     timeout-minutes: 20
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.11"
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
 

@@ -30,8 +30,9 @@ class RelocationReader:
         symbols = (name for name in vm.symbols.addresses if name.endswith(_CLASS_SUFFIX))
         classes = {name.removeprefix(_CLASS_PREFIX).removesuffix(_CLASS_SUFFIX) for name in symbols}
         later = [name for name in _LATER_TYPES if name in classes]
-        self._types = (*_FIRST_TYPES, *later)
-        self._unknown = " or ".join(sorted(classes - set(self._types)))
+        self._unknown = " or ".join(sorted(classes - {*_FIRST_TYPES, *later}))
+        # A new type may have been put in anywhere among the later ones, so then none of their numbers is known.
+        self._types = _FIRST_TYPES if self._unknown else (*_FIRST_TYPES, *later)
         self._type_shift = 11 if later else 12
         self._format_shift = self._type_shift - (3 if "barrier" in later else 2)
 

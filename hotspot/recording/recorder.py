@@ -15,7 +15,10 @@ _PAUSE = 0.002  # seconds between looks
 
 
 class Recorder:
-    """While it is open, it records those nmethods of each such JVM that match a pattern like `java.util.*::get*`."""
+    """While it is open, it records those nmethods of each such JVM that match a pattern like `java.util.*::get*`.
+
+    Wait for such a JVM only once its output has ended. A wait that begins earlier takes the stop meant for ExitHold.
+    """
 
     def __init__(self, folder: Path, patterns: Sequence[str]) -> None:
         self.folder, self._is_wanted = folder, _matcher(patterns)

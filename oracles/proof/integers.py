@@ -2,8 +2,8 @@
 
 Loop limits are sums, comparisons and choices. Z3 takes seconds over a chain of 64-bit adders, and
 milliseconds over the same chain in integers. A bit-vector becomes its signed value, and a sum wraps
-explicitly. Truncation keeps a value that fits, and a shift divides. Any other result becomes a variable that has only its
-range. So each model of the conditions is a model of the restatement, and only the answer
+explicitly. Truncation keeps a value that fits, and a shift divides. Any other result becomes a
+variable that has only its range. So each model of the conditions is a model of the restatement, and only the answer
 "unsatisfiable" carries over.
 """
 
