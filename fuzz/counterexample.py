@@ -13,7 +13,7 @@ from itertools import islice, product
 from ..model.collectors.collector import Collector
 from ..model.machine.schedule import EVERY_VISIT, START, WORK, Event, Schedule
 from ..model.nmethod import NMethod
-from ..oracles.proof.verdict import Result
+from ..oracles.proof.core.verdict import Result
 from .failure import Failure
 from .harness import Harness
 

@@ -19,7 +19,8 @@ from ..model.machine.schedule import Schedule
 from ..model.memory import CODE_BASE, CODE_SIZE, Crash
 from ..model.nmethod import NMethod
 from ..model.vm import Layout
-from ..oracles.interpreter import MAX_STEPS, Interpreter, OverLimit, Reference
+from ..oracles.evaluation import OverLimit
+from ..oracles.interpreter import MAX_STEPS, Interpreter, Reference
 from ..oracles.outcome import first_difference, observe
 from ..oracles.rules import Rule
 from ..oracles.timeline import IllegalTiming

@@ -13,8 +13,8 @@ from ..model.faults.loops import LEMMA_FAULTS
 from ..model.ir.parse import parse_program
 from ..model.nmethod import NMethod
 from ..model.vm import Layout
-from ..oracles.proof import lemmas
-from ..oracles.proof.verdict import Result, Verdict
+from ..oracles.proof.core.verdict import Result, Verdict
+from ..oracles.proof.lemmas import claims
 from .registry import COLLECTORS
 
 PLANTABLE = FAULTS | {fault.name: fault for fault in LEMMA_FAULTS}
@@ -34,12 +34,12 @@ def judge_lemmas(fault: Fault | None = None) -> Iterator[Lemma]:
     for type_ in ("int", "long"):
         for direction, stride, op in (("ascending", _STEP, "<"), ("descending", -_STEP, ">")):
             probe = _compile(_LOOP.format(type_, stride, op), Optimization.STRIP_MINING, fault)
-            result = lemmas.strip_limit(probe, stride, span=Options().strip_length * _STEP)
+            result = claims.strip_limit(probe, stride, span=Options().strip_length * _STEP)
             yield Lemma(f"strip limit, {type_}, {direction}", result)
     probe = _compile(_STORE, Optimization.HAS_FORWARDED_TEST, fault)
-    yield Lemma("HAS_FORWARDED test, legal gc-states", lemmas.has_forwarded_test(probe, lemmas.LEGAL_GC_STATES))
+    yield Lemma("HAS_FORWARDED test, legal gc-states", claims.has_forwarded_test(probe, claims.LEGAL_GC_STATES))
     # A control: it shows that the lemma above rests on the table of legal states.
-    over_all = lemmas.has_forwarded_test(probe, lemmas.ALL_GC_STATES)
+    over_all = claims.has_forwarded_test(probe, claims.ALL_GC_STATES)
     yield Lemma("HAS_FORWARDED test, all 32 gc-states", over_all, Verdict.REFUTED)
 
 

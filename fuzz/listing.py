@@ -64,5 +64,5 @@ def _notes(nmethod: NMethod, instruction: Instruction) -> Iterator[str]:
         entries += [f"narrow {location_name(at)}" for at in narrow]
         yield f"{'poll, ' * (pc == safepoint)}oop map {{{', '.join(entries)}}}"
         if safepoint in nmethod.scopes and (located := nmethod.scopes[safepoint].located()):
-            separator = ", " if nmethod.by_c2 else " "  # only the model's locals have names of one word
+            separator = ", " if any(" " in local.name for local, _ in located) else " "
             yield "deopt " + separator.join(f"{local.name}={location_name(at)}" for local, at in located)

@@ -6,10 +6,10 @@ from collections.abc import Container, Mapping
 from typing import Any, NamedTuple
 
 from ..model.nmethod import NMethod
-from ..oracles.proof.barrier_sites import Site
+from ..oracles.proof.core.verdict import Result, Verdict
+from ..oracles.proof.explain.barrier_sites import Site
 from ..oracles.proof.prover import prove
-from ..oracles.proof.solver import kept_queries
-from ..oracles.proof.verdict import Result, Verdict
+from ..oracles.proof.smt.solver import kept_queries
 from ..oracles.rules import Rule
 from .failure import Failure, Oracle
 from .registry import AXIOMS
@@ -54,9 +54,13 @@ class Proof(NamedTuple):
     smt: str
 
     def as_json(self) -> dict[str, Any]:
-        verdicts = {rule: result._asdict() for rule, result in self.results.items()}
+        verdicts = {rule: _as_json(result) for rule, result in self.results.items()}
         barriers = {"barriers": [barrier._asdict() for barrier in self.barriers]} if self.barriers else {}
         return {"method": self.method, "osr": self.is_osr, "verdicts": verdicts, **barriers}
+
+
+def _as_json(result: Result) -> dict[str, Any]:
+    return result._asdict() | {"violation": result.violation and result.violation._asdict()}
 
 
 def prove_nmethod(

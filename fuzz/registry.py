@@ -19,7 +19,7 @@ from ..model.compiler.barriers.shenandoah_lrb import ShenandoahLrbBarriers
 from ..model.compiler.barriers.zgc_gen import ZgcGenBarriers
 from ..model.compiler.barriers.zgc_single import ZgcSingleBarriers
 from ..model.faults import FAULTS
-from ..oracles.proof.axioms import Axioms
+from ..oracles.proof.core.axioms import Axioms
 from ..oracles.proof.protocols.cards import ParallelAxioms, SerialAxioms
 from ..oracles.proof.protocols.g1 import G1Axioms
 from ..oracles.proof.protocols.g1_two_tables import G1TwoTablesAxioms

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..oracles.proof.verdict import Result, Verdict
+from ..oracles.proof.core.verdict import Result, Verdict
 from ..oracles.rules import Rule
 from .finding import Finding
 

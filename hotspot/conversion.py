@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count, islice, pairwise, takewhile
 
 from ..model.nmethod import BarrierRelocation, Entry, NMethod, OopImmediate, Resume, Scope
+from ..model.nmethod.capabilities import C2
 from ..model.nmethod.decode import Imm, Instruction, Mem, Reg, decode
 from ..model.nmethod.locations import R15
 from .protocols.colours import format_of, relocation_of
@@ -60,7 +61,7 @@ def to_nmethod(record: NMethodRecord, jvm: JvmDescription, poll_budget: int | No
         narrow_shift=jvm.narrow_shift,
         heap_base=jvm.heap_base,
         header=jvm.header,
-        by_c2=True,
+        capabilities=C2,
         has_all_positions=record.has_all_positions,
         jump_tables=_jump_tables(record, body),
         klasses=jvm.klasses,

@@ -9,12 +9,20 @@ import unicorn
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from oopsieve.fuzz.registry import AXIOMS
+from oopsieve.model.nmethod.capabilities import C2
 from oopsieve.model.nmethod.decode import decode
 from oopsieve.model.nmethod.locations import MASK_REGISTERS, REGISTER_NAMES, RSP, XMM0
-from oopsieve.oracles.proof import semantics, terms
-from oopsieve.oracles.proof.instructions import execute, has_meaning
-from oopsieve.oracles.proof.path import Findings, Path, Unsupported
-from oopsieve.oracles.proof.state import FLAGS, Kind, State, Taint, Value, junk
+from oopsieve.oracles.proof.core.arithmetic import is_met
+from oopsieve.oracles.proof.core.axioms import Path
+from oopsieve.oracles.proof.core.obligations import Findings
+from oopsieve.oracles.proof.core.state import FLAGS, State
+from oopsieve.oracles.proof.core.values import Kind, Taint, Value, junk
+from oopsieve.oracles.proof.core.violations import Unsupported
+from oopsieve.oracles.proof.isa.x86.cpu import X86
+from oopsieve.oracles.proof.isa.x86.general import CONDITIONS
+from oopsieve.oracles.proof.isa.x86.lifting import has_meaning
+from oopsieve.oracles.proof.runtime.meanings import execute
+from oopsieve.oracles.proof.smt import terms
 from support import G1, build, with_nodes
 from unicorn import x86_const
 
@@ -46,7 +54,7 @@ words = st.integers(0, 2**64 - 1) | st.sampled_from(EDGES)
 
 @cache
 def any_nmethod():
-    return replace(build(with_nodes("return n;", G1)).nmethods[-1], by_c2=True, heap_base=None)
+    return replace(build(with_nodes("return n;", G1)).nmethods[-1], capabilities=C2, heap_base=None)
 
 
 def made(code, immediate=1):
@@ -93,7 +101,7 @@ def general_forms():
 
 def after(instruction, values):
     nmethod = any_nmethod()
-    path = Path(nmethod, AXIOMS[G1](nmethod), Findings(), State(dict(values)), 0)
+    path = Path(nmethod, X86(), AXIOMS[G1](nmethod), Findings(), State(dict(values)), 0, step=X86().lift(instruction))
     execute(path, instruction)
     return path.state.values
 
@@ -132,7 +140,7 @@ def test_every_general_instruction_computes_what_unicorn_does(contents, eflags, 
         for number, value in real.items():
             assert ours[number].bits.value in (value, None), f"{instruction.text}: {REGISTER_NAMES[number]}"
         for name, holds in conditions_under(real_flags).items():
-            assert semantics.condition(ours[FLAGS].bits, name).value in (holds, None), f"{instruction.text}: {name}"
+            assert is_met(CONDITIONS[name], ours[FLAGS].bits).value in (holds, None), f"{instruction.text}: {name}"
         exact += all(ours[number].bits.value is not None for number in real)
     assert exact > 250
 

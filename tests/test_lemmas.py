@@ -5,8 +5,9 @@ import re
 import pytest
 from oopsieve.fuzz.lemmas import PLANTABLE, judge_lemmas
 from oopsieve.model.ir.arithmetic import wrap
-from oopsieve.oracles.proof import lemmas, solver
-from oopsieve.oracles.proof import terms as t
+from oopsieve.oracles.proof.lemmas import claims
+from oopsieve.oracles.proof.smt import solver
+from oopsieve.oracles.proof.smt import terms as t
 from support import SHENANDOAH, build, case_of, find, inverted, oopsieve, patched, with_nodes
 
 LOOP = "int main(int i, int limit) { do { i += 7; } while (i < limit); return i; } run main(0, 0);"
@@ -54,15 +55,15 @@ def test_the_wrong_bit_is_refuted_in_a_legal_state():
 def test_the_strip_limit_is_read_from_the_code():
     (nmethod,), _ = build(case_of(LOOP, options="strip-mining"))
     clamp = find(nmethod, "cmovl")
-    assert lemmas.strip_limit(nmethod, 7, 7000).verdict == "proved"
-    assert lemmas.strip_limit(patched(nmethod, clamp), 7, 7000).verdict == "refuted"
-    assert lemmas.strip_limit(patched(nmethod, clamp, b"\x0f\xa2"), 7, 7000).verdict == "unknown"  # cpuid
-    assert lemmas.strip_limit(nmethod, -7, 7000).verdict == "unknown"
+    assert claims.strip_limit(nmethod, 7, 7000).verdict == "proved"
+    assert claims.strip_limit(patched(nmethod, clamp), 7, 7000).verdict == "refuted"
+    assert claims.strip_limit(patched(nmethod, clamp, b"\x0f\xa2"), 7, 7000).verdict == "unknown"  # cpuid
+    assert claims.strip_limit(nmethod, -7, 7000).verdict == "unknown"
 
 
 def test_the_gc_state_test_is_read_from_the_code():
     def judged(nmethod):
-        return lemmas.has_forwarded_test(nmethod, lemmas.LEGAL_GC_STATES)
+        return claims.has_forwarded_test(nmethod, claims.LEGAL_GC_STATES)
 
     (nmethod,), _ = build(with_nodes("p.value = n;", SHENANDOAH, "has-forwarded-test"))
     first = find(nmethod, "test byte")

@@ -7,9 +7,11 @@ import pytest
 from oopsieve.fuzz.proving import Extras, proof_of, prove_nmethod
 from oopsieve.model.compiler.assembler import at, encode, encode_immediate
 from oopsieve.model.nmethod import OopMap
+from oopsieve.model.nmethod.capabilities import C2
 from oopsieve.model.nmethod.locations import R15, RBX, RDX, RSI, RSP
-from oopsieve.oracles.proof import invariants, solver, terms
 from oopsieve.oracles.proof.protocols.zgc_single import ZgcSingleAxioms
+from oopsieve.oracles.proof.search import invariants
+from oopsieve.oracles.proof.smt import solver, terms
 from support import (
     CORPUS,
     SHENANDOAH,
@@ -213,7 +215,7 @@ def test_in_a_dump_a_loop_that_may_be_an_intrinsic_is_not_refuted():
     def verdict(body):
         nmethod = compiled(body)
         (pc,) = nmethod.polls
-        deaf = replace(patched(nmethod, find(nmethod, "test dword", pc - 1)), polls={}, by_c2=True)
+        deaf = replace(patched(nmethod, find(nmethod, "test dword", pc - 1)), polls={}, capabilities=C2)
         return prove_nmethod(replace(deaf, poll_budget=1000))["poll-distance"].verdict
 
     assert verdict("for (int i = 0; i < n; i++) {}") == "refuted"
@@ -250,7 +252,7 @@ def test_generational_zgc_needs_its_barrier_even_for_a_null_test():
 def test_a_loop_beside_an_intrinsic_is_exempt_only_if_positions_tell_them_apart():
     nmethod = compiled("for (int i = 0; i < n; i++) {}")
     (pc,) = nmethod.polls
-    deaf = replace(patched(nmethod, find(nmethod, "test dword", pc - 1)), polls={}, by_c2=True, poll_budget=1000)
+    deaf = replace(patched(nmethod, find(nmethod, "test dword", pc - 1)), polls={}, capabilities=C2, poll_budget=1000)
     beside = patched(deaf, find(deaf, "mov dword ptr [rsp - 0x14000]"), b"\xb8\xc1\x03\0\0")  # of the hash code
     twins = deaf, beside, replace(beside, has_all_positions=True)
     assert [prove_nmethod(each)["poll-distance"].verdict for each in twins] == ["refuted", "unknown", "proved"]

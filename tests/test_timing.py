@@ -5,7 +5,7 @@ from oopsieve.fuzz.harness import Harness
 from oopsieve.fuzz.registry import COLLECTORS
 from oopsieve.model.heap_access import Sighting
 from oopsieve.model.ir import program as ir
-from oopsieve.oracles.interpreter import OverLimit
+from oopsieve.oracles.evaluation import OverLimit
 from oopsieve.oracles.timeline import IllegalTiming
 from support import ZGC, case_of, counts_of
 

@@ -16,7 +16,7 @@ from ...hotspot.record import NMethodRecord
 from ...hotspot.recording.recording import JvmKind
 from ...hotspot.recording.sample import METHODS, record_sample
 from ...model.nmethod import NMethod
-from ...oracles.proof.verdict import Verdict
+from ...oracles.proof.core.verdict import Verdict
 from ..mutation.c2 import Sites
 from ..proving import Extras, Proof, prove_nmethod
 from .proofs import prove_record

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ...oracles.proof.verdict import Verdict
+from ...oracles.proof.core.verdict import Verdict
 from ...oracles.rules import Rule
 from ..failure import Failure
 from ..finding import Finding

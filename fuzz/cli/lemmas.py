@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from ...oracles.proof.verdict import Verdict
+from ...oracles.proof.core.verdict import Verdict
 from ..lemmas import PLANTABLE, judge_lemmas
 from ..status import Refusal, Status
 

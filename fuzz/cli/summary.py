@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter
 
-from ...oracles.proof.verdict import Verdict
+from ...oracles.proof.core.verdict import Verdict
 from ..finding import Standing
 from ..finding_text import describe_finding
 from ..status import Status

@@ -10,7 +10,7 @@ from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
 from ...hotspot.protocols.description import JvmDescription
-from ...oracles.proof.verdict import Verdict
+from ...oracles.proof.core.verdict import Verdict
 from ...oracles.rules import Rule
 from ..audit.facts import describe_facts, facts_as_json
 from ..finding import Finding

@@ -14,8 +14,9 @@ from ...model.ir.arithmetic import wrap
 from ...model.ir.validity import violations
 from ...model.ir.walk import expressions
 from ...model.vm import Layout
+from ...oracles.evaluation import OverLimit
 from ...oracles.hot_loops import HotInterpreter
-from ...oracles.interpreter import OverLimit, Reference
+from ...oracles.interpreter import Reference
 from ...oracles.timeline import UNKNOWN_SITE, IllegalTiming, Timeline
 
 MAX_STEPS = 200_000

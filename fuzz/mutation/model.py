@@ -7,7 +7,7 @@ from random import Random
 from typing import NamedTuple
 
 from ...model.nmethod import NMethod
-from ...oracles.proof.verdict import Result
+from ...oracles.proof.core.verdict import Result
 from ..case import standard_schedules
 from ..failure import Failure
 from ..generator.builds import generate_options

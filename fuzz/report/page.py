@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from jinja2 import Environment, StrictUndefined
 
-from ...oracles.proof.verdict import Verdict
+from ...oracles.proof.core.verdict import Verdict
 from ..campaign.records import Run
 from ..campaign.store import opened
 from ..coverage import events_of, never_exercised

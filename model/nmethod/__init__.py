@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple, Protocol
 
+from .capabilities import Capabilities
 from .locations import Location
 
 # Types are named as in Java. Any other name is a reference type.
@@ -241,7 +242,7 @@ class NMethod:
     heap_base: int | None = None  # of compressed oops, if r12 is set aside to hold it
     header: Header = field(default_factory=Header)
     has_all_positions: bool = False  # and not only those of safepoints
-    by_c2: bool = False  # so it may have intrinsics, short vectors, and loads that a slow path repeats
+    capabilities: Capabilities = field(default_factory=Capabilities)  # of its compiler
     hidden_relocations: Container[int] = ()  # instructions whose immediate may be an oop, for all that a dump shows
     jump_tables: Mapping[int, Sequence[int]] = field(default_factory=dict)  # the pc of a jump -> its targets
     vector_size: int = 0  # how many bytes of each vector register a poll preserves, if the code has vectors

@@ -1,1 +1,1 @@
-"""The prover. `prover` states the argument."""
+"""The prover. `prover` is its entry, and `checker.proof` states the argument."""

@@ -7,11 +7,14 @@ from types import MappingProxyType
 
 from ....model.nmethod import NMethod
 from ...rules import Rule
-from .. import terms as t
-from ..axioms import Access, Axioms
-from ..path import POST_BARRIER, Path
-from ..state import FRESH, Debt, Kind, State, Value
-from ..terms import Term
+from ..core.access import Access
+from ..core.arithmetic import Operator
+from ..core.axioms import Axioms, Path
+from ..core.state import FRESH, Debt, State
+from ..core.values import Kind, Value
+from ..core.violations import Barrier, Violation
+from ..smt import terms as t
+from ..smt.terms import Term
 
 CARD_MARKED, FENCED, DIRTIED = "card marked", "fenced", "dirtied"  # each of a slot, since its latest store
 _DIRTY = "dirty"  # of a card's address
@@ -21,14 +24,15 @@ CARD_SHIFT = 9
 
 class CardAxioms(Axioms):
     has_cards = True
-    unmarked = "an oop is stored, and its card is not marked"
+    unmarked = Violation("an oop is stored, and its card is not marked", missing=Barrier.POST)
 
     def __init__(self, nmethod: NMethod) -> None:
         super().__init__(nmethod)
         self.card_shift = t.constant(self.constants.get("card_shift", CARD_SHIFT))
 
-    def barriers_of(self, access: str) -> list[str]:
-        return super().barriers_of(access) + [POST_BARRIER] * (access != "load" and self.has_cards)
+    def barriers_of(self, access: str) -> list[Barrier]:
+        barriers = super().barriers_of(access)
+        return [*barriers, Barrier.POST] if access != "load" and self.has_cards else barriers
 
     def holds(self, state: State, predicate: str, subject: Term) -> Term:
         """What is done for a card is noted for each debt in turn, so other slots' facts add nothing."""
@@ -45,12 +49,13 @@ class CardAxioms(Axioms):
         super().store(path, access, value, expected, succeeds)
         if value.kind is not Kind.OOP or not self.has_cards:
             return
-        if self.by_c2 and value.type is None and value.written is None:
+        if self.capabilities.may_lack_types and value.type is None and value.written is None:
             path.findings.unchecked.add(Rule.MISSED_STORE_BARRIER)
             return  # we may have missed that its barrier works on a decoded copy
         # C2 may mark the card of an instance's header, as the collector then scans the whole instance.
         base = access.base
-        is_imprecise = self.by_c2 and access.offset is not None and not (base.type or "").endswith("[]")
+        is_field = access.offset is not None and not (base.type or "").endswith("[]")
+        is_imprecise = is_field and self.capabilities.marks_cards_imprecisely
         fact, also = (CARD_MARKED, access.address), base.bits if is_imprecise else None
         debt = Debt(Rule.MISSED_STORE_BARRIER, self.unmarked, path.pc, t.FALSE, fact, also)
         excuses = t.negation(succeeds), path.holds(FRESH, base.bits), t.is_zero(value.bits)
@@ -63,9 +68,13 @@ class CardAxioms(Axioms):
     def owe(self, path: Path, debt: Debt) -> None:
         path.state.debts += (debt,)
 
-    def compute(self, path: Path, name: str, inputs: Sequence[Value], result: Term) -> Value | None:
-        is_card = name == "shr" and inputs[0].kind in (Kind.OOP, Kind.DERIVED) and inputs[1].bits is self.card_shift
-        return Value(result, Kind.ADDRESS) if is_card else super().compute(path, name, inputs, result)
+    def compute(self, path: Path, operator: Operator, inputs: Sequence[Value], result: Term) -> Value | None:
+        is_card = (
+            operator is Operator.SHIFT_RIGHT
+            and inputs[0].kind in (Kind.OOP, Kind.DERIVED)
+            and inputs[1].bits is self.card_shift
+        )
+        return Value(result, Kind.ADDRESS) if is_card else super().compute(path, operator, inputs, result)
 
     def is_dirty(self, card: Term) -> Term:
         return t.equal(card, t.constant(self.constants.get("dirty_card", 0), card.width))
@@ -79,7 +88,8 @@ class CardAxioms(Axioms):
         super().read_table(path, address, byte)
 
     def write_table(self, path: Path, address: Value, byte: Value) -> None:
-        path.require(Rule.MISSED_STORE_BARRIER, self.is_dirty(byte.bits), "a card is given a value that is not dirty")
+        violation = Violation("a card is given a value that is not dirty")
+        path.require(Rule.MISSED_STORE_BARRIER, self.is_dirty(byte.bits), violation)
         self._mark(path, address, t.TRUE)
 
     def _mark(self, path: Path, address: Value, when: Term) -> None:
@@ -87,11 +97,11 @@ class CardAxioms(Axioms):
         path.state.learn(_DIRTY, address.bits, when)
         for debt in self.owed(path):
             path.state.learn(*debt.fact, t.all_of(when, self.is_card(path, address.bits, debt)))
-            self.sight_card(path, address, debt)
+            self.observe_card(path, address, debt)
 
-    def sight_card(self, path: Path, address: Value, debt: Debt) -> None:
+    def observe_card(self, path: Path, address: Value, debt: Debt) -> None:
         if self.is_card(path, address.bits, debt) is t.TRUE:
-            path.sight(POST_BARRIER, debt.fact[1], Value(t.ZERO, origin=debt.pc))
+            path.observe(Barrier.POST, debt.fact[1], Value(t.ZERO, origin=debt.pc))
 
     def owed(self, path: Path) -> list[Debt]:
         return [debt for debt in path.state.debts if debt.fact[0] == CARD_MARKED]

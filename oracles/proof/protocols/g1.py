@@ -10,15 +10,21 @@ from collections.abc import Sequence
 from types import MappingProxyType
 
 from ...rules import Rule
-from .. import terms as t
-from ..axioms import Access, chosen_by_epoch
-from ..path import Path
-from ..state import EPOCH, MOVABLE, Debt, Kind, State, Value
-from ..terms import Term
+from ..core.access import Access
+from ..core.arithmetic import Operator
+from ..core.axioms import Path, Relaxation
+from ..core.obligations import Obligation
+from ..core.operations import Ordering
+from ..core.promises import chosen_by_epoch
+from ..core.state import EPOCH, Debt, State
+from ..core.values import MOVABLE, Kind, Value
+from ..core.violations import Barrier, Violation
+from ..smt import terms as t
+from ..smt.terms import Term
 from .cards import CARD_MARKED, DIRTIED, FENCED, CardAxioms
 from .satb import LOGGED, SatbAxioms
 
-NOT_MARKED = "a pointer to another region is stored, and its card is not marked"
+_UNFENCED = "the card of an object made here is read with no fence, which races with refinement"
 
 
 class RegionAxioms(CardAxioms, SatbAxioms):
@@ -26,7 +32,7 @@ class RegionAxioms(CardAxioms, SatbAxioms):
 
     own_rules = (Rule.MISSED_STORE_BARRIER,)
     oop_predicates = (LOGGED,)
-    unmarked = NOT_MARKED
+    unmarked = Violation("a pointer to another region is stored, and its card is not marked", missing=Barrier.POST)
 
     def phase(self, state: State) -> Term:
         return chosen_by_epoch(state, (0, 1))
@@ -61,39 +67,52 @@ class RegionAxioms(CardAxioms, SatbAxioms):
             state.facts.pop((predicate, debt.fact[1]), None)
         super().owe(path, debt)
 
-    def compute(self, path: Path, name: str, inputs: Sequence[Value], result: Term) -> Value | None:
+    def compute(self, path: Path, operator: Operator, inputs: Sequence[Value], result: Term) -> Value | None:
         kinds = {value.kind for value in inputs}
-        is_arithmetic = name in ("xor", "shr") and Kind.NARROW not in kinds and not kinds.isdisjoint(MOVABLE)
-        if not is_arithmetic:
+        is_arithmetic = operator in (Operator.EXCLUSIVE_OR, Operator.SHIFT_RIGHT)
+        if not is_arithmetic or Kind.NARROW in kinds or kinds.isdisjoint(MOVABLE):
             return None
-        return Value(self._in_this_epoch(path, result) if name == "xor" else result, Kind.ADDRESS)
+        return Value(self._in_this_epoch(path, result) if operator is Operator.EXCLUSIVE_OR else result, Kind.ADDRESS)
 
 
 class G1Axioms(RegionAxioms):
     collector = "g1"
     queues = MappingProxyType({"satb": 1, "card": 1})
+    excuses_fences = False  # those of the card marks for objects that the nmethod has made
+
+    def relax(self, failed: Sequence[Obligation]) -> Relaxation | None:
+        if relaxation := super().relax(failed):
+            return relaxation
+        unmarked = next((each for each in failed if each.violation.missing is Barrier.POST), None)
+        if not (unmarked and self.allocations and self.capabilities.optimizes_barriers) or self.excuses_fences:
+            return None
+        self.excuses_fences = True
+        return Relaxation(unmarked.pc, _UNFENCED)
 
     def store(self, path: Path, access: Access, value: Value, expected: Value | None, succeeds: Term) -> None:
         super().store(path, access, value, expected, succeeds)
         if self.excuses_fences and access.base.origin in self.allocations:
             path.state.learn(FENCED, access.address)
 
-    def fence(self, path: Path) -> None:
+    def order(self, path: Path, ordering: Ordering) -> None:
+        """Refinement cleans a card and then reads its slots, so the load of the card may not overtake the store."""
         for debt in self.owed(path):
-            path.state.learn(FENCED, debt.fact[1])
+            if Ordering.STORE_LOAD in ordering:
+                path.state.learn(FENCED, debt.fact[1])
 
     def read_table(self, path: Path, address: Value, byte: Term) -> None:
         for debt in self.owed(path):
             is_young = t.equal(byte, t.constant(self.constant("young_card"), 8))
             is_dirty = t.all_of(path.holds(FENCED, debt.fact[1]), self.is_dirty(byte))
             path.state.learn(*debt.fact, t.all_of(self.is_card(path, address.bits, debt), t.any_of(is_young, is_dirty)))
-            self.sight_card(path, address, debt)
+            self.observe_card(path, address, debt)
 
     def write_table(self, path: Path, address: Value, byte: Value) -> None:
         cards = {debt.fact[1]: self.is_card(path, address.bits, debt) for debt in self.owed(path)}
         # C2 keeps barriers that are not needed, and has some for stores that we do not know to be of oops.
-        dirties = t.all_of(self.is_dirty(byte.bits), t.TRUE if self.by_c2 else t.any_of(*cards.values()))
-        path.require(Rule.MISSED_STORE_BARRIER, dirties, "the card table is written, but not to dirty a store's card")
+        is_owed = t.TRUE if self.capabilities.optimizes_barriers else t.any_of(*cards.values())
+        violation = Violation("the card table is written, but not to dirty a store's card")
+        path.require(Rule.MISSED_STORE_BARRIER, t.all_of(self.is_dirty(byte.bits), is_owed), violation)
         for slot, is_card in cards.items():
             path.state.learn(DIRTIED, slot, is_card)
 

@@ -7,8 +7,8 @@ needed. A handshake may give the thread the other table, so neither the base nor
 
 from __future__ import annotations
 
-from .. import terms as t
-from ..terms import Term
+from ..smt import terms as t
+from ..smt.terms import Term
 from .g1 import RegionAxioms
 
 

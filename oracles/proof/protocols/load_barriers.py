@@ -10,11 +10,14 @@ from typing import ClassVar
 
 from ....model.nmethod import PRIMITIVES
 from ...rules import Rule
-from .. import terms as t
-from ..axioms import REFERENT, Access, Axioms
-from ..path import LOAD_BARRIER, Path
-from ..state import Kind, State, Value
-from ..terms import Term
+from ..core.access import Access
+from ..core.axioms import Axioms, Path
+from ..core.promises import REFERENT
+from ..core.state import State
+from ..core.values import Kind, Value
+from ..core.violations import Barrier, Violation
+from ..smt import terms as t
+from ..smt.terms import Term
 
 GOOD, SLOT_GOOD = "good", "slot good"
 SLOTS_GOOD = "slots good"  # of an object: all of its own
@@ -29,8 +32,9 @@ _NOT_FOR = {
 class LoadBarrierAxioms(Axioms):
     oop_predicates: ClassVar[tuple[str, ...]] = (GOOD,)
 
-    def barriers_of(self, access: str) -> list[str]:
-        return [LOAD_BARRIER] * (access == "load") + super().barriers_of(access)
+    def barriers_of(self, access: str) -> list[Barrier]:
+        barriers = super().barriers_of(access)
+        return [Barrier.LOAD, *barriers] if access == "load" else barriers
 
     def received(self, state: State, oop: Value) -> None:
         super().received(state, oop)
@@ -63,7 +67,7 @@ class LoadBarrierAxioms(Axioms):
             self.require_good(path, oop, "is compared")
 
     def healed(self, path: Path, loaded: Value, slot: Value, *, is_strong: bool) -> Value:
-        """The result of a slow path. A weak one may return null and leave the slot bad."""
+        """Returns the result of a slow path. A weak one may return null and leave the slot bad."""
         path.use_as_oop(loaded, Rule.BAD_OOP_USED, "is passed to the load barrier")
         path.use(slot, "is passed to the load barrier")
         if loaded.kind in (Kind.DERIVED, Kind.DATA) and not loaded.is_null:
@@ -72,26 +76,26 @@ class LoadBarrierAxioms(Axioms):
             self.require_good(path, slot.pointee, "is the base of the slot to heal")
         self._require_own_slot(path, loaded, slot)
         result = Value(t.variable(), Kind.OOP, loaded.type, loaded.origin or path.pc)
-        path.sight(LOAD_BARRIER, loaded.source, loaded)
+        path.observe(Barrier.LOAD, loaded.source, loaded)
         path.tell(result.origin, "it goes through the barrier's slow path")
         path.state.learn(GOOD, result.bits)
         if is_strong:
             self.require_strong(path, loaded, "is passed to the barrier for strong references")
             self.is_strong(path.state, result)
-            path.keep_nullness(loaded, result)
+            path.note_same_reference(loaded, result)
             if loaded.source is not None:
                 path.state.learn(SLOT_GOOD, loaded.source, t.equal(slot.bits, loaded.source))
         elif loaded.type and self.klasses.table:
             # A weak one refuses objects that only finalizers reach, and may mark nothing (JDK-8225770).
-            what = "a strong reference is passed to the barrier for weak ones"
-            path.require(Rule.BAD_OOP_USED, path.holds(REFERENT, loaded.bits), what, loaded.origin)
+            violation = Violation("a strong reference is passed to the barrier for weak ones")
+            path.require(Rule.BAD_OOP_USED, path.holds(REFERENT, loaded.bits), violation, loaded.origin)
         return result
 
     def _require_own_slot(self, path: Path, loaded: Value, slot: Value) -> None:
         """The routine writes the good oop to the address that it is given, unless that is null."""
         if slot.is_null or slot.kind in (Kind.JUNK, Kind.UNTYPED) or not (self.klasses.table or loaded.source):
             return
-        what = "the load barrier is told to heal another place than the one that was loaded"
+        violation = Violation("the load barrier is told to heal another place than the one that was loaded")
         is_own = t.FALSE if loaded.source is None else t.equal(slot.bits, loaded.source)
         if self.expands_early and (loaded.source is None or t.difference(slot.bits, loaded.source) is None):
             # C2 may have merged loads, or moved the barrier past a safepoint. The routine heals only a slot that
@@ -99,14 +103,14 @@ class LoadBarrierAxioms(Axioms):
             offset = t.difference(slot.bits, slot.pointee.bits)
             place = self.klasses.slot(slot.pointee.type, offset, path.nmethod.oop_size)
             is_own = t.FALSE if slot.base and (place.type in PRIMITIVES or place.splits_oop) else t.TRUE
-        path.require(Rule.BAD_OOP_USED, is_own, what, loaded.origin)
+        path.require(Rule.BAD_OOP_USED, is_own, violation, loaded.origin)
 
     def require_fitting_strength(self, path: Path, routine: str, slot: Value) -> None:
         """A phantom referent outlives a weak one, if a finalizer can reach it."""
         for strength, classes in _NOT_FOR.items():
             if strength in routine and any(name in self.klasses.ancestors(slot.pointee.type) for name in classes):
-                path.require(Rule.BAD_OOP_USED, t.FALSE, "a referent gets the barrier for another strength")
+                path.require(Rule.BAD_OOP_USED, t.FALSE, Violation("a referent gets the barrier for another strength"))
 
     def require_good(self, path: Path, value: Value, how: str, rule: Rule = Rule.BAD_OOP_USED) -> None:
         if value.kind is Kind.OOP:
-            path.require(rule, path.holds(GOOD, value.bits), f"an oop that may be bad {how}", value.origin)
+            path.require(rule, path.holds(GOOD, value.bits), Violation(f"an oop that may be bad {how}"), value.origin)

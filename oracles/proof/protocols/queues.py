@@ -10,10 +10,10 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from ...rules import Rule
-from .. import terms as t
-from ..axioms import Axioms
-from ..path import Path
-from ..state import Kind, Value
+from ..core.axioms import Axioms, Path
+from ..core.values import Kind, Value
+from ..core.violations import Violation
+from ..smt import terms as t
 
 _READ, _WRITTEN, _BUFFER = "queue index read", "queue index written", "queue buffer"
 _WORDS = tuple((f"queue address {number}", f"queue word {number}") for number in range(2))
@@ -31,12 +31,12 @@ class QueueAxioms(Axioms):
         return all(f"{queue}_buffer" in self.fields for queue in self.queues)
 
     def read_thread(self, path: Path, offset: int, size: int) -> Value | None:
-        for queue in self.queues if size == 8 else ():
-            if offset == self.fields.get(f"{queue}_buffer"):
+        for queue in self.queues:
+            if (offset, size) == (self.fields.get(f"{queue}_buffer"), 8):
                 return path.state.values.setdefault(
                     f"{_BUFFER} {queue}", Value(t.variable(), Kind.QUEUE_POINTER, queue)
                 )
-            if offset == self.fields.get(f"{queue}_index"):
+            if (offset, size) == (self.fields.get(f"{queue}_index"), 8):
                 return self._read_index(path, queue)
         return super().read_thread(path, offset, size)
 
@@ -90,6 +90,6 @@ class QueueAxioms(Axioms):
         start = t.binary("bvadd", buffer, after)
         in_place = (t.equal(address, t.plus(start, 8 * number)) for number, (address, _) in enumerate(entry))
         correct = t.all_of(t.negation(t.is_zero(before)), t.equal(after, t.plus(before, -8 * len(words))), *in_place)
-        path.require(Rule.MISSED_STORE_BARRIER, correct, "an entry misses its place in a barrier's queue")
+        path.require(Rule.MISSED_STORE_BARRIER, correct, Violation("an entry misses its place in a barrier's queue"))
         self.forget_append(path, queue)
         self.enqueued(path, queue, [word for _, word in entry])

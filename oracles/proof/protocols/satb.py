@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import ClassVar
 
 from ....model.nmethod import PRIMITIVES
 from ...rules import Rule
-from .. import slot_memory
-from .. import terms as t
-from ..axioms import KEPT, Access
-from ..path import PRE_BARRIER, Path
-from ..state import FRESH, Debt, Kind, State, Value
-from ..terms import Term
+from ..core.access import Access
+from ..core.axioms import Path, Relaxation, SlotMemory
+from ..core.obligations import Obligation
+from ..core.promises import KEPT
+from ..core.state import FRESH, Debt, State
+from ..core.values import Kind, Value
+from ..core.violations import Barrier, Violation
+from ..runtime import slot_memory
+from ..smt import terms as t
+from ..smt.terms import Term
 from .queues import QueueAxioms
 
 LOGGED, SLOT_LOGGED = "logged", "slot logged"
 LOG_ROUTINE = "write_ref_field_pre_entry"
-NOT_LOGGED = "an oop is overwritten and not logged"
+_NOT_LOGGED = Violation("an oop is overwritten and not logged", missing=Barrier.PRE)
+_READ_EARLIER = "a store logs what its slot held before a safepoint, which misses a racing store (JDK-8242115)"
 
 
 class SatbAxioms(QueueAxioms):
@@ -27,8 +32,17 @@ class SatbAxioms(QueueAxioms):
         {KEPT: (Rule.MISSED_STORE_BARRIER, "is not logged")}
     )
 
-    def barriers_of(self, access: str) -> list[str]:
-        return [PRE_BARRIER] * (access != "load") + super().barriers_of(access)
+    def barriers_of(self, access: str) -> list[Barrier]:
+        barriers = super().barriers_of(access)
+        return barriers if access == "load" else [Barrier.PRE, *barriers]
+
+    def relax(self, failed: Sequence[Obligation]) -> Relaxation | None:
+        """The compiler may log what it saw in a slot earlier. Across a safepoint, that is right only with no race."""
+        unlogged = next((each for each in failed if each.violation.missing is Barrier.PRE), None)
+        if not (unlogged and self.capabilities.optimizes_barriers) or self.slot_memory is SlotMemory.ALWAYS:
+            return super().relax(failed)
+        self.slot_memory = SlotMemory(self.slot_memory + 1)
+        return Relaxation(unlogged.pc, _READ_EARLIER if self.slot_memory is SlotMemory.ALWAYS else None)
 
     def is_not_marking(self, state: State) -> Term:
         raise NotImplementedError
@@ -57,33 +71,38 @@ class SatbAxioms(QueueAxioms):
         super().store(path, access, value, expected, succeeds)
 
     def _overwrite(self, path: Path, access: Access, value: Value, expected: Value | None, succeeds: Term) -> None:
-        base, what = access.base, NOT_LOGGED
+        base, violation = access.base, _NOT_LOGGED
         if base.written is not None and access.offset is not None and access.offset not in base.written:
             return  # the slot is still null
-        if self.by_c2 and access.is_referent and value.is_null:
+        if self.capabilities.has_intrinsics and access.is_referent and value.is_null:
             return  # Reference.clear must not keep its referent alive
         # An object allocated in this epoch is not in the marker's snapshot.
         excuses = [t.negation(succeeds), path.holds(FRESH, base.bits), path.holds(SLOT_LOGGED, access.address)]
         excuses += [path.holds(LOGGED, expected.bits)] if expected else []
-        for _, address, content in slot_memory.remembered(path) if self.slot_memory else ():
-            if path.state.exact or address.pointee.bits is base.bits:
-                excuses.append(t.all_of(t.equal(address.bits, access.address), path.holds(LOGGED, content.bits)))
-        if self.by_c2 and not self.klasses.table:  # the dump may be of the mode that logs the new value instead
-            excuses += [path.state.recall(LOGGED, value.bits)] if "gc_state" in self.fields else []
+        if self.slot_memory:
+            excuses += self._logged_earlier(path, access)
+        if self.capabilities.may_lack_types and not self.klasses.table and "gc_state" in self.fields:
+            excuses.append(path.state.recall(LOGGED, value.bits))  # A dump may be of the mode that logs the new value.
         if access.previous:
             fact = LOGGED, access.previous.bits
-            path.state.debts += (Debt(Rule.MISSED_STORE_BARRIER, what, path.pc, t.any_of(*excuses), fact),)
+            path.state.debts += (Debt(Rule.MISSED_STORE_BARRIER, violation, path.pc, t.any_of(*excuses), fact),)
         else:
-            path.require(Rule.MISSED_STORE_BARRIER, t.any_of(*excuses), what, base.origin)
-        if self.by_c2 and not expected:  # the marker needs only what the slot held when the epoch began
-            path.state.learn(SLOT_LOGGED, access.address)
+            path.require(Rule.MISSED_STORE_BARRIER, t.any_of(*excuses), violation, base.origin)
+        if self.capabilities.optimizes_barriers and not expected:
+            path.state.learn(SLOT_LOGGED, access.address)  # The marker needs only what it held when the epoch began.
+
+    def _logged_earlier(self, path: Path, access: Access) -> Iterator[Term]:
+        for _, address, content in slot_memory.remembered(path):
+            if path.is_worth_comparing(address.pointee, access.base):
+                yield t.all_of(t.equal(address.bits, access.address), path.holds(LOGGED, content.bits))
 
     def enqueued(self, path: Path, queue: str, entry: list[Value]) -> None:
         oop, state = entry[0], path.state
-        if not self.by_c2:  # which may know of an oop that it is not null
-            path.require(Rule.MISSED_STORE_BARRIER, t.negation(t.is_zero(oop.bits)), "null is logged", oop.origin)
+        if not self.capabilities.optimizes_barriers:  # Otherwise it may know that the oop is not null.
+            violation = Violation("null is logged")
+            path.require(Rule.MISSED_STORE_BARRIER, t.negation(t.is_zero(oop.bits)), violation, oop.origin)
         if path.use_as_oop(oop, Rule.MISSED_STORE_BARRIER, "is logged"):
-            path.sight(PRE_BARRIER, oop.source, oop)
+            path.observe(Barrier.PRE, oop.source, oop)
             for predicate in (LOGGED, KEPT):
                 state.learn(predicate, oop.bits)
             if oop.twin is not None:

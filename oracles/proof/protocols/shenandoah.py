@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from .. import terms as t
-from ..axioms import chosen_by_epoch
-from ..path import Path
-from ..solver import entails
-from ..state import State, Value
-from ..terms import Term
+from ..core.axioms import Path
+from ..core.promises import chosen_by_epoch
+from ..core.state import State
+from ..core.values import Value
+from ..smt import terms as t
+from ..smt.terms import Term
 from .satb import SatbAxioms
 
 # Stated here afresh, so that a mistake in the model's collector cannot become an axiom.
@@ -37,9 +37,8 @@ class ShenandoahAxioms(SatbAxioms):
     def survivor_facts(self, path: Path, oop: Value) -> dict[str, Term]:
         """Pauses evacuate the roots, so what is in to-space stays there."""
         facts, in_to_space = super().survivor_facts(path, oop), path.holds(self.to_space, oop.bits)
-        if path.state.exact:
-            return facts | {self.to_space: in_to_space}
-        return facts | {self.to_space: t.TRUE} if entails(path.state.assumptions, in_to_space) else facts
+        kept = path.kept_across_safepoint(in_to_space)
+        return facts if kept is t.FALSE else facts | {self.to_space: kept}
 
     def read_thread(self, path: Path, offset: int, size: int) -> Value | None:
         if (offset, size) == (self.fields.get("gc_state"), 1):

@@ -9,11 +9,13 @@ from __future__ import annotations
 
 from ....model.nmethod import ELEMENTS_OFFSET, LENGTH_OFFSET
 from ...rules import Rule
-from .. import terms as t
-from ..axioms import Access
-from ..path import Path
-from ..state import FRESH, Debt, Kind, State, Value
-from ..terms import Term
+from ..core.access import Access
+from ..core.axioms import Path
+from ..core.state import FRESH, Debt, State
+from ..core.values import Kind, Value
+from ..core.violations import Violation
+from ..smt import terms as t
+from ..smt.terms import Term
 from .satb import LOGGED
 from .shenandoah import EVACUATION, ShenandoahAxioms
 
@@ -43,7 +45,7 @@ class ShenandoahBrooksAxioms(ShenandoahAxioms):
         state, base = path.state, access.base
         if access.offset == BROOKS_OFFSET and access.size == 8:
             resolved = Value(loaded.bits, Kind.OOP, base.type, path.pc, of=base.bits)
-            path.keep_nullness(base, resolved)
+            path.note_same_reference(base, resolved)
             # Outside evacuation, whatever is to be copied has been.
             state.learn(
                 TO_SPACE, resolved.bits, t.any_of(state.recall(TO_SPACE, base.bits), self.without(state, EVACUATION))
@@ -54,21 +56,23 @@ class ShenandoahBrooksAxioms(ShenandoahAxioms):
             return resolved
         fixed_until = ELEMENTS_OFFSET if (base.type or "").endswith("[]") else LENGTH_OFFSET
         if access.offset is None or access.offset >= fixed_until:
-            what = "an oop is read through without a read barrier"
-            path.require(Rule.BAD_OOP_USED, path.holds(READABLE, base.bits), what, base.origin)
+            violation = Violation("an oop is read through without a read barrier")
+            path.require(Rule.BAD_OOP_USED, path.holds(READABLE, base.bits), violation, base.origin)
         return super().load(path, access, loaded)
 
     def store(self, path: Path, access: Access, value: Value, expected: Value | None, succeeds: Term) -> None:
         base = access.base
         is_fresh = path.holds(FRESH, base.bits)
-        what = "an oop is written through without a write barrier"
-        path.require(Rule.BAD_OOP_USED, path.holds(TO_SPACE, base.bits), what, base.origin)
+        violation = Violation("an oop is written through without a write barrier")
+        path.require(Rule.BAD_OOP_USED, path.holds(TO_SPACE, base.bits), violation, base.origin)
         if access.offset is not None and access.offset < 0:
             forwards_to_itself = t.all_of(is_fresh, t.equal(value.bits, base.bits))
-            path.require(Rule.BAD_OOP_USED, forwards_to_itself, "a Brooks pointer is overwritten", base.origin)
+            path.require(
+                Rule.BAD_OOP_USED, forwards_to_itself, Violation("a Brooks pointer is overwritten"), base.origin
+            )
         elif value.kind is Kind.OOP:
-            what = "an oop is stored without a read barrier"
-            path.require(Rule.BAD_OOP_USED, path.holds(STORABLE, value.bits), what, value.origin)
+            violation = Violation("an oop is stored without a read barrier")
+            path.require(Rule.BAD_OOP_USED, path.holds(STORABLE, value.bits), violation, value.origin)
         super().store(path, access, value, expected, succeeds)
         path.state.forget(READABLE)
 
@@ -86,15 +90,15 @@ class ShenandoahBrooksAxioms(ShenandoahAxioms):
                 state.learn(LOGGED, one, t.all_of(same_bits, state.recall(LOGGED, other)))
         fact = RECOMPARED, _pair(left.bits, right.bits)
         state.facts.pop(fact, None)
-        what = "two oops are taken for different objects without resolving them"
-        state.debts += (Debt(Rule.BAD_OOP_USED, what, path.pc, t.any_of(*excuses), fact),)
+        violation = Violation("two oops are taken for different objects without resolving them")
+        state.debts += (Debt(Rule.BAD_OOP_USED, violation, path.pc, t.any_of(*excuses), fact),)
 
     def slow_path(self, path: Path, routine: str, first: Value, second: Value) -> Value | None:
         if routine != "write_barrier_JRT":
             return super().slow_path(path, routine, first, second)
         path.use_as_oop(first, Rule.BAD_OOP_USED, "is passed to the write barrier")
         evacuated = Value(t.variable(), Kind.OOP, first.type, path.pc)
-        path.keep_nullness(first, evacuated)
+        path.note_same_reference(first, evacuated)
         path.state.learn(TO_SPACE, evacuated.bits)
         self.same_object(path.state, first, evacuated)
         return evacuated

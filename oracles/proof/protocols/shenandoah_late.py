@@ -9,13 +9,16 @@ from __future__ import annotations
 
 from ....model.nmethod import KLASS_POINTER, OBJECT, NMethod
 from ...rules import Rule
-from .. import terms as t
-from ..axioms import KEPT, REFERENT, Access
-from ..path import Path
-from ..solver import entails
-from ..state import FRESH, Debt, Kind, State, Value
-from ..terms import Term
-from ..values import is_unscaled
+from ..core.access import Access
+from ..core.axioms import Path
+from ..core.promises import KEPT, REFERENT
+from ..core.state import FRESH, Debt, State
+from ..core.values import Kind, Value
+from ..core.violations import Violation
+from ..runtime.provenance import is_unscaled
+from ..smt import terms as t
+from ..smt.solver import entails
+from ..smt.terms import Term
 from .load_barriers import GOOD, SLOT_GOOD
 from .satb import LOG_ROUTINE
 from .shenandoah_lrb import DECIDED, LIVE, MAY_BE_DEAD, ShenandoahLrbAxioms
@@ -77,7 +80,9 @@ class ShenandoahLateAxioms(ShenandoahLrbAxioms):
             if first.kind is Kind.UNTYPED:
                 first = path.promote(first, Kind.NARROW)
             elif first.kind is Kind.OOP:
-                path.require(Rule.BAD_OOP_USED, t.is_zero(first.bits), "a routine for narrow oops gets a wide one")
+                path.require(
+                    Rule.BAD_OOP_USED, t.is_zero(first.bits), Violation("a routine for narrow oops gets a wide one")
+                )
             first = first._replace(kind=Kind.OOP) if first.kind is Kind.NARROW else first
         result = super().slow_path(path, LOG_ROUTINE if routine.endswith("_pre_narrow") else routine, first, second)
         if result is None:

@@ -15,12 +15,16 @@ from types import MappingProxyType
 
 from ....model.nmethod import NMethod
 from ...rules import Rule
-from .. import terms as t
-from ..axioms import REFERENT, Access
-from ..path import Path
-from ..solver import entails
-from ..state import Debt, Kind, State, Value
-from ..terms import Term
+from ..core.access import Access
+from ..core.arithmetic import Operator
+from ..core.axioms import Path
+from ..core.promises import REFERENT
+from ..core.state import Debt, State
+from ..core.values import Kind, Value
+from ..core.violations import Violation
+from ..smt import terms as t
+from ..smt.solver import entails
+from ..smt.terms import Term
 from .cards import CardAxioms
 from .load_barriers import GOOD, SLOT_GOOD, SLOTS_GOOD, LoadBarrierAxioms
 from .satb import LOGGED
@@ -29,7 +33,7 @@ from .shenandoah import HAS_FORWARDED, ShenandoahAxioms
 WEAK_ROOTS = 16
 LIVE, DECIDED = "live", "decided"  # the second is of a witness: its CAS has failed for good, or is tried again
 WITNESS = "witness"
-MAY_BE_DEAD = "a referent that may be dead is compared"
+MAY_BE_DEAD = Violation("a referent that may be dead is compared")
 _FORWARDED = 3  # the low bits of a mark word that holds the address of a copy
 # The old generation is marked while the young one is evacuated.
 _GENERATIONAL_STATES = (0x22, 0x42, 0x62, 0x57, 0x52, 0x47, 0x4B)
@@ -48,7 +52,7 @@ class ShenandoahLrbAxioms(LoadBarrierAxioms, CardAxioms, ShenandoahAxioms):
     def __init__(self, nmethod: NMethod) -> None:
         super().__init__(nmethod)
         self.has_cards, self.expands_early = "card_shift" in self.constants, True
-        self.has_stack_watermark = self.by_c2
+        self.has_stack_watermark = self.capabilities.guards_every_return
         if self.has_cards:
             self.gc_states += _GENERATIONAL_STATES
         if "lacks_satb" in self.constants:
@@ -65,7 +69,7 @@ class ShenandoahLrbAxioms(LoadBarrierAxioms, CardAxioms, ShenandoahAxioms):
     def read_through(self, path: Path, access: Access, loaded: Value) -> Value:
         """C2 may load before it tests gc-state, and load again on the slow path."""
         base = access.base
-        if not self.by_c2 or base.kind is not Kind.OOP:
+        if not self.capabilities.optimizes_barriers or base.kind is not Kind.OOP:
             return super().read_through(path, access, loaded)
         if access.offset == 0 and self._is_witness(path, base):
             is_forwarded = t.equal(t.low(loaded.bits, 2), t.constant(_FORWARDED, 2))
@@ -81,11 +85,11 @@ class ShenandoahLrbAxioms(LoadBarrierAxioms, CardAxioms, ShenandoahAxioms):
 
     def compared(self, path: Path, left: Value, right: Value, slot: Term | None) -> None:
         state, same = path.state, t.equal(left.bits, right.bits)
-        if slot is not None and self.by_c2:
+        if slot is not None and self.capabilities.retries_cas_inline:
             self.require_good(path, left, "is compared")
-            what = "a CAS fails on an oop that may be bad, and is not retried"
+            violation = Violation("a CAS fails on an oop that may be bad, and is not retried")
             excuse = t.any_of(same, path.holds(GOOD, right.bits))
-            state.debts += (Debt(Rule.BAD_OOP_USED, what, path.pc, excuse, (DECIDED, right.bits)),)
+            state.debts += (Debt(Rule.BAD_OOP_USED, violation, path.pc, excuse, (DECIDED, right.bits)),)
             state.learn(WITNESS, right.bits)
             if left.of is not None:
                 state.learn(DECIDED, left.of)
@@ -112,23 +116,24 @@ class ShenandoahLrbAxioms(LoadBarrierAxioms, CardAxioms, ShenandoahAxioms):
             path.require(Rule.BAD_OOP_USED, path.holds(LIVE, oop.bits), MAY_BE_DEAD, oop.origin)
 
     def only_logs(self, path: Path, oop: Value) -> bool:
-        """Whether a pre-barrier tests a referent. Old marking may go on while weak roots are processed."""
+        """Says whether a pre-barrier tests a referent. Old marking may go on while weak roots are processed."""
         is_marking = t.negation(self.is_not_marking(path.state))
         is_referent = path.holds(REFERENT, oop.bits) is t.TRUE
         return self.has_cards and is_referent and entails(path.state.assumptions, is_marking)
 
-    def compute(self, path: Path, name: str, inputs: Sequence[Value], result: Term) -> Value | None:
+    def compute(self, path: Path, operator: Operator, inputs: Sequence[Value], result: Term) -> Value | None:
         value, count = inputs[0], inputs[-1].bits.value
-        if value.kind is Kind.DATA and value.of and name in ("shr", "shl") and count == _FORWARDED.bit_length():
-            copy = value._replace(bits=result, kind=Kind.OOP if name == "shl" else Kind.DATA)
+        is_shift = operator in (Operator.SHIFT_RIGHT, Operator.SHIFT_LEFT)
+        if value.kind is Kind.DATA and value.of and is_shift and count == _FORWARDED.bit_length():
+            copy = value._replace(bits=result, kind=Kind.OOP if operator is Operator.SHIFT_LEFT else Kind.DATA)
             self.received(path.state, copy)
             return copy
-        is_region = name == "shr" and not (self.has_cards and inputs[1].bits is self.card_shift)
+        is_region = operator is Operator.SHIFT_RIGHT and not (self.has_cards and inputs[1].bits is self.card_shift)
         if is_region and value.kind is Kind.OOP:
             return Value(result, Kind.ADDRESS, source=value.source, of=value.bits)
         if is_region and value.kind is Kind.UNTYPED and count == self.constants.get("region_shift"):
             return Value(result, source=value.source, of=value.bits)
-        return super().compute(path, name, inputs, result)
+        return super().compute(path, operator, inputs, result)
 
     def read_table(self, path: Path, address: Value, byte: Term) -> None:
         if address.of is None:
@@ -147,13 +152,13 @@ class ShenandoahLrbAxioms(LoadBarrierAxioms, CardAxioms, ShenandoahAxioms):
             return None
         if not routine.startswith("load_reference_barrier_"):
             return super().slow_path(path, routine, first, second)
-        if self.by_c2 and "_any_" not in routine:  # it is known by its name, and not by its guard alone
+        if self.capabilities.has_sized_barriers and "_any_" not in routine:  # A dump may not give its name.
             self.require_fitting_strength(path, routine, second)
             if second.kind is Kind.DERIVED and routine.endswith("_narrow") != (path.nmethod.oop_size == 4):
-                path.require(Rule.BAD_OOP_USED, t.FALSE, "a slot gets the barrier for slots of another size")
+                path.require(Rule.BAD_OOP_USED, t.FALSE, Violation("a slot gets the barrier for slots of another size"))
         result = self.healed(path, first, second, is_strong="strong" in routine)
         state.learn(LIVE, result.bits)
-        if "strong" in routine and self.by_c2:
+        if "strong" in routine and self.capabilities.optimizes_barriers:
             result = result._replace(twin=first.twin or first.bits)
         # An exchange logs what it found only now.
         owed = (LOGGED, first.bits)

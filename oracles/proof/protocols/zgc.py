@@ -5,11 +5,13 @@ from __future__ import annotations
 from types import MappingProxyType
 
 from ...rules import Rule
-from .. import terms as t
-from ..axioms import KEPT, REFERENT
-from ..path import Path
-from ..state import State, Value
-from ..terms import Term
+from ..core.axioms import Path
+from ..core.promises import KEPT, REFERENT
+from ..core.state import State
+from ..core.values import Value
+from ..core.violations import Violation
+from ..smt import terms as t
+from ..smt.terms import Term
 from .load_barriers import GOOD, LoadBarrierAxioms
 
 
@@ -27,7 +29,9 @@ class ZgcAxioms(LoadBarrierAxioms):
     def null_tested(self, path: Path, oop: Value) -> None:
         if (is_kept := path.holds(KEPT, oop.bits)) is not t.TRUE:
             is_live = t.any_of(is_kept, path.holds(GOOD, oop.bits))
-            path.require(Rule.BAD_OOP_USED, is_live, "a referent that may be dead is tested for null", oop.origin)
+            path.require(
+                Rule.BAD_OOP_USED, is_live, Violation("a referent that may be dead is tested for null"), oop.origin
+            )
 
     def slow_path(self, path: Path, routine: str, first: Value, second: Value) -> Value | None:
         if "load_barrier_on_" not in routine:

@@ -14,11 +14,16 @@ from types import MappingProxyType
 
 from ....model.nmethod import PRIMITIVES
 from ...rules import Rule
-from .. import terms as t
-from ..axioms import KEPT, Access, chosen_by_epoch
-from ..path import LOAD_BARRIER, PREVIOUS_VALUE, STORE_BARRIER, Path
-from ..state import FRESH, Kind, State, Value
-from ..terms import Term
+from ..core.access import Access
+from ..core.arithmetic import Operator
+from ..core.axioms import Path
+from ..core.obligations import PREVIOUS_VALUE
+from ..core.promises import KEPT, chosen_by_epoch
+from ..core.state import FRESH, State
+from ..core.values import Kind, Value
+from ..core.violations import Barrier, Violation
+from ..smt import terms as t
+from ..smt.terms import Term
 from .load_barriers import GOOD, SLOT_GOOD
 from .queues import QueueAxioms
 from .zgc import ZgcAxioms
@@ -63,7 +68,7 @@ def _coloured(state: State, address: Term) -> Term:
 
 
 def _any_pointer(seed: Term) -> tuple[Term, Term]:
-    """Its bits and its address."""
+    """Returns the bits of any pointer that a slot may hold, and the address that it stands for."""
     address, stale = _and(seed, _ADDRESS_BITS), t.binary("bvlshr", seed, t.constant(62))
     unshifted = t.binary("bvor", t.binary("bvshl", address, t.constant(_SHIFTS[0])), t.constant(1 << _SHIFTS[0] - 1))
     lower = _and(t.binary("bvlshr", seed, t.constant(47)), _LOWER_COLOUR_BITS)
@@ -88,8 +93,8 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
         formats = {"load_shift": _shift, "store_good": _store_good, "store_bad": _store_bad}
         return _and(_store_bad(state), 0xFFC0) if format_ == "mark_bad" else formats[format_](state)
 
-    def barriers_of(self, access: str) -> list[str]:
-        return [LOAD_BARRIER if access == "load" else STORE_BARRIER]
+    def barriers_of(self, access: str) -> list[Barrier]:
+        return [Barrier.LOAD if access == "load" else Barrier.STORE]
 
     def read_thread(self, path: Path, offset: int, size: int) -> Value | None:
         if offset == self.fields.get("store_good"):
@@ -135,17 +140,17 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
             state.learn(KEPT, bits, t.is_zero(_and(bits, self.barrier_immediate(state, "mark_bad"))))
         return pointer
 
-    def compute(self, path: Path, name: str, inputs: Sequence[Value], result: Term) -> Value | None:
+    def compute(self, path: Path, operator: Operator, inputs: Sequence[Value], result: Term) -> Value | None:
         state, (value, *others) = path.state, inputs
         if [other.kind for other in others] != [Kind.DATA]:
             return None
-        if value.kind is Kind.UNTYPED and name == "shl" and path.patched:
+        if value.kind is Kind.UNTYPED and operator is Operator.SHIFT_LEFT and path.patched:
             value = path.promote(value)
-        if (name, value.kind) == ("shr", Kind.COLOURED) and value.of:
+        if (operator, value.kind) == (Operator.SHIFT_RIGHT, Kind.COLOURED) and value.of:
             is_good = t.all_of(path.holds(GOOD, value.bits), t.equal(others[0].bits, _shift(state)))
             computed = Value(value.of if is_good is t.TRUE else result, Kind.OOP, value.type, value.origin)
             state.learn(GOOD, computed.bits, is_good)
-        elif (name, value.kind) in (("shl", Kind.OOP), ("or", Kind.COLOURED)):
+        elif (operator, value.kind) in ((Operator.SHIFT_LEFT, Kind.OOP), (Operator.OR, Kind.COLOURED)):
             computed = Value(result, Kind.COLOURED, value.type, value.origin, of=value.of or value.bits)
             state.learn(RECOLOURED, result, self.may_spill(state, value))
         else:
@@ -162,21 +167,22 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
         super().store(path, access, value, expected, succeeds)
         if value.kind is Kind.OOP:
             covered = t.any_of(path.holds(FRESH, access.base.bits), path.holds(COVERED, access.address))
-            path.require(
-                Rule.MISSED_STORE_BARRIER, covered, "a slot is written without its barrier", access.base.origin
-            )
+            violation = Violation("a slot is written without its barrier", missing=Barrier.STORE)
+            path.require(Rule.MISSED_STORE_BARRIER, covered, violation, access.base.origin)
             path.state.learn(STORE_GOOD, access.address, succeeds)
 
     def compared(self, path: Path, left: Value, right: Value, slot: Term | None) -> None:
         if slot is None:
             return super().compared(path, left, right, slot)
         self.require_good(path, self._uncoloured(path, left, "is what a CAS expects"), "is compared")
-        path.require(Rule.BAD_OOP_USED, path.holds(STORE_GOOD, slot), "a CAS may fail on a slot's colour alone")
+        path.require(
+            Rule.BAD_OOP_USED, path.holds(STORE_GOOD, slot), Violation("a CAS may fail on a slot's colour alone")
+        )
 
     def enqueued(self, path: Path, queue: str, entry: list[Value]) -> None:
         slot, previous = entry
         self._hand_over_slot(path, slot)
-        path.sight(PREVIOUS_VALUE, None, previous)
+        path.observe(PREVIOUS_VALUE, None, previous)
         if previous.kind in (Kind.COLOURED, Kind.UNTYPED) and previous.source is not None:
             path.state.learn(COVERED, previous.source, t.equal(slot.bits, previous.source))
 
@@ -189,12 +195,14 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
         if first.kind is Kind.UNTYPED or (first.kind is Kind.COLOURED and first.source is not None):
             first = first._replace(kind=Kind.OOP)
         elif first.kind is not Kind.JUNK:
-            path.require(Rule.BAD_OOP_USED, t.FALSE, "the load barrier is not given what the slot held", first.origin)
+            path.require(
+                Rule.BAD_OOP_USED, t.FALSE, Violation("the load barrier is not given what the slot held"), first.origin
+            )
         return super().slow_path(path, routine, first, second)
 
     def _hand_over_slot(self, path: Path, slot: Value) -> None:
         path.use(slot, "is passed to the store barrier")
-        path.sight(STORE_BARRIER, slot.bits, slot)
+        path.observe(Barrier.STORE, slot.bits, slot)
         self.require_good(path, slot.pointee, "is the base of the slot to remember")
 
     def _uncoloured(self, path: Path, value: Value, how: str) -> Value:
@@ -203,7 +211,7 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
         is_coloured = t.equal(
             value.bits, _coloured(path.state, address) if address is not t.ZERO else _store_good(path.state)
         )
-        path.require(Rule.BAD_OOP_USED, is_coloured, f"a pointer that is not store-good {how}", value.origin)
+        path.require(Rule.BAD_OOP_USED, is_coloured, Violation(f"a pointer that is not store-good {how}"), value.origin)
         if value.source is not None:  # it was loaded, and is store-good, so it needs no barrier
             self.made(path.state, Value(address))
         return Value(address, Kind.OOP, value.type, value.origin)

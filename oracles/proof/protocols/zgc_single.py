@@ -7,11 +7,14 @@ at each safepoint. A referent that is good in its slot has been marked.
 from __future__ import annotations
 
 from ...rules import Rule
-from .. import terms as t
-from ..axioms import KEPT, Access
-from ..path import Path
-from ..state import EPOCH, Debt, Kind, State, Value
-from ..terms import Term
+from ..core.access import Access
+from ..core.axioms import Path
+from ..core.promises import KEPT
+from ..core.state import EPOCH, Debt, State
+from ..core.values import Kind, Value
+from ..core.violations import Violation
+from ..smt import terms as t
+from ..smt.terms import Term
 from .load_barriers import GOOD, SLOT_GOOD
 from .zgc import ZgcAxioms
 
@@ -55,5 +58,5 @@ class ZgcSingleAxioms(ZgcAxioms):
         if any(debt.fact == (RETRIED, slot) for debt in state.debts):
             return state.learn(RETRIED, slot, found_good)
         state.facts.pop((RETRIED, slot), None)
-        what = "a CAS fails on a bad oop and is not retried"
-        state.debts += (Debt(Rule.BAD_OOP_USED, what, path.pc, found_good, (RETRIED, slot)),)
+        violation = Violation("a CAS fails on a bad oop and is not retried")
+        state.debts += (Debt(Rule.BAD_OOP_USED, violation, path.pc, found_good, (RETRIED, slot)),)

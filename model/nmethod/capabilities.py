@@ -1,0 +1,36 @@
+"""What a compiler's code may do beyond the plainest translation.
+
+The prover asks these questions, and never which compiler made the code. The model's compiler does none of it.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Capabilities(NamedTuple):
+    # Frames and calls.
+    packs_ints: bool = False  # An int takes half of a stack slot, and the top of its register is zero.
+    saves_registers_below_frame: bool = False  # A barrier's stub saves them there, whatever they hold.
+    guards_every_return: bool = False  # No return comes without the entry barrier and a poll.
+    locks_inline: bool = False  # It uses the lock stack and the monitor table, and counts its locks in the thread.
+
+    # Values and accesses.
+    reads_metadata: bool = False  # It follows klasses, handles and the collector's global variables.
+    may_lack_types: bool = False  # Some of its values, such as the locals in an OSR buffer, come with no type.
+    has_unsafe_accesses: bool = False  # An offset that is computed may name any field.
+    has_short_vectors: bool = False  # A vector may fill only part of its register.
+    aligns_loops_by_address: bool = False  # It computes a trip count from the low bits of an array's address.
+
+    # Loops and the library.
+    has_intrinsics: bool = False  # Some loops are hand-written, and Reference.clear has no pre-barrier.
+    has_long_loops: bool = False  # They have too many trips for a refutation to follow each.
+
+    # Barriers.
+    optimizes_barriers: bool = False  # It merges, moves and reuses their parts, and may keep one that is not needed.
+    marks_cards_imprecisely: bool = False  # It may mark the card of an instance's header in place of the slot's.
+    retries_cas_inline: bool = False  # A CAS that meets a bad oop decodes its forwarding pointer and tries again.
+    has_sized_barriers: bool = False  # It has a routine for each size of slot and strength of reference.
+
+
+C2 = Capabilities(*(True for _ in Capabilities._fields))

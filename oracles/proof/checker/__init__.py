@@ -1,0 +1,1 @@
+"""Decides what is proved. Nothing else in the prover can give that verdict."""

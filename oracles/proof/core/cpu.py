@@ -1,0 +1,70 @@
+"""All that the prover asks of a CPU. Each folder in `isa/` has one subclass."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Container, Sequence
+
+from ....model.nmethod import NMethod
+from ....model.nmethod.decode import Instruction
+from ....model.nmethod.flow import Flow
+from ....model.nmethod.locations import Location
+from .operations import Step
+
+
+class Cpu(ABC):
+    # The registers that HotSpot sets aside.
+    stack_pointer: Location
+    frame_pointer: Location
+    thread: Location
+    heap_base: Location
+
+    general_registers: Container[Location]
+    vector_registers: tuple[Location, ...]
+    mask_registers: tuple[Location, ...]
+
+    # The calling conventions.
+    java_arguments: tuple[Location, ...]
+    c_arguments: tuple[Location, ...]
+    float_arguments: tuple[Location, ...]
+    result: Location  # A handler gets its exception here too.
+    float_result: Location
+    result_fields: tuple[Location, ...]  # where a value object's fields are returned
+
+    # What each kind of call may destroy.
+    java_clobbers: frozenset[Location]
+    leaf_clobbers: frozenset[Location]
+    entry_barrier_clobbers: frozenset[Location]
+    subtype_check_clobbers: tuple[Location, ...]
+
+    def result_register(self, type_: str) -> Location:
+        return self.float_result if type_ in ("float", "double") else self.result
+
+    @abstractmethod
+    def argument_locations(self, types: Sequence[str], registers: Sequence[Location]) -> list[Location]:
+        """Says where values of these types are passed, given the general registers to use."""
+
+    @abstractmethod
+    def name_of(self, location: Location) -> str: ...
+
+    @abstractmethod
+    def flow_of(self, nmethod: NMethod) -> Flow: ...
+
+    @abstractmethod
+    def lift(self, instruction: Instruction) -> Step: ...
+
+    @abstractmethod
+    def patches_its_immediate(self, nmethod: NMethod, instruction: Instruction, address: int) -> bool:
+        """Says whether the barrier relocation at this address covers exactly the instruction's immediate."""
+
+    @abstractmethod
+    def has_return_poll(self, flow: Flow, pc: int) -> bool:
+        """Says whether the only way to the return at this pc is through the test of the polling word."""
+
+    @abstractmethod
+    def clears_object(self, instruction: Instruction) -> bool:
+        """Says whether the instruction may be part of the hand-written loop that clears a new object."""
+
+    @abstractmethod
+    def intrinsic_among(self, instructions: Sequence[Instruction]) -> str | None:
+        """Names the hand-written sequence that one of the instructions gives away, if any does."""

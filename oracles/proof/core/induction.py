@@ -1,0 +1,146 @@
+"""The trusted check that a state satisfies an invariant.
+
+An invariant is itself a state. Its *phis* stand for whatever an edge brings; every other
+variable in it is older than they are, and keeps its meaning along the edge.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import NamedTuple
+
+from ..smt import terms as t
+from ..smt.solver import entails
+from ..smt.terms import Term
+from .axioms import Axioms
+from .state import Place, State
+from .values import UNDEFINED, Kind, Taint, Value
+
+# These fields of a value only guide a search or a story, so an invariant claims nothing by them.
+IGNORED_FIELDS = ("origin", "culprits")
+# `_covers` lets an invariant claim less by these than the edge knows.
+_WITH_OWN_RULE = (
+    *("bits", "kind", "type", "base", "source", "of", "taint", "clean_bytes", "intact", "width"),
+    *("metadata", "twin", "written", "needs", "int_phi"),
+)
+# Every other field must be equal, and may not mention a phi.
+_BY_EQUALITY = tuple(name for name in Value._fields if name not in (*IGNORED_FIELDS, *_WITH_OWN_RULE))
+_other_fields = attrgetter(*_BY_EQUALITY)
+_DEFAULTS = _other_fields(UNDEFINED)
+
+
+class Invariant(NamedTuple):
+    state: State
+    phis: frozenset[Term]
+
+
+@dataclass(slots=True)
+class Match:
+    """How an edge meets an invariant: the phis' values, and whatever does not hold."""
+
+    bindings: dict[Term, Term] = field(default_factory=dict)
+    places: list[Place] = field(default_factory=list)
+    facts: list[tuple[str, Term]] = field(default_factory=list)
+    frame_differs: bool = False
+
+    @property
+    def holds(self) -> bool:
+        return not (self.places or self.facts or self.frame_differs)
+
+
+def match(axioms: Axioms, edge: State, invariant: Invariant) -> Match:
+    claimed, phis = invariant
+    result = Match()
+    same_start = edge.assumptions.shared_with(claimed.assumptions) is claimed.assumptions
+    may_mention_phi = any(phi.serial < claimed.assumptions.made for phi in phis)
+    result.frame_differs = edge.stack_pointer != claimed.stack_pointer or not same_start or may_mention_phi
+    for place in {**claimed.values, **edge.values}:
+        wanted, actual = claimed.values.get(place, UNDEFINED), edge.values.get(place, UNDEFINED)
+        # A ghost that the invariant leaves out is simply forgotten.
+        forgotten = isinstance(place, str) and place not in claimed.values and wanted is UNDEFINED
+        if not forgotten and not _covers(axioms, edge, phis, result.bindings, wanted, actual):
+            result.places.append(place)
+    carried = {
+        debt._replace(fact=(debt.fact[0], t.substitute(debt.fact[1], result.bindings))) for debt in claimed.debts
+    }
+    result.frame_differs |= not carried.issuperset(edge.debts)
+    for (predicate, subject), condition in claimed.facts.items():
+        unbound = phis.isdisjoint(subject.variables) and phis.isdisjoint(condition.variables)
+        if unbound and edge.facts.get((predicate, subject)) in (condition, t.TRUE):
+            continue
+        holds = axioms.holds(edge, predicate, t.substitute(subject, result.bindings))
+        if not entails(edge.assumptions, t.any_of(t.negation(t.substitute(condition, result.bindings)), holds)):
+            result.facts.append((predicate, subject))
+    return result
+
+
+def taint_when_lost(axioms: Axioms, edge: State, value: Value) -> Taint:
+    """Returns what junk must be tainted with in order to stand for this value."""
+    if value.kind is Kind.JUNK:
+        return value.taint
+    is_pointer = value.kind in (Kind.OOP, Kind.DERIVED, Kind.COLOURED)
+    if is_pointer and not entails(edge.assumptions, axioms.may_spill(edge, value.pointee)):
+        return Taint.UNSURE | Taint.UNHEALED
+    return Taint.UNSURE
+
+
+def _covers(
+    axioms: Axioms, edge: State, phis: frozenset[Term], bindings: dict[Term, Term], wanted: Value, actual: Value
+) -> bool:
+    if wanted is actual and (not phis or wanted.kind is Kind.JUNK):
+        return True
+    if wanted.kind is Kind.JUNK:
+        plain = wanted.bits is UNDEFINED.bits and not wanted.clean_bytes and _other_fields(wanted) == _DEFAULTS
+        return wanted == actual or (plain and not taint_when_lost(axioms, edge, actual) & ~wanted.taint)
+    offset = t.difference(wanted.bits, wanted.base.bits) if wanted.base else None
+    if offset is not None:
+        same_bits = t.difference(actual.bits, actual.pointee.bits) == offset
+    elif wanted.bits in phis:
+        same_bits = bindings.setdefault(wanted.bits, actual.bits) is actual.bits
+    else:
+        same_bits = wanted.bits is actual.bits and phis.isdisjoint(wanted.bits.variables)
+    provenance = all(
+        term is None or (term is other and phis.isdisjoint(term.variables))
+        for term, other in ((wanted.source, actual.source), (wanted.of, actual.of))
+    )
+    if not same_bits or not provenance or wanted.intact > actual.intact:
+        return False
+    others = _other_fields(wanted)
+    if others != _other_fields(actual) or (others != _DEFAULTS and _mentions(others, phis)):
+        return False
+    if not (actual.is_null or _keeps_notes(axioms, edge, phis, wanted, actual)):
+        return False
+    if wanted.kind in (Kind.OOP, Kind.NARROW):
+        is_oop = actual.kind in (wanted.kind, Kind.UNTYPED)
+        return actual.is_null or (is_oop and axioms.klasses.is_subtype(actual.type, wanted.type))
+    if wanted.kind is Kind.UNTYPED:
+        return actual.kind in (Kind.UNTYPED, Kind.DATA)
+    if wanted.base:
+        is_pointer = actual.kind in (Kind.OOP, Kind.DERIVED, Kind.UNTYPED)
+        return is_pointer and _covers(axioms, edge, phis, bindings, wanted.base, actual.pointee)
+    return wanted.kind is actual.kind
+
+
+def _mentions(content: object, phis: frozenset[Term]) -> bool:
+    if isinstance(content, Term):
+        return not phis.isdisjoint(content.variables)
+    return isinstance(content, tuple | frozenset) and any(_mentions(part, phis) for part in content)
+
+
+def unmet_needs(axioms: Axioms, edge: State, value: Value) -> frozenset[Term]:
+    return frozenset(need for need in value.needs if not entails(edge.assumptions, axioms.meets(edge, need)))
+
+
+def _keeps_notes(axioms: Axioms, edge: State, phis: frozenset[Term], wanted: Value, actual: Value) -> bool:
+    metadata = wanted.metadata
+    named = [*wanted.needs, *filter(None, (wanted.twin, metadata and metadata.of))]
+    return (
+        metadata in (None, actual.metadata)
+        and wanted.twin in (None, actual.twin, actual.bits)
+        and wanted.width >= actual.width
+        and (wanted.int_phi is None or actual.is_int)
+        and (wanted.written is None or (actual.written is not None and actual.written <= wanted.written))
+        and all(phis.isdisjoint(term.variables) for term in named)
+        and (actual.needs <= wanted.needs or unmet_needs(axioms, edge, actual) <= wanted.needs)
+    )

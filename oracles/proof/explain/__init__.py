@@ -1,0 +1,1 @@
+"""Puts refutations and barriers into words. No verdict depends on this code."""

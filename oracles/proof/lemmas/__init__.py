@@ -1,0 +1,1 @@
+"""Exact claims about single expressions that the compiler emits."""

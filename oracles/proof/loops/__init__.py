@@ -1,0 +1,1 @@
+"""Proves that each loop polls, or ends within the poll budget."""

@@ -1,0 +1,298 @@
+"""Entering and leaving the nmethod: calls, polls and returns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from ....model.nmethod import ALLOCATIONS, COPIES, OBJECT, POINTER, PRIMITIVES, CallTarget, Routine, Signature
+from ....model.nmethod.decode import Instruction, Mem
+from ....model.nmethod.locations import STACK, Location
+from ...rules import Rule
+from ..core.axioms import Path
+from ..core.obligations import OOP_RULES
+from ..core.promises import DISARMED
+from ..core.state import FLAGS, FRESH, Place
+from ..core.values import THREAD, Kind, Taint, Value, junk
+from ..core.violations import Unsupported, Violation
+from ..smt import terms as t
+from . import slot_memory
+from .heap import heap_access, load, store
+from .metadata import type_made_from
+from .operands import SAVED_PC, lose_red_zone, read, read_location, write
+from .provenance import POINTERS, cut_vectors, data, new_object, untyped
+from .safepoints import safepoint
+
+THROWABLE = "java.lang.Throwable"
+_SMALL_INTEGERS = {"boolean": 1, "byte": 7, "short": 15, "char": 16}  # bits that are surely in range
+_SHORT_TYPES = ("int", "float", *_SMALL_INTEGERS)
+_NOT_STORED_PC = Violation("a return poll does not tell the runtime which method it is in")
+_NO_ENTRY_BARRIER = Violation("the method ends without its entry barrier")
+
+
+def fixed_registers(path: Path) -> None:
+    path.state.values[path.cpu.thread] = THREAD
+    if path.nmethod.heap_base is not None:
+        path.state.values[path.cpu.heap_base] = Value(t.constant(path.nmethod.heap_base))
+
+
+def enter(path: Path) -> None:
+    nmethod, cpu, values = path.nmethod, path.cpu, path.state.values
+    path.begin_epoch()
+    values[cpu.frame_pointer] = Value(t.variable(), Kind.CALLERS_FRAME_POINTER)
+    fixed_registers(path)
+    if nmethod.is_osr:
+        path.state.learn(DISARMED, t.ZERO)  # the runtime has run the barrier
+        values[cpu.java_arguments[0]] = Value(t.variable(), Kind.OSR_BUFFER)
+    elif nmethod.signature is None:
+        for register in (*cpu.java_arguments, *cpu.float_arguments):
+            values[register] = untyped(path)
+        path.findings.unchecked.add(Rule.CLOBBERED_REGISTER)
+    else:
+        types = nmethod.signature.parameters
+        for number, (type_, location) in enumerate(_located(path, types, cpu.java_arguments), 1):
+            size = 4 if path.capabilities.packs_ints and type_ in _SHORT_TYPES else 8
+            place = location if location < STACK else (location - STACK + 8, size)
+            values[place] = _received(path, type_)._replace(origin=-number * (type_ not in PRIMITIVES))
+            path.tell(-number, f"an oop is argument {number}")
+
+
+def _located(path: Path, types: Sequence[str], registers: Sequence[Location]) -> list[tuple[str, Location]]:
+    return list(zip(types, path.cpu.argument_locations(types, registers), strict=True))
+
+
+def _received(path: Path, type_: str) -> Value:
+    value = path.fresh(type_, type_ in PRIMITIVES)
+    if path.capabilities.packs_ints and type_ in ("int", *_SMALL_INTEGERS):
+        value = Value(t.extend(t.variable(32)))
+    if type_ in _SMALL_INTEGERS:
+        path.note_condition(lambda: t.less(value.bits, t.constant(1 << _SMALL_INTEGERS[type_]), sign=False))
+    return value
+
+
+def leave(path: Path, *, throws: bool = False, stops: bool = False) -> None:
+    if path.state.stack_pointer != 0:
+        raise Unsupported("the frame is not popped at a return")
+    path.settle_debts()
+    cpu = path.cpu
+    if path.get(cpu.frame_pointer).kind is not Kind.CALLERS_FRAME_POINTER:
+        violation = Violation(f"the caller's {cpu.name_of(cpu.frame_pointer)} is not restored")
+        path.require(Rule.CLOBBERED_REGISTER, t.FALSE, violation)
+    _require_fixed_registers(path)
+    nmethod, signature, saved_pc = path.nmethod, path.nmethod.signature, path.get(SAVED_PC).bits.value or 0
+    if stops and nmethod.thread.saved_pc is not None and not 0 <= saved_pc - nmethod.base < len(nmethod.code):
+        path.break_off(Rule.STALE_OOP, _NOT_STORED_PC)
+    if path.capabilities.guards_every_return:  # The barrier also keeps callers out of an nmethod that is unloading
+        path.require(Rule.ENTRY_BARRIER, path.holds(DISARMED, t.ZERO), _NO_ENTRY_BARRIER)
+    if throws:
+        _hand_over(path, path.get(cpu.java_arguments[0]), THROWABLE, "is thrown")
+    elif signature and signature.result != "void":
+        result = path.get(cpu.result_register(signature.result))
+        for type_, value in _returned(path, signature, result):
+            _hand_over(path, value, type_, "is returned")
+            if stops and type_ not in PRIMITIVES:
+                path.use_as_oop(value, Rule.BAD_OOP_AT_SAFEPOINT, "is the result at a return poll")
+
+
+def _returned(path: Path, signature: Signature, result: Value) -> list[tuple[str, Value]]:
+    """A value object is returned as its fields, with its buffer or else its klass in place of the result."""
+    fields = signature.result_fields
+    if path.nmethod.has_voted_facts and signature.result not in PRIMITIVES and (result.bits.value or 0) % 2:
+        raise Unsupported("it returns a value object as its fields, which only a running JVM can tell of")
+    if fields is None or result.is_null:
+        return [(signature.result, result)]
+    values = ((type_, path.get(location)) for type_, location in _located(path, fields, path.cpu.result_fields))
+    return [("long" if result.kind is Kind.DATA else signature.result, result), *values]
+
+
+def _require_fixed_registers(path: Path) -> None:
+    base, cpu = path.nmethod.heap_base, path.cpu
+    if path.get(cpu.thread).kind is not Kind.THREAD or base not in (None, path.get(cpu.heap_base).bits.value):
+        raise Unsupported("the register of the thread or of the heap's base is not restored")
+
+
+def _hand_over(path: Path, value: Value, type_: str, how: str) -> None:
+    if type_ in PRIMITIVES:
+        path.use(value, how)
+    elif oop := path.use_as_oop(value, Rule.BAD_OOP_USED, how):
+        path.axioms.escape(path, oop)
+
+
+def _clobber(path: Path, registers: Iterable[Location], taint: Taint = Taint.CLOBBERED) -> None:
+    values, places = path.state.values, set[Place]((*registers, FLAGS))
+    if path.cpu.float_result in places:
+        places.update(values.keys() & path.cpu.mask_registers)
+    if taint is Taint.CLOBBERED:
+        path.destroy(places)
+    else:
+        values.update(dict.fromkeys(places, junk(taint, path.pc)))
+    path.tell(path.pc, "a call destroys the register")
+
+
+def poll(path: Path, instruction: Instruction) -> None:
+    for operand in instruction.operands or ():
+        if isinstance(operand, Mem) and operand.base is not None:
+            page = path.get(operand.base)
+            path.use(page, "is used as an address")
+            on_page = path.step.can_poll and operand.register_index is None and not operand.displacement
+            path.polled |= on_page and page.kind is Kind.POLLING_PAGE
+    path.state.values.pop(FLAGS, None)
+    lose_red_zone(path)
+    if path.nmethod.vector_size:
+        cut_vectors(path, path.nmethod.vector_size, path.cpu.vector_registers)
+    safepoint(path, instruction.pc)
+
+
+def call(path: Path, instruction: Instruction) -> None:
+    nmethod, operands = path.nmethod, instruction.operands
+    address = read(path, operands[0]) if operands else junk(Taint.UNSURE)
+    path.use(address, "is called")
+    _require_fixed_registers(path)
+    lose_red_zone(path)
+    is_virtual = operands and isinstance(operands[0], Mem) and instruction.end in nmethod.oop_maps
+    unknown = CallTarget("", Routine.JAVA if is_virtual else Routine.OTHER)
+    target = nmethod.call_targets.get(address.bits.value or 0, unknown)
+    if target.routine is Routine.JAVA and target.signature is None:
+        target = target._replace(signature=nmethod.call_signatures.get(instruction.end))
+    if target.routine is Routine.OTHER and not nmethod.has_voted_facts:
+        raise Unsupported(f"the prover has no contract for {target.name or 'a routine that it calls'}")
+    if target.routine is Routine.ENTRY_BARRIER:
+        _clobber(path, path.cpu.entry_barrier_clobbers)
+        path.state.learn(DISARMED, t.ZERO)
+    elif instruction.end in nmethod.oop_maps and target.routine not in (Routine.BARRIER, Routine.MONITOR_EXIT, *COPIES):
+        _safepoint_call(path, target, instruction.end)
+    else:
+        _leaf_call(path, target)
+
+
+def _leaf_call(path: Path, target: CallTarget) -> None:
+    cpu, values, routine, result = path.cpu, path.state.values, target.routine, None
+    first, second = map(path.get, cpu.c_arguments[:2])
+    if routine is Routine.CONVERT:
+        top = Mem(8, cpu.stack_pointer, None, 1, 0)
+        values[FLAGS] = Value(t.variable())
+        return write(path, top, data(t.unmodelled(), read(path, top._replace(size=4))))
+    if routine is Routine.SEARCH_SUPERS:
+        changed: list[Place] = [*cpu.subtype_check_clobbers, FLAGS]
+        return values.update({place: Value(t.variable()) for place in changed})
+    if routine is Routine.OTHER:
+        # Some of HotSpot's leaf stubs keep more registers than the C convention does.
+        _unknown_arguments(path, cpu.c_arguments)
+        if first.kind is not Kind.OSR_BUFFER:  # then it may be a barrier's slow path
+            path.state.doubted = frozenset(OOP_RULES) - {Rule.STALE_OOP}
+        _clobber(path, cpu.leaf_clobbers, Taint.UNSURE)
+        return _unknown_result(path)
+    if routine is Routine.BARRIER:
+        result = path.axioms.slow_path(path, target.name, first, second)
+    elif routine in COPIES:
+        _copy(path, routine)
+    elif routine is Routine.MONITOR_EXIT:
+        _hand_over(path, first, OBJECT, "is unlocked")
+    elif routine is Routine.LEAF and target.signature:
+        _pass_to_routine(path, target.signature)
+    elif routine is not Routine.ABORT:
+        raise Unsupported("a call that can stop has no oop map")
+    _clobber(path, cpu.leaf_clobbers)
+    if result:
+        values[cpu.result] = result
+    elif routine is Routine.LEAF and target.signature and target.signature.result != "void":
+        values[cpu.result_register(target.signature.result)] = Value(t.unmodelled())
+
+
+def _pass_to_routine(path: Path, signature: Signature) -> None:
+    """It has its own barriers for the slots that it touches, but none for their objects."""
+    cpu = path.cpu
+    general, floating = iter(cpu.c_arguments), iter(cpu.float_arguments)
+    for type_ in signature.parameters:
+        register = next(floating if cpu.result_register(type_) == cpu.float_result else general)
+        value = read_location(path, register, 4 if type_ in ("int", "double") else 8)
+        path.use(value, "is passed to the runtime")
+        if type_ == POINTER and value.kind in POINTERS:
+            path.axioms.escape(path, value.pointee)
+            _forget_writes(path)
+
+
+def _copy(path: Path, routine: Routine) -> None:
+    """A copy is the load and store of any one slot. A stub for oops has their barriers, but none for the arrays."""
+    *arrays, count = path.cpu.c_arguments[:3]
+    path.use(path.get(count), "is a count")
+    index = path.cpu.result  # The call destroys it anyway.
+    path.state.values[index], klasses = Value(t.variable()), path.axioms.klasses
+    known = (klasses.named(path.get(register).pointee.type) for register in arrays)
+    klass = next((klass for klass in known if klass and klass.name != OBJECT), None)
+    holds_oops = klass is not None and klasses.has_oops(klass)
+    size = path.nmethod.oop_size if holds_oops else (klass and klass.element_size) or 8
+    element, slot = (Mem(size, base, index, 1, 0) for base in arrays)
+    source, target = heap_access(path, element), heap_access(path, slot)
+    if source and target and (klass or routine is not Routine.COPY_BYTES):
+        type_ = OBJECT if holds_oops and routine is Routine.COPY_BYTES else "long"
+        source, target = (access._replace(type=type_, splits_oop=False) for access in (source, target))
+        if routine is Routine.COPY_OOPS_UNINITIALIZED:
+            violation = Violation("an array that is not new is filled without store barriers")
+            path.require(Rule.MISSED_STORE_BARRIER, path.holds(FRESH, target.base.bits), violation, target.base.origin)
+    store(path, target, load(path, element, source))
+    if routine is not Routine.COPY_BYTES or holds_oops or klass is None:
+        _forget_writes(path, target.base if target and target.base.written is not None else None)
+
+
+def _forget_writes(path: Path, only: Value | None = None) -> None:
+    """The callee may have written to any object, or to only that one of those that were made here."""
+    slot_memory.forget(path)
+    if path.may_alias_new_objects(None):
+        for value in [only] if only else list(path.state.values.values()):
+            if value.pointee.written is not None:
+                path.state.refine(value.pointee.bits, written=None)
+
+
+def _safepoint_call(path: Path, target: CallTarget, return_address: int) -> None:
+    cpu, routine = path.cpu, target.routine
+    first = path.get(cpu.java_arguments[0])
+    if target.signature:
+        for type_, location in _located(path, target.signature.parameters, cpu.java_arguments):
+            is_short = type_ in _SHORT_TYPES and location >= STACK
+            _hand_over(path, read_location(path, location, 4 if is_short else 8), type_, "is passed to a method")
+    elif routine in ALLOCATIONS:
+        for register in cpu.java_arguments[: 1 if routine is Routine.NEW_INSTANCE else 2]:
+            path.use(path.get(register), "is passed to the runtime")
+    elif routine is Routine.RETHROW:
+        _hand_over(path, first, THROWABLE, "is thrown")
+    elif routine is not Routine.UNCOMMON_TRAP:
+        _unknown_arguments(path, cpu.java_arguments)
+    if routine not in ALLOCATIONS:
+        _forget_writes(path)
+    _clobber(path, cpu.java_clobbers)
+    fixed_registers(path)
+    safepoint(path, return_address)
+    # A Java method polls when it returns. The runtime need not be called at all, so it does not count.
+    path.polled |= routine is Routine.JAVA
+    path.may_have_polled |= routine is Routine.OTHER
+    values = path.state.values
+    if routine in ALLOCATIONS:
+        values[cpu.result] = new_object(path, type_made_from(path, first))
+        path.note_never_null(values[cpu.result])
+    elif routine is Routine.CLONE:
+        values[cpu.result] = path.fresh(first.type, primitive=False)
+    elif target.signature is None:
+        if routine not in (Routine.UNCOMMON_TRAP, Routine.RETHROW):
+            _unknown_result(path)
+    elif target.signature.result != "void":
+        values[cpu.result_register(target.signature.result)] = _received(path, target.signature.result)
+        fields = target.signature.result_fields or ()
+        for type_, location in _located(path, fields, cpu.result_fields):
+            values[location] = _received(path, type_)
+        path.tell(path.pc, "an oop is a call's result")
+
+
+def _unknown_arguments(path: Path, registers: Iterable[Location]) -> None:
+    path.findings.unchecked.update((*OOP_RULES, Rule.CLOBBERED_REGISTER))
+    for value in map(path.get, registers):
+        if value.kind is Kind.OOP:
+            # Correct code never lets a known oop get this far without its barrier, argument or not.
+            violation = Violation("an oop that may be bad is in an argument register at a call")
+            path.require(Rule.BAD_OOP_USED, path.axioms.may_spill(path.state, value), violation, value.origin)
+    _forget_writes(path)
+
+
+def _unknown_result(path: Path) -> None:
+    result = untyped(path)
+    path.note_condition(lambda: t.less(result.bits, t.constant(2), sign=False))  # The compiler may know its range.
+    path.state.values.update({path.cpu.result: result, path.cpu.float_result: Value(t.variable())})

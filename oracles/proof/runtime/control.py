@@ -1,0 +1,199 @@
+"""Where a path goes from one instruction: jumps, branches, calls, returns, polls and implicit null checks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from ....model.nmethod import Routine
+from ....model.nmethod.decode import Instruction, Mem, Reg
+from ....model.nmethod.flow import Flow
+from ...rules import Rule
+from ..core import operations as ops
+from ..core.arithmetic import IS_EQUAL, Condition, FlagTest, is_met
+from ..core.axioms import Path
+from ..core.cpu import Cpu
+from ..core.operations import Step
+from ..core.promises import DISARMED
+from ..core.values import Kind, Value
+from ..core.violations import Unsupported, Violation
+from ..smt import terms as t
+from ..smt.terms import Term
+from . import calls
+from .comparisons import decide
+from .meanings import BARRIER_TOO_EARLY, execute
+from .metadata import pass_class_check
+from .provenance import POINTERS, address_of
+
+# A way on from an instruction: its number among the successors, its path and its pc.
+Way = tuple[int, Path, int]
+_NO_RETURN_POLL = Violation("a return has no poll, which callers count on")
+_UNPROCESSED_CALLER = Violation("a return has no poll, and its caller's oops may be stale")
+
+
+class Control:
+    def __init__(self, cpu: Cpu, flow: Flow, step_at: Callable[[int], Step]) -> None:
+        self.cpu, self.flow, self.nmethod, self.step_at = cpu, flow, flow.nmethod, step_at
+        self._frame_begins = next(filter(self._names_stack_pointer, flow.order), 0)
+
+    def _names_stack_pointer(self, pc: int) -> bool:
+        instruction = self.flow.instructions.get(pc)
+        if instruction is None or not instruction.operands:
+            return False
+        bases = [each.base for each in instruction.operands if isinstance(each, Mem)]
+        registers = [each.number for each in instruction.operands if isinstance(each, Reg)]
+        return self.cpu.stack_pointer in (*bases, *registers)
+
+    def ways_on(self, path: Path) -> Iterator[Way]:
+        """Executes the instruction at the path's pc."""
+        instruction = self.flow.instructions.get(path.pc)
+        if instruction is None:
+            raise Unsupported("control reaches bytes that are not a decoded instruction")
+        path.step, path.end = self.step_at(path.pc), instruction.end
+        transfer, successors = path.step.transfer, self.flow.successors(path.pc)
+        if path.pc in self.nmethod.patched_branches:
+            yield from self._patched_branch(path, successors)
+        elif transfer is ops.Transfer.NONE:
+            if successors:
+                yield from self._fall_through(path, instruction, successors)
+        elif transfer is ops.Transfer.RETURN:
+            self._return(path)
+        elif transfer is ops.Transfer.CALL:
+            yield from self._call(path, instruction, successors)
+        else:
+            yield from self._jump(path, instruction, successors)
+
+    def _fall_through(self, path: Path, instruction: Instruction, successors: list[int]) -> Iterator[Way]:
+        if path.pc in self.nmethod.polls:
+            calls.poll(path, instruction)
+        else:
+            if len(successors) > 1:
+                is_null = self._base_is_null(path, instruction)
+                yield from _fork(path, is_null, 1, successors[1])
+                if is_null is t.TRUE:
+                    return
+                path.state.assume(t.negation(is_null))
+            execute(path, instruction)
+        yield 0, path, successors[0]
+
+    def _base_is_null(self, path: Path, instruction: Instruction) -> Term:
+        for operand in instruction.operands or ():
+            if isinstance(operand, Mem) and operand.base is not None:
+                address = address_of(path, operand)
+                path.use(address, "is used as an address")
+                if address.taint:  # It is unrelated to any other junk.
+                    return t.is_zero(t.variable())
+                is_decoded = operand.base == self.cpu.heap_base and self.nmethod.heap_base is not None
+                register = operand.register_index if is_decoded else operand.base
+                return t.is_zero((address.pointee if address.kind in POINTERS else path.get(register or 0)).bits)
+        raise Unsupported("the null-check table lists an instruction with no base register")
+
+    def _return(self, path: Path) -> None:
+        nmethod = self.nmethod
+        if not self.cpu.has_return_poll(self.flow, path.pc):
+            is_owed = nmethod.capabilities.guards_every_return and not nmethod.has_voted_facts
+            path.require(Rule.POLL_DISTANCE, t.FALSE, _NO_RETURN_POLL, doubt=None if is_owed else _NO_RETURN_POLL.what)
+            if path.axioms.has_stack_watermark and nmethod.thread.polling_word is not None:
+                path.require(Rule.STALE_OOP, t.FALSE, _UNPROCESSED_CALLER)
+        calls.leave(path)
+
+    def _call(self, path: Path, instruction: Instruction, successors: list[int]) -> Iterator[Way]:
+        if self.flow.routine(instruction) is Routine.UNCOMMON_TRAP and not self.nmethod.scopes:
+            self._use_spills_before_trap(path)
+        calls.call(path, instruction)
+        for number, pc in enumerate(successors):
+            onward = path.fork() if len(successors) > 1 else path
+            if pc != instruction.end or number:
+                onward.state.values[self.cpu.result] = onward.fresh(calls.THROWABLE, primitive=False)
+            yield number, onward, pc
+
+    def _use_spills_before_trap(self, path: Path) -> None:
+        """A dump does not give the deoptimization state. But what a trap's own block spills can be for nothing else."""
+        pc = path.pc
+        while len(before := self.flow.predecessors.get(pc, [])) == 1 and self.flow.successors(before[0]) == [pc]:
+            step = self.step_at(pc := before[0])
+            if step.transfer is ops.Transfer.CALL or pc in self.nmethod.polls:
+                return
+            moves = (each for each in step.operations if isinstance(each, ops.Move | ops.MoveScalar | ops.MoveVector))
+            for move in moves:
+                if isinstance(slot := move.target, Mem) and slot.base == self.cpu.stack_pointer:
+                    value = path.get((path.state.stack_pointer + slot.displacement, slot.size))
+                    path.use(Value(value.bits, origin=value.origin, needs=value.needs), "is handed to the interpreter")
+
+    def _patched_branch(self, path: Path, successors: list[int]) -> Iterator[Way]:
+        """Every safepoint has the entry barrier patch it again before the frame goes on."""
+        branch = self.nmethod.patched_branches[path.pc]
+        path.require(Rule.ENTRY_BARRIER, path.holds(DISARMED, t.ZERO), BARRIER_TOO_EARLY)
+        has_bit = path.axioms.has_bit_of(path.state, branch.mask)
+        taken = has_bit if branch.jumps_if_set else t.negation(has_bit)
+        yield from _fork(path, taken, 1, successors[1])
+        yield from _fork(path, t.negation(taken), 0, successors[0])
+
+    def _jump(self, path: Path, instruction: Instruction, successors: list[int]) -> Iterator[Way]:
+        is_plain, routine = path.step.transfer is ops.Transfer.JUMP, self.flow.routine(instruction)
+        has_no_frame = path.pc < self._frame_begins and path.state.stack_pointer == 0
+        if path.pc in self.nmethod.jump_tables:
+            yield from self._switch(path, instruction, successors)
+        elif is_plain and successors:
+            yield 0, path, successors[0]
+        elif is_plain and routine in (Routine.SAFEPOINT_BLOB, Routine.RETHROW):
+            calls.leave(path, throws=routine is Routine.RETHROW, stops=routine is Routine.SAFEPOINT_BLOB)
+        elif instruction.target and has_no_frame and len(successors) < 2:
+            # The class-initialization barrier sends the call elsewhere before the frame is built.
+            yield from ((0, path, pc) for pc in successors)
+        elif path.step.condition and len(successors) == 2:
+            yield from _branch(path, path.step.condition, successors)
+        else:
+            raise Unsupported("a jump with no known target")
+
+    def _switch(self, path: Path, instruction: Instruction, successors: list[int]) -> Iterator[Way]:
+        (table,) = instruction.operands or ()
+        assert isinstance(table, Mem) and table.base is not None
+        path.use(entry := address_of(path, table), "decides a branch")
+        start, targets = path.get(table.base).bits, self.nmethod.jump_tables[path.pc]
+
+        def is_chosen(pc: int) -> Term:
+            indices = (index for index, target in enumerate(targets) if target == pc)
+            return t.any_of(*(t.equal(entry.bits, t.plus(start, 8 * index)) for index in indices))
+
+        for number, pc in enumerate(successors):
+            onward = path.fork()
+            onward.note_condition(partial(is_chosen, pc))
+            yield number, onward, pc
+
+
+def _branch(path: Path, condition: Condition, successors: list[int]) -> Iterator[Way]:
+    taken, flags = decide(path, condition)
+    path.use(flags, "decides a branch")
+    if flags.taint:  # It is unrelated to any other junk.
+        taken = t.is_zero(t.variable())
+    ways = list(_fork(path, taken, 1, successors[1]))
+    if taken is not t.TRUE:
+        path.state.assume(t.negation(taken))
+        ways.append((0, path, successors[0]))
+    for number, onward, pc in ways:
+        if condition.test is FlagTest.EQUAL:
+            _learn_from_equality(onward, flags, is_equal=bool(number) != condition.is_negated)
+        yield number, onward, pc
+
+
+def _learn_from_equality(path: Path, flags: Value, *, is_equal: bool) -> None:
+    check = flags.metadata
+    if not is_equal:
+        if check and check.otherwise:
+            pass_class_check(path, check._replace(type=check.otherwise))
+        return
+    if check:
+        pass_class_check(path, check)
+    if path.nmethod.heap_base:  # Null needs no base.
+        equality = is_met(IS_EQUAL, flags.bits)
+        for value in list(path.state.values.values()):
+            if value.kind is Kind.UNBASED and t.is_zero(value.bits) is equality:
+                path.state.update(value, value._replace(kind=Kind.OOP))
+
+
+def _fork(path: Path, condition: Term, number: int, pc: int) -> Iterator[Way]:
+    if condition is not t.FALSE:
+        forked = path.fork()
+        forked.state.assume(condition)
+        yield number, forked, pc

@@ -1,0 +1,176 @@
+"""Loads and stores that may be in an object."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ....model.nmethod import KLASS_POINTER, OBJECT, PRIMITIVES
+from ....model.nmethod.decode import Mem
+from ...rules import Rule
+from ..core.access import Access
+from ..core.axioms import Path
+from ..core.obligations import OOP_RULES
+from ..core.state import FRESH
+from ..core.values import MOVABLE, Kind, Metadata, Taint, Value, junk
+from ..core.violations import Unsupported
+from ..smt import terms as t
+from ..smt.terms import Term
+from .metadata import IN_MARK_WORD, learn_klass, load_native
+from .packing import loaded_word, part_of
+from .provenance import POINTERS, address_of, is_unscaled
+
+_ACCESSED_UNTYPED = "accessed untyped"
+_REFERENCES = (Kind.OOP, Kind.NARROW, Kind.COLOURED)
+
+
+def heap_access(path: Path, memory: Mem) -> Access | None:
+    """Returns None if the address is not known to be in an object or a handle."""
+    address, nmethod = address_of(path, memory), path.nmethod
+    path.use(address, "is used as an address")
+    if address.metadata and address.metadata.is_handle and not memory.displacement and memory.size == 8:
+        return Access(Value(address.bits), address.bits, 0, address.metadata.type, 8)
+    if address.kind in MOVABLE and address.kind not in POINTERS:
+        path.use(junk(Taint.UNSURE), "is used as an address")
+    if address.kind not in POINTERS:
+        # Where every field has a type, a mere number is no oop, and what it points to holds none.
+        if address.kind is not Kind.JUNK and not (address.kind in (Kind.DATA, Kind.THREAD) and nmethod.klasses):
+            path.findings.unchecked.update(OOP_RULES)
+        if memory.base is not None and (untyped := path.get(memory.base)).kind is Kind.UNTYPED:
+            path.state.learn(_ACCESSED_UNTYPED, untyped.bits)
+        return None
+    base = address.pointee
+    offset = t.difference(address.bits, base.bits)
+    if offset is None or offset >= 0:
+        path.axioms.require_strong(path, base, "is dereferenced")
+    klass = path.axioms.klasses.named(base.type)
+    if klass and klass.flat_fields is not None and (offset is None or offset >= klass.size):
+        displacement = t.constant_part(address.bits)
+        type_, is_referent, splits, packs = path.axioms.klasses.in_flat_element(klass, displacement, memory.size)
+    else:
+        type_, is_referent, splits, packs = path.axioms.klasses.slot(base.type, offset, memory.size)
+    if type_ is None and offset is None and path.capabilities.has_unsafe_accesses:
+        splits = False
+    if type_ is None and _is_barriers_operand(path, memory.size):
+        type_, splits = OBJECT, memory.size < 8
+    return Access(base, address.bits, offset, type_, memory.size, is_referent, splits, packs)
+
+
+def _packed_slots(access: Access) -> Iterator[tuple[int, Access]]:
+    """Yields each reference slot that the access covers, with its lowest bit in the word."""
+    for place, type_ in access.packs:
+        offset = None if access.offset is None else access.offset + place
+        yield 8 * place, Access(access.base, t.plus(access.address, place), offset, type_, 4)
+
+
+def _is_barriers_operand(path: Path, size: int) -> bool:
+    """Says whether this instruction has a colour for its immediate, or else is a load and the next one has."""
+    relocations, move = path.nmethod.barrier_relocations, path.step.move
+    is_load = move is not None and isinstance(move.source, Mem)
+    following = (relocations.get(address) for address in range(path.end + 1, path.end + 4))
+    is_tested = size == 8 and any(next_ and next_.format in ("load_shift", "mark_bad") for next_ in following)
+    return bool(relocations) and (path.patched is not None or (is_tested and is_load))
+
+
+def load(path: Path, memory: Mem, access: Access | None) -> Value:
+    size, nmethod = memory.size, path.nmethod
+    plain = Value(t.extend(t.variable(8 * min(size, 8))), width=max(size, 8))
+    if access and (access.offset, size) == (nmethod.header.length_offset, 4) and "[" in (access.base.type or ""):
+        path.grant(t.negation(t.less(t.low(plain.bits, 32), t.constant(0, 32), sign=True)))
+    if size == 4:
+        path.note_loaded_int(plain.bits, memory.displacement, access)
+    if access is None:
+        return load_native(path, memory, plain)
+    if access.packs:
+        return loaded_word([(bit, load(path, memory._replace(size=4), slot)) for bit, slot in _packed_slots(access)])
+    if access.splits_oop and not (
+        path.axioms.tests_colours and access.type and size < 8 and (access.offset or 0) % 8 == 0
+    ):
+        path.axioms.load(path, access, plain)
+        return junk(Taint.UNSURE)
+    # A bare dump may not show whether oops are compressed.
+    may_be_oop = size == nmethod.oop_size or access.base.kind is Kind.DATA or (size == 8 and not nmethod.klasses)
+    if access.type is None and size >= nmethod.oop_size:
+        unknown = Value(plain.bits, Kind.UNTYPED, None, path.pc, source=access.address) if may_be_oop else plain
+        loaded = path.axioms.load(path, access, unknown)
+        if loaded.kind is unknown.kind:
+            path.findings.unchecked.update(OOP_RULES)
+        return loaded
+    if access.type in PRIMITIVES or not may_be_oop:
+        return path.axioms.load(path, access, plain._replace(metadata=_klass_in(path, access)))
+    kind = Kind.NARROW if size == 4 and not is_unscaled(path) else Kind.OOP
+    path.tell(path.pc, "an oop is loaded")
+    loaded = path.axioms.load(path, access, Value(t.variable(), kind, access.type, path.pc, source=access.address))
+    path.observe_access("load", access, loaded)
+    return loaded
+
+
+def _klass_in(path: Path, access: Access) -> Metadata | None:
+    header = path.nmethod.header
+    if access.type == KLASS_POINTER:
+        return Metadata(None, None)
+    # A compact header has it in its upper half.
+    holds_klass = access.offset == header.klass_offset or (header.klass_offset, access.offset) == (0, 4)
+    if access.offset == 0 and not holds_klass and header.flat_array_bit:
+        return Metadata(access.base.bits, access.base.type, IN_MARK_WORD)
+    return Metadata(access.base.bits, access.base.type) if holds_klass and path.capabilities.reads_metadata else None
+
+
+def store(
+    path: Path, access: Access | None, value: Value, expected: Value | None = None, succeeds: Term = t.TRUE
+) -> None:
+    if expected is None:
+        path.settle_debts(Rule.BAD_OOP_USED)
+    path.use(value, "is stored")
+    # If the base has only now turned out to be an oop, what the barrier did with its slot went unseen.
+    if access and (_ACCESSED_UNTYPED, access.base.bits) in path.state.facts:
+        access = None
+    if access is None:
+        if value.kind is Kind.OOP:
+            path.axioms.escape(path, value)
+        return
+    base = access.base
+    if base.kind is Kind.DATA:
+        raise Unsupported("an oop is stored outside the heap")
+    is_fresh = path.holds(FRESH, base.bits) is t.TRUE
+    only_clears = is_fresh and access.splits_oop and _leaves_null(path, access, value)
+    if access.packs and not (only_clears or expected or access.previous):
+        for bit, slot in _packed_slots(access):
+            store(path, slot, part_of(path, value, bit, 32))
+        return
+    if access.splits_oop and not only_clears:
+        raise Unsupported("a write covers part of a reference slot, or more than the slot")
+    if access.splits_oop:
+        access = access._replace(type="long")
+    elif access.type is None and value.kind in _REFERENCES and (access.offset or 0) >= 0:
+        access = access._replace(type=OBJECT)
+    if access.type is None and not is_fresh:
+        path.findings.unchecked.update(OOP_RULES)
+    if access.type and access.type not in PRIMITIVES:
+        value = path.axioms.stored_oop(path, access, value)
+        if not (is_fresh and value.kind is Kind.DATA):  # which only clears a new object
+            path.observe_access("store", access, expected or access.previous or value)
+    path.axioms.store(path, access, value, expected, succeeds)
+    if access.type not in PRIMITIVES and not value.is_null:
+        _note_written(path, access)
+    if base.type is None and access.offset == path.nmethod.header.klass_offset:
+        learn_klass(path, base, value)
+
+
+def _leaves_null(path: Path, access: Access, value: Value) -> bool:
+    """C2 initializes neighbouring fields with one store."""
+    klass, number = path.axioms.klasses.named(access.base.type), value.bits.value
+    if value.is_null or klass is None or number is None or access.offset is None or value.kind is not Kind.DATA:
+        return value.is_null
+    offsets = range(access.offset, access.offset + access.size, 4)
+    slots = (at for at in offsets if path.axioms.klasses.slot(klass.name, at, 4).type not in PRIMITIVES)
+    return access.size == 8 and not any(number >> 8 * (at - access.offset) & 0xFFFF_FFFF for at in slots)
+
+
+def _note_written(path: Path, access: Access) -> None:
+    """Any object that was made here may be that base, unless the base was made here too."""
+    base = access.base
+    may_alias = path.may_alias_new_objects(base)
+    made = (value.pointee for value in path.state.values.values() if value.pointee.written is not None)
+    for oop in {oop.bits: oop for oop in made if oop.bits is base.bits or may_alias}.values():
+        assert oop.written is not None
+        path.state.refine(oop.bits, written=None if access.offset is None else oop.written | {access.offset})

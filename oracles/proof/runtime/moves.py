@@ -1,0 +1,95 @@
+"""The operations that copy a value, take an address, or move the stack pointer."""
+
+from __future__ import annotations
+
+from ....model.nmethod.decode import Imm, Operand, Reg
+from ....model.nmethod.locations import STACK
+from ..core import operations as ops
+from ..core.axioms import Path
+from ..core.state import FLAGS
+from ..core.values import OF_MONITORS, Kind, Metadata, Taint, junk
+from ..core.violations import Unsupported
+from ..smt import terms as t
+from .operands import COMPUTED_STACK_POINTER, move_stack_pointer, read, read_location, write, write_stack
+from .provenance import address_of, bits_of, computed, data, displaced, untyped
+
+_STACK_POINTER = "stack pointer"  # the note on a copy of it
+_HEAP_START = 1 << 24  # No heap lies lower.
+
+
+def move(path: Path, operation: ops.Move) -> None:
+    source = operation.source
+    value = untyped(path) if _may_be_hidden_oop(path, source) else read(path, source)
+    if source == Reg(path.cpu.stack_pointer, 8):
+        value = value._replace(metadata=Metadata(value.bits, _STACK_POINTER, path.state.stack_pointer))
+    write(path, operation.target, value)
+
+
+def _may_be_hidden_oop(path: Path, source: Operand) -> bool:
+    """A dump shows one relocation for every four bytes, so that of an oop may be hidden by another."""
+    is_hidden = path.step.has_wide_immediate and path.pc in path.nmethod.hidden_relocations
+    return is_hidden and isinstance(source, Imm) and source.value >= _HEAP_START
+
+
+def extend(path: Path, operation: ops.Extend) -> None:
+    value = read(path, operation.source)
+    bits = t.extend(bits_of(value, operation.source), 8 * operation.target.size, sign=operation.is_signed)
+    write(path, operation.target, computed(path, bits, value))
+
+
+def take_address(path: Path, operation: ops.TakeAddress) -> None:
+    target, source = operation.target, operation.source
+    address = address_of(path, source)
+    if target.size == 4 and address.kind in (Kind.DATA, Kind.UNTYPED):
+        address = address._replace(bits=t.extend(t.low_sum(address.bits, 32)))
+    if source.base == path.cpu.stack_pointer and source.register_index is None and path.capabilities.locks_inline:
+        address = address._replace(metadata=OF_MONITORS)
+    write(path, target, address)
+
+
+def push(path: Path, operation: ops.Push) -> None:
+    value = read(path, operation.source)
+    move_stack_pointer(path, -8)
+    is_in_frame = not path.capabilities.saves_registers_below_frame
+    write_stack(path, path.state.stack_pointer, 8, value, is_in_frame)
+
+
+def pop(path: Path, operation: ops.Pop) -> None:
+    value = read_location(path, STACK, 8)
+    move_stack_pointer(path, 8)
+    write(path, operation.target, value)
+
+
+def adjust_stack(path: Path, operation: ops.AdjustStack) -> None:
+    """The amount need not be an immediate: a frame that may have grown for value objects holds its own size."""
+    number = read(path, operation.amount).bits.value
+    if number is None:
+        raise Unsupported(COMPUTED_STACK_POINTER)
+    amount = t.signed(number, 64)
+    move_stack_pointer(path, -amount if operation.grows else amount)
+
+
+def restore_stack(path: Path, operation: ops.RestoreStack) -> None:
+    copy = path.get(operation.source.number)
+    note = copy.metadata
+    if note is None or (note.of, note.type) != (copy.bits, _STACK_POINTER):
+        raise Unsupported(COMPUTED_STACK_POINTER)
+    move_stack_pointer(path, note.offset - path.state.stack_pointer)
+
+
+def save_flags(path: Path, operation: ops.SaveFlags) -> None:
+    """C2 edits the flags of a floating-point comparison on the stack. What they meant is forgotten."""
+    flags = path.get(FLAGS)
+    write(path, operation.target, junk(Taint.UNSURE) if flags.compared else data(t.variable(), flags))
+
+
+def destroy_flags(path: Path, operation: ops.DestroyFlags) -> None:
+    path.state.values[FLAGS] = junk(Taint.CLOBBERED, path.pc)
+
+
+def advance(path: Path, operation: ops.Advance) -> None:
+    """The access that follows then stands for that of any one element."""
+    path.use(count := read(path, operation.count), "is a count")
+    start = path.get(operation.pointer.number)
+    path.state.values[operation.pointer.number] = displaced(t.binary("bvadd", start.bits, t.variable()), start)
+    path.state.values[operation.count.number] = data(t.unmodelled(), count)

@@ -1,0 +1,233 @@
+"""Reading and writing operands: registers, the frame and the thread here, and the heap through `heap`."""
+
+from __future__ import annotations
+
+from ....model.nmethod import PRIMITIVES
+from ....model.nmethod.decode import Imm, Mem, Operand, Reg
+from ....model.nmethod.locations import STACK, Location
+from ...rules import Rule
+from ..core.axioms import Path
+from ..core.obligations import OOP_RULES
+from ..core.promises import DISARMED
+from ..core.values import MOVABLE, OF_MONITORS, UNDEFINED, Kind, Metadata, Taint, Value, junk
+from ..core.violations import Unsupported, Violation
+from ..smt import terms as t
+from ..smt.solver import entails
+from .heap import heap_access, load, store
+from .provenance import address_of, data, displaced, is_unscaled, narrowed, new_object, untyped, whole
+
+_SLOT_SIZES = (4, 8, 16, 32, 64)
+UNKNOWN_FRAME = "unknown frame"  # a ghost: the stack holds untyped values, as the way here is not known
+SAVED_PC, _TLAB_END = "saved pc", "tlab end"  # ghosts of the thread's fields
+RED_ZONE = 128  # C2 keeps a register just below the stack pointer while it copies a slot.
+COMPUTED_STACK_POINTER = "the stack pointer gets a computed value"
+
+
+def read(path: Path, operand: Operand) -> Value:
+    """The result is zero-extended. Of a vector, it has only the low 64 bits."""
+    if isinstance(operand, Reg):
+        if operand.number == path.cpu.stack_pointer:
+            return Value(t.variable())
+        return narrowed(path, path.get(operand.number), operand.size)
+    if isinstance(operand, Imm):
+        return _read_immediate(path, operand)
+    if operand.base == path.cpu.stack_pointer:
+        return _read_stack(path, _stack_offset(path, operand), operand.size)
+    kind = Kind.DATA if operand.base is None else path.get(operand.base).kind
+    if kind is Kind.THREAD:
+        return narrowed(path, _read_thread(path, operand), operand.size)
+    if kind is Kind.OSR_BUFFER:
+        return _read_osr_buffer(path, operand)
+    if kind is Kind.QUEUE_POINTER and operand.size == 8:
+        return path.axioms.read_queue(path, address_of(path, operand))
+    if operand.size == 1 and _is_in_table(address := address_of(path, operand)):
+        path.use(address, "is used as an address")
+        path.axioms.read_table(path, address, byte := t.variable(8))
+        return Value(t.extend(byte))
+    return load(path, operand, heap_access(path, operand))
+
+
+def read_location(path: Path, location: Location, size: int) -> Value:
+    if location < STACK:
+        return read(path, Reg(location, size))
+    return _read_stack(path, path.state.stack_pointer + location - STACK, size)
+
+
+def _is_in_table(address: Value) -> bool:
+    return address.kind is Kind.ADDRESS or (address.kind is Kind.DATA and address.of is not None)
+
+
+def _read_immediate(path: Path, immediate: Imm) -> Value:
+    nmethod = path.nmethod
+    oop = nmethod.oop_immediates.get(path.pc)
+    if oop is None:
+        return Value(path.patched or t.constant(immediate.value))
+    violation = Violation("an immediate oop is executed before the entry barrier")
+    path.require(Rule.ENTRY_BARRIER, path.holds(DISARMED, t.ZERO), violation)
+    value = Value(path.axioms.constant_oops[oop.name], Kind.OOP, oop.type, path.pc)
+    path.axioms.made(path.state, value)
+    path.tell(value.origin, "a constant oop is loaded")
+    path.note_never_null(value)
+    return value if path.step.has_wide_immediate or is_unscaled(path) else value._replace(kind=Kind.NARROW)
+
+
+def _read_osr_buffer(path: Path, memory: Mem) -> Value:
+    for local, offset in path.nmethod.osr_scope.located() if path.nmethod.osr_scope else ():
+        if memory.displacement == offset and memory.register_index is None:
+            return narrowed(path, path.fresh(local.type, local.type in PRIMITIVES), memory.size)
+    if not path.capabilities.may_lack_types:
+        raise Unsupported("the OSR buffer is read where it has no local")
+    return untyped(path) if memory.size == 8 else Value(t.extend(t.variable(32)))
+
+
+def write(path: Path, operand: Operand, value: Value) -> None:
+    if isinstance(operand, Reg):
+        _write_register(path, operand, value)
+    elif isinstance(operand, Imm):
+        raise Unsupported("an instruction writes to an immediate")
+    elif operand.base == path.cpu.stack_pointer:
+        offset = _stack_offset(path, operand)
+        is_in_frame = offset >= 8 - path.nmethod.frame_size or not path.capabilities.saves_registers_below_frame
+        write_stack(path, offset, operand.size, value, is_in_frame)
+    elif operand.base is not None and path.get(operand.base).kind is Kind.THREAD:
+        _write_thread(path, operand, value)
+    else:
+        address = address_of(path, operand)
+        if address.kind is Kind.QUEUE_POINTER and operand.size == 8:
+            path.axioms.write_queue(path, address, value)
+        elif operand.size == 1 and _is_in_table(address):
+            path.use(value, "is stored")
+            path.axioms.write_table(path, address, narrowed(path, value, 1))
+        else:
+            store(path, heap_access(path, operand), whole(narrowed(path, value, operand.size), operand.size))
+
+
+def _write_register(path: Path, register: Reg, value: Value) -> None:
+    if register.number == path.cpu.stack_pointer:
+        raise Unsupported(COMPUTED_STACK_POINTER)
+    value = narrowed(path, value, register.size)
+    if register.size < 4 and register.number in path.cpu.general_registers and value.kind is not Kind.JUNK:
+        old = path.get(register.number)
+        upper = t.binary(
+            "bvand", old.bits if old.kind is Kind.DATA else t.variable(), t.constant(-1 << 8 * register.size)
+        )
+        bits = t.binary("bvor", upper, value.bits)
+        value = data(bits, old._replace(needs=value.needs))
+        if value.kind is Kind.JUNK:
+            value = value._replace(bits=bits, clean_bytes=register.size)
+    path.state.values[register.number] = value
+
+
+def _stack_offset(path: Path, memory: Mem) -> int:
+    if memory.register_index is not None:
+        raise Unsupported("the stack is indexed")
+    return path.state.stack_pointer + memory.displacement
+
+
+def _read_stack(path: Path, offset: int, size: int) -> Value:
+    values = path.state.values
+    for held in _SLOT_SIZES:
+        if held >= size and (offset, held) in values:
+            return narrowed(path, values[offset, held], size)
+    if _overlapping(path, offset, size):
+        return junk(Taint.UNSURE)
+    if UNKNOWN_FRAME in values or (offset > 0 and path.nmethod.signature is None):
+        return narrowed(path, values.setdefault((offset, max(size, 4)), untyped(path)), size)
+    return junk(Taint.UNSURE) if offset >= 0 else UNDEFINED
+
+
+def _overlapping(path: Path, offset: int, size: int) -> list[tuple[int, int]]:
+    slots = (place for place in path.state.values if isinstance(place, tuple))
+    return [(start, held) for start, held in slots if start < offset + size and offset < start + held]
+
+
+def write_stack(path: Path, offset: int, size: int, value: Value, is_in_frame: bool) -> None:
+    if offset < 8 and offset + size > 0:
+        raise Unsupported("the return address is overwritten")
+    if offset < path.state.stack_pointer - RED_ZONE:
+        return  # a stack bang
+    value = narrowed(path, value, size)
+    if is_in_frame:
+        path.spill(value)
+    if value.kind in MOVABLE:
+        slot = path.cpu.name_of(STACK + max(0, offset - path.state.stack_pointer))
+        path.tell(value.pointee.origin, f"it is spilled to {slot}")
+    for place in _overlapping(path, offset, size):
+        old = path.state.values.pop(place)
+        if place == (offset - 4, 8):  # C2 reuses the upper half of an int argument's slot
+            path.state.values.setdefault((offset - 4, 4), narrowed(path, old, 4))
+    path.state.values[offset, size] = value
+
+
+def move_stack_pointer(path: Path, amount: int) -> None:
+    state = path.state
+    state.stack_pointer += amount
+    if amount > 0:
+        for place in _overlapping(path, state.stack_pointer - amount, amount):
+            del state.values[place]
+
+
+def lose_red_zone(path: Path) -> None:
+    for place in _overlapping(path, path.state.stack_pointer - 2 * RED_ZONE, 2 * RED_ZONE):
+        del path.state.values[place]
+
+
+def _read_thread(path: Path, memory: Mem) -> Value:
+    nmethod, axioms, offset = path.nmethod, path.axioms, memory.displacement
+    thread = nmethod.thread
+    if memory.register_index is not None:
+        return _on_lock_stack(path, memory, path.fresh(None, primitive=False))
+    if offset == thread.entry_guard and path.pc == nmethod.entry_guard:
+        return Value(t.extend(axioms.guard_word))
+    if offset == thread.polling_page:
+        return Value(t.variable(), Kind.POLLING_PAGE)
+    if offset == thread.tlab_top:
+        oop = new_object(path, None)
+        path.note_never_null(oop)
+        return displaced(t.plus(oop.bits, -axioms.object_prefix), oop)
+    if offset == thread.tlab_end:
+        return path.state.values.setdefault(_TLAB_END, Value(t.variable()))
+    if offset in thread.handles:
+        return Value(t.variable(), metadata=Metadata(None, thread.handles[offset], is_handle=True))
+    if offset in range(*thread.monitor_cache):
+        return Value(t.variable(), metadata=OF_MONITORS)
+    is_plain = memory.size < 8 or offset == thread.polling_word or thread.handles
+    if value := axioms.read_thread(path, offset, memory.size):
+        return value
+    if offset != thread.polling_word and not axioms.knows_store_barrier():
+        path.state.doubted |= {Rule.MISSED_STORE_BARRIER}
+    return Value(t.variable()) if is_plain else untyped(path)
+
+
+def _on_lock_stack(path: Path, memory: Mem, value: Value) -> Value:
+    """The collector keeps the oops there up to date."""
+    if not path.capabilities.locks_inline or memory.register_index is None:
+        raise Unsupported("the thread is indexed")
+    path.use(path.get(memory.register_index), "is used as an address")
+    return value
+
+
+def _write_thread(path: Path, memory: Mem, value: Value) -> None:
+    path.use(value, "is written to the thread")
+    thread, offset = path.nmethod.thread, memory.displacement
+    if memory.register_index is not None:
+        if _on_lock_stack(path, memory, value).kind is Kind.OOP:
+            path.axioms.escape(path, value)
+        return
+    if offset in range(*thread.monitor_cache):
+        if value.kind is Kind.OOP:
+            path.axioms.escape(path, value)
+        return
+    if offset == thread.tlab_top and thread.tlab_end is not None:
+        end = path.state.values.pop(_TLAB_END, None)
+        if not (end and entails(path.state.assumptions, t.negation(t.less(end.bits, value.bits, sign=False)))):
+            raise Unsupported("an allocation may pass the end of its buffer")
+    if offset == thread.saved_pc:
+        path.state.values[SAVED_PC] = value
+    if offset in (thread.tlab_top, thread.saved_pc) or path.axioms.write_thread(path, offset, value):
+        return
+    protected = (thread.entry_guard, thread.polling_page, *thread.gc.values())
+    if any(field is not None and offset - 8 < field < offset + memory.size for field in protected):
+        path.break_off(Rule.MISSED_STORE_BARRIER, Violation("the collector's part of the thread is overwritten"))
+    if value.kind in MOVABLE or not path.capabilities.locks_inline:
+        path.findings.unchecked.update(OOP_RULES)

@@ -1,0 +1,87 @@
+"""Floating-point, vector and mask operations. Only which values flow into a result matters, and how many lanes."""
+
+from __future__ import annotations
+
+from ....model.nmethod.decode import Mem, Reg
+from ...rules import Rule
+from ..core import operations as ops
+from ..core.axioms import Path
+from ..core.obligations import OOP_RULES
+from ..core.operations import Sized
+from ..core.state import FLAGS
+from ..core.values import Kind, Taint, Value, junk
+from ..smt import terms as t
+from .operands import read, write
+from .provenance import cut, data, whole
+
+
+def _is_on_stack(path: Path, operand: Sized) -> bool:
+    return isinstance(operand, Mem) and operand.base == path.cpu.stack_pointer
+
+
+def move_scalar(path: Path, operation: ops.MoveScalar) -> None:
+    target, source = operation.target, operation.source
+    value = read(path, source)
+    if path.capabilities.has_short_vectors:
+        is_cut = _is_on_stack(path, target)
+    else:
+        is_cut = source.size == 8 or _is_on_stack(path, source)
+    write(path, target, cut(path, value, source.size) if is_cut else value)
+
+
+def move_vector(path: Path, operation: ops.MoveVector) -> None:
+    target, source = operation.target, operation.source
+    value, is_spill = read(path, source), _is_on_stack(path, target)
+    follows_upper_lanes = path.nmethod.vector_size or path.capabilities.has_short_vectors
+    if not follows_upper_lanes and (isinstance(target, Mem) or isinstance(source, Mem)):
+        path.findings.unchecked.update((*OOP_RULES, Rule.CLOBBERED_REGISTER))
+    if operation.mask is not None:
+        masked = _combined(path, [value], operation.mask, target.size)
+        # Whichever lanes it writes are zero. C2 clears the tail of a new object so.
+        only_clears = value.is_null and masked.kind is Kind.DATA and isinstance(target, Mem) and not is_spill
+        value = value if only_clears else masked
+    if is_spill or not path.capabilities.has_short_vectors:
+        value = cut(path, value, target.size)
+    elif isinstance(source, Reg) and value.width > target.size:  # A narrower move takes the low lanes on purpose.
+        value = value._replace(width=target.size)
+    write(path, target, value)
+
+
+def fill_vector(path: Path, operation: ops.FillVector) -> None:
+    write(path, operation.target, Value(t.ZERO if operation.is_zero else t.unmodelled()))
+
+
+def compute_vector(path: Path, operation: ops.ComputeVector) -> None:
+    lanes, target = operation.lanes, operation.target
+    inputs = [_read_lanes(path, source, lanes) for source in operation.sources]
+    # C2 may make the vector that clears a new array from a zero in a general register.
+    if operation.only_copies and operation.mask is None and all(value.is_null for value in inputs):
+        return write(path, target, Value(t.ZERO))
+    result = _combined(path, inputs, operation.mask, 8 if lanes is ops.Lanes.LOWEST else target.size)
+    if lanes is ops.Lanes.SOME and result.taint:  # It may keep none of the lanes that are junk.
+        result = junk(Taint.UNSURE)
+    elif lanes is ops.Lanes.SAME and not result.taint:  # Lost lanes stay lost, and do no harm unless they are used.
+        intact = min(value.intact for value in inputs)
+        result = result._replace(intact=intact) if intact < target.size else result
+    write(path, target, result)
+
+
+def compare_vectors(path: Path, operation: ops.CompareVectors) -> None:
+    inputs = [_read_lanes(path, source, operation.lanes) for source in operation.sources]
+    path.state.values[FLAGS] = data(t.variable(), *inputs)
+
+
+def _combined(path: Path, inputs: list[Value], mask: int | None, size: int) -> Value:
+    masks = [] if mask is None else [path.get(mask)]
+    result = data(t.unmodelled(), *inputs, *masks)
+    return result._replace(width=max(size, 8)) if result.kind is Kind.DATA else result
+
+
+def _read_lanes(path: Path, source: Sized, lanes: ops.Lanes) -> Value:
+    value = read(path, source)
+    if lanes in (ops.Lanes.LOWEST, ops.Lanes.SAME):
+        return value
+    if path.capabilities.has_short_vectors and value.intact < source.size == 16:
+        path.findings.unchecked.add(Rule.CLOBBERED_REGISTER)
+        return value
+    return whole(value, source.size)

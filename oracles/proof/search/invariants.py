@@ -1,0 +1,240 @@
+"""Proposes an invariant for each join. Nothing here is trusted: a bad guess only fails the check.
+
+A join keeps what its forward edges agree on. A loop header starts out the same way, and is
+weakened and its loop executed again whenever a back edge does not match it.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import reduce
+from itertools import chain
+from operator import or_
+from typing import NamedTuple
+
+from ..core.axioms import Axioms
+from ..core.induction import Invariant, Match, match, taint_when_lost, unmet_needs
+from ..core.state import EPOCH, FLAGS, Debt, Place, State
+from ..core.values import CLEAN, UNDEFINED, Kind, Taint, Value, junk
+from ..runtime.executor import Executor, Exit, Proposal
+from ..smt import terms as t
+from ..smt.assumptions import Assumptions
+from ..smt.solver import entails
+from ..smt.terms import Term
+
+MAX_WEAKENINGS = 24  # per loop header
+
+
+class _Change(NamedTuple):
+    """What a place held at a loop's header, and what a back edge then brought."""
+
+    before: Value
+    after: Value
+
+    @property
+    def bits(self) -> Term | None:
+        return None if self.after.bits is self.before.bits else self.after.bits
+
+
+@dataclass(slots=True)
+class _Lessons:
+    """What a header's back edges have shown. It outlasts the terms of any one round."""
+
+    changes: list[dict[Place, _Change]] = field(default_factory=list)
+    taints: dict[Place, Taint] = field(default_factory=dict)
+    lost: set[tuple[str, Place | Term | None]] = field(default_factory=set)  # of a phi, a constant, or anything else
+
+    def learn(self, axioms: Axioms, invariant: Invariant, edge: State, mismatch: Match) -> None:
+        claimed, changed = invariant.state.values, {}
+        for place in {**claimed, **edge.values}:
+            before, after = claimed.get(place, UNDEFINED), edge.values.get(place, UNDEFINED)
+            if after.bits is not before.bits or after.kind is not before.kind or place in mismatch.places:
+                changed[place] = _Change(before, after)
+                self.taints[place] = self.taints.get(place, CLEAN) | taint_when_lost(axioms, edge, after)
+        self.changes.append(changed)
+        held = _held_variables(axioms, edge)
+        for predicate, subject in mismatch.facts:
+            places = [place for place, value in claimed.items() if value.pointee.bits is subject]
+            if subject not in invariant.phis:
+                if subject.variables <= axioms.constant_bits:
+                    self.lost.add((predicate, subject))
+                elif subject.variables <= held:  # else the fact goes with its subject, and says nothing of others
+                    self.lost.add((predicate, None))
+                # If a place turns out to vary, the back edge's own value decides.
+                brought = {place: edge.values.get(place, UNDEFINED).pointee.bits for place in places}
+                places = [p for p in places if not entails(edge.assumptions, axioms.holds(edge, predicate, brought[p]))]
+            self.lost.update((predicate, place) for place in places)
+
+
+def _held_variables(axioms: Axioms, state: State) -> frozenset[Term]:
+    values = state.values.values()
+    packed = (oop.bits.variables for value in values if value.packed for _, oop in value.packed.oops)
+    return axioms.constant_bits.union(*(v.bits.variables | v.pointee.bits.variables for v in values), *packed)
+
+
+def propose(executor: Executor, entry: State) -> Proposal:
+    joins, axioms = executor.flow.joins, executor.axioms
+    position = {pc: number for number, pc in enumerate(joins)}
+    lessons: defaultdict[int, _Lessons] = defaultdict(_Lessons)
+    incoming: defaultdict[int, list[Exit]] = defaultdict(list)
+    proposal: Proposal = {}
+    number = 0
+    while number < len(joins):
+        pc = joins[number]
+        states = [entry] if number == 0 else [exit_.state for exit_ in incoming[pc]]
+        number += 1
+        if not states:
+            continue
+        invariant = _Merge(axioms, states, lessons[pc]).run()
+        segment = executor.run(pc, invariant.state)
+        proposal[pc] = invariant, segment
+        for exit_ in segment.exits:
+            header = exit_.edge.target
+            if position[header] >= number:
+                incoming[header].append(exit_)
+            elif header in proposal and len(lessons[header].changes) < MAX_WEAKENINGS:
+                mismatch = match(axioms, exit_.state, proposal[header][0])
+                if mismatch.places or mismatch.facts:
+                    lessons[header].learn(axioms, proposal[header][0], exit_.state, mismatch)
+                    number = position[header]
+                    for undone in [join for join in proposal if position[join] >= number]:
+                        for old in proposal.pop(undone)[1].exits:
+                            target = old.edge.target
+                            incoming[target] = [e for e in incoming[target] if e.edge.segment != undone]
+                    break
+    return proposal
+
+
+class _Merge:
+    def __init__(self, axioms: Axioms, edges: list[State], lessons: _Lessons) -> None:
+        self.axioms, self.edges, self.lessons = axioms, edges, lessons
+        shared = reduce(Assumptions.shared_with, (edge.assumptions for edge in edges))
+        self.state = State(assumptions=shared, stack_pointer=edges[0].stack_pointer)
+        self.phis: dict[tuple[Term | None, ...], Term] = {}
+
+    def run(self) -> Invariant:
+        edges, changes = self.edges, self.lessons.changes
+        for place in dict.fromkeys(chain[Place](*(edge.values for edge in edges), *changes)):
+            values = [edge.values.get(place, UNDEFINED) for edge in edges]
+            later = [change.get(place) for change in changes]
+            if values.count(values[0]) == len(values) and not any(later):
+                self.state.values[place] = values[0]
+            elif (
+                not isinstance(place, str)
+                or place in (FLAGS, EPOCH)
+                or UNDEFINED not in (*values, *(c.after for c in later if c))
+            ):
+                self.state.values[place] = self._merge(place, values, later) or self._lose(place, values)
+        # A fact about a value that is gone would only slow every later join.
+        held = _held_variables(self.axioms, self.state)
+        for key in {key: None for edge in edges for key in edge.facts if key[1].variables <= held}:
+            conditions = [edge.facts.get(key) for edge in edges]
+            if (key if key[1].variables <= self.axioms.constant_bits else (key[0], None)) in self.lessons.lost:
+                continue
+            if conditions[0] and conditions.count(conditions[0]) == len(edges):
+                self.state.facts[key] = conditions[0]
+            elif self._everywhere(key[0], [key[1]] * len(edges)):
+                self.state.facts[key] = t.TRUE
+        if self.phis and not changes:
+            self._restate_for_phis(held)
+        self.state.debts = tuple(dict.fromkeys(self._carried(debt) for edge in edges for debt in edge.debts))
+        return Invariant(self.state, frozenset(self.phis.values()))
+
+    def _carried(self, debt: Debt) -> Debt:
+        """A debt about a value follows it into a phi."""
+        identity = debt.pc, debt.fact[0]
+        owed = [next((d.fact[1] for d in edge.debts if (d.pc, d.fact[0]) == identity), None) for edge in self.edges]
+        phis = (phi for key, phi in self.phis.items() if all(s in (None, b) for s, b in zip(owed, key, strict=False)))
+        return debt._replace(fact=(debt.fact[0], next(phis, debt.fact[1])))
+
+    def _restate_for_phis(self, held: frozenset[Term]) -> None:
+        """A fact about a slot outlasts the merging of its object's copies."""
+        brought = [{phi: key[n] or phi for key, phi in self.phis.items()} for n in range(len(self.edges))]
+        for edge, values in zip(self.edges, brought, strict=True):
+            phis = {bits: phi for phi, bits in values.items() if bits.value is None}
+            for predicate, subject in edge.facts:
+                if subject.args and not subject.variables <= held and not subject.variables.isdisjoint(phis):
+                    key = predicate, t.substitute(subject, phis)
+                    is_new = key not in self.state.facts and key[1].variables <= held
+                    if is_new and self._everywhere(predicate, [t.substitute(key[1], each) for each in brought]):
+                        self.state.facts[key] = t.TRUE
+
+    def _everywhere(self, predicate: str, subjects: list[Term]) -> bool:
+        goals = [
+            self.axioms.holds(edge, predicate, subject) for edge, subject in zip(self.edges, subjects, strict=True)
+        ]
+        return t.FALSE not in goals and all(
+            entails(e.assumptions, goal) for e, goal in zip(self.edges, goals, strict=True)
+        )
+
+    def _lose(self, place: Place, values: list[Value]) -> Value:
+        taints = (taint_when_lost(self.axioms, edge, value) for edge, value in zip(self.edges, values, strict=True))
+        later = (change[place].after for change in self.lessons.changes if place in change)
+        culprits = frozenset[int]().union(*(value.culprits for value in (*values, *later)))
+        return junk(reduce(or_, taints, self.lessons.taints.get(place, CLEAN)), 0, culprits)
+
+    def _merge(self, place: Place, values: list[Value], later: list[_Change | None]) -> Value | None:
+        """Returns None if the values have no kind in common."""
+        every = [*values, *(change.after for change in later if change)]
+        real = [value for value in every if not value.is_null] or every
+        kind = _common_kind({value.kind for value in real}, len(real) < len(every))
+        if kind is None or any(value.compared for value in every):
+            return None
+        first, bits = real[0], [value.bits for value in values]
+        later_bits = [change and change.bits for change in later]
+        is_same = bits.count(bits[0]) == len(bits) and not any(later_bits)
+        needs = frozenset[Term]().union(
+            *(unmet_needs(self.axioms, *pair) for pair in zip(self.edges, values, strict=True))
+        )
+        if (needs and not is_same) or any(change and not change.after.needs <= needs for change in later):
+            return None
+        written = [value.written for value in real]
+        twin, *other_twins = {value.twin or value.bits for value in every}
+        merged = Value(
+            bits[0],
+            kind,
+            reduce(self.axioms.klasses.common, (value.type for value in real)),
+            next((value.origin for value in every if value.origin), 0),
+            source=first.source if is_same and all(value.source is first.source for value in every) else None,
+            intact=min(value.intact for value in every),
+            width=max(value.width for value in every),
+            metadata=first.metadata if is_same and all(value.metadata == first.metadata for value in every) else None,
+            twin=twin if not other_twins and not any(later) and any(value.twin for value in every) else None,
+            written=None if None in written else frozenset[int]().union(*filter(None, written)),
+            needs=needs,
+        )
+        if kind is Kind.DERIVED:
+            later_bases = [change and _Change(change.before.pointee, change.after.pointee) for change in later]
+            base = self._merge(place, [value.pointee for value in values], later_bases)
+            offset, *others = {t.difference(value.bits, value.pointee.bits) for value in every}
+            if base is None or base.kind is not Kind.OOP:
+                return None
+            merged = merged._replace(base=base)
+            if offset is not None and not others:
+                return merged._replace(bits=t.plus(base.bits, offset))
+        if is_same:
+            return merged
+        key = (*bits, *later_bits)
+        if key not in self.phis:
+            self.phis[key] = t.variable()
+            if kind in (Kind.OOP, Kind.NARROW, Kind.UNTYPED):
+                self._state_facts_of(self.phis[key], place, bits)
+        return merged._replace(bits=self.phis[key], int_phi=self.phis[key] if all(v.is_int for v in every) else None)
+
+    def _state_facts_of(self, phi: Term, place: Place, brought: list[Term]) -> None:
+        for predicate in self.axioms.phi_predicates:
+            if (predicate, place) not in self.lessons.lost and self._everywhere(predicate, brought):
+                self.state.facts[predicate, phi] = t.TRUE
+
+
+def _common_kind(kinds: set[Kind], has_null: bool) -> Kind | None:
+    if kinds & {Kind.JUNK, Kind.PACKED, Kind.COLOURED, Kind.ADDRESS}:
+        return None
+    if Kind.DERIVED in kinds:
+        return Kind.DERIVED if kinds <= {Kind.DERIVED, Kind.OOP, Kind.UNTYPED} and not has_null else None
+    if kinds == {Kind.DATA, Kind.UNTYPED}:
+        return Kind.UNTYPED
+    kind, *others = kinds - {Kind.UNTYPED} or kinds
+    is_word = kind in (Kind.OOP, Kind.NARROW, Kind.DATA, Kind.UNTYPED)
+    return kind if not others and (is_word or (kinds == {kind} and not has_null)) else None

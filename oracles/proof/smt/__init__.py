@@ -1,0 +1,1 @@
+"""Terms, and the questions about them that go to Z3."""

@@ -1,0 +1,94 @@
+"""What the prover's layout promises, beyond what import-linter can hold."""
+
+import ast
+import re
+from importlib.resources import files
+from pathlib import Path
+from typing import get_args
+
+import pytest
+from oopsieve.fuzz.registry import AXIOMS
+from oopsieve.model.nmethod.locations import REGISTER_NAMES
+from oopsieve.oracles.proof import prover
+from oopsieve.oracles.proof.core.induction import IGNORED_FIELDS, Invariant, match
+from oopsieve.oracles.proof.core.operations import Operation
+from oopsieve.oracles.proof.core.state import State
+from oopsieve.oracles.proof.core.values import Kind, Metadata, Packed, Taint, Value
+from oopsieve.oracles.proof.isa.x86.general import GENERAL_INSTRUCTIONS
+from oopsieve.oracles.proof.runtime.meanings import MEANINGS
+from oopsieve.oracles.proof.smt import terms as t
+from support import G1, all_proved, build, rules_with, with_nodes
+
+PROVER = Path(str(files("oopsieve.oracles.proof")))
+ALSO_ENGLISH = {"and", "or", "not", "add", "sub", "test", "push", "pop", "leave", "pause", "sets", "seta"}
+OF_X86 = {*REGISTER_NAMES, *GENERAL_INSTRUCTIONS, "jmp", "je", "jne", "ja", "ret", "hlt", "eflags"} - ALSO_ENGLISH
+
+
+def x86_words(text):
+    return set(re.split(r"[^a-z0-9]+", text.lower())) & OF_X86
+
+
+def test_only_isa_names_a_register_or_a_mnemonic():
+    sources = [path for path in PROVER.rglob("*.py") if "isa" not in path.relative_to(PROVER).parts]
+    assert (len(sources) > 50, x86_words("SAVED_RBP, or a cmpxchg")) == (True, {"rbp", "cmpxchg"})
+    assert {path.name: words for path in sources if (words := x86_words(path.read_text()))} == {}
+    nodes = (node for path in sources for node in ast.walk(ast.parse(path.read_text())))
+    assert [node for node in nodes if isinstance(node, ast.Attribute) and node.attr == "mnemonic"] == []
+
+
+def test_every_operation_has_a_meaning():
+    assert set(MEANINGS) == set(get_args(Operation))
+
+
+def any_nmethod():
+    return build(with_nodes("return p.next.value;", G1)).nmethods[-1]
+
+
+OOP, OTHER = Value(t.variable(), Kind.OOP), Value(t.variable(), Kind.OOP)
+# For each field: a claim, and what an edge may have in its place.
+CLAIMS = {
+    "bits": (OOP.bits, OTHER.bits),
+    "kind": (Kind.OOP, Kind.DATA),
+    "type": ("Node", None),
+    "base": (OTHER, None),
+    "source": (OTHER.bits, None),
+    "of": (OTHER.bits, None),
+    "intact": (64, 16),
+    "width": (8, 32),
+    "compared": ((OOP, OTHER), None),
+    "metadata": (Metadata(None, "Node"), None),
+    "twin": (OTHER.bits, None),
+    "written": (frozenset(), None),
+    "needs": (frozenset(), frozenset([t.FALSE])),
+    "packed": (Packed(((0, OTHER),), t.ZERO), None),
+    "int_phi": (OOP.bits, None),
+    "taint": (Taint.UNSURE, Taint.STALE),
+    "clean_bytes": (1, 0),
+}
+
+
+@pytest.mark.parametrize("name", sorted(set(Value._fields) - set(IGNORED_FIELDS)))
+def test_an_invariant_may_claim_nothing_of_a_value_that_the_edge_does_not_know(name):
+    kinds = {"base": Kind.DERIVED, "int_phi": Kind.UNTYPED, "taint": Kind.JUNK, "clean_bytes": Kind.JUNK}
+    claimed, known = (OOP._replace(kind=kinds.get(name, Kind.OOP))._replace(**{name: each}) for each in CLAIMS[name])
+    edge = State({0: known})
+
+    def holds(value):
+        return match(
+            AXIOMS[G1](any_nmethod()), edge, Invariant(State({0: value}, {}, edge.assumptions), frozenset())
+        ).holds
+
+    assert (holds(known), holds(claimed)) == (True, False)
+
+
+def test_segments_that_were_executed_from_other_invariants_prove_nothing(monkeypatch):
+    nmethod, propose = any_nmethod(), prover.propose
+
+    def swaps_a_state(executor, entry):
+        proposal = propose(executor, entry)
+        invariant, segment = proposal[nmethod.entry]
+        return proposal | {nmethod.entry: (invariant._replace(state=invariant.state.copy()), segment)}
+
+    assert all_proved(nmethod)
+    monkeypatch.setattr(prover, "propose", swaps_a_state)
+    assert rules_with("proved", nmethod) == set()
