@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from random import Random
 from typing import TypeVar
 
@@ -10,9 +10,10 @@ T = TypeVar("T")
 
 
 class Choices:
-    """
-    Built on `below(n)`, a number from 0 to n - 1. Smaller numbers make simpler programs, so that
-    Hypothesis can shrink them.
+    """Every choice is made by `below(n)`, which gives a number from 0 to n - 1.
+
+    Smaller numbers make simpler programs, so that Hypothesis can shrink them. A seed stands for a program only as long
+    as the same choices are made in the same order, so even a choice whose result goes unused is part of the stream.
     """
 
     def __init__(self, below: Callable[[int], int]) -> None:
@@ -31,3 +32,15 @@ class Choices:
 
     def pick(self, options: Sequence[T]) -> T:
         return options[self.below(len(options))]
+
+    def weighted(self, *options: tuple[T, int]) -> T:
+        """Picks one option from pairs of an option and its weight."""
+        return self.pick(repeated_by_weight(options))
+
+
+def repeated_by_weight(options: Iterable[tuple[T, int]]) -> list[T]:
+    """Lists each option as many times as its weight."""
+    repeated: list[T] = []
+    for option, weight in options:
+        repeated += [option] * weight
+    return repeated

@@ -1,38 +1,23 @@
-"""Whole programs."""
+"""Whole programs for the model."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from ...model.ir import program as ir
 from ..plan import MEAN_STATEMENTS
+from . import mixes
 from .choices import Choices
-from .methods import MethodGenerator
-from .statements import Callee
-from .timing import second_mutator
-from .world import World, make_world
+from .core.assembly import assemble_program
+from .core.heap import make_world
+from .core.methods import general_method
+from .features.races import second_mutator
 
 
 def generate_program(choices: Choices, mean_statements: int = MEAN_STATEMENTS) -> ir.Program:
-    world = make_world(choices)
-    program = program_in(
-        world, choices.between(mean_statements // 2, mean_statements * 5 // 3), partial(MethodGenerator, world)
-    )
+    """Draws a program that ends by construction."""
+    mix = mixes.general_mix(choices)
+    world = make_world(choices, mix)
+    size = choices.between(mean_statements // 2, mean_statements * 5 // 3)
+    program = assemble_program(world, [*mixes.listed(mixes.ALWAYS), *mix], general_method, size)
     return replace(program, mutator=second_mutator(world))
-
-
-def program_in(world: World, size: int, generator: Callable[[str, list[Callee]], MethodGenerator]) -> ir.Program:
-    choices, callees = world.choices, list[Callee]()
-    for number in range(choices.below(3) if "call" in world.features else 0):
-        callees.append(generator(f"m{number}", callees).generate(choices.between(3, 3 + size // 4)))
-    main = generator("main", callees).generate(max(size // 2, size - world.sites)).method
-    methods = [main]
-    for callee, _ in reversed(callees):
-        calls = (s for method in methods for s in ir.statements_in(method.body) if isinstance(s, ir.Call))
-        if any(call.method == callee.name for call in calls):
-            methods.insert(0, callee)
-    arguments = tuple(world.initial(parameter.type) for parameter in main.parameters)
-    declarations = tuple(world.classes), tuple(world.objects), tuple(world.initial_statics)
-    return ir.Program(*declarations, tuple(methods), "main", arguments)

@@ -1,1 +1,1 @@
-"""Programs, inputs and JVM flags for real JDKs: the model's programs, and what C2's loop optimizations need."""
+"""Programs, poll probes, inputs and JVM flags for real JDKs."""

@@ -2,87 +2,109 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from ....model.ir import program as ir
 from ....model.ir.reachability import without_garbage
 from ....model.ir.walk import expressions
 from ...plan import MEAN_STATEMENTS
+from .. import mixes
 from ..choices import Choices
-from ..programs import program_in
-from ..world import OCCASIONAL_FEATURES, World, make_world
-from . import probes
-from .hot_loops import HotLoops
-from .inputs import input_of, late_inputs, warm_inputs
-from .kernels import Kernels
-from .stage import Stage
+from ..core.assembly import assemble_program
+from ..core.feature import Feature, prepare
+from ..core.heap import make_world
+from ..core.methods import general_method
+from ..core.world import World
+from ..features.hot_loops import HotLoopSettings
+from .inputs import late_inputs, warm_inputs
+from .kernels import kernel_method
+from .probes import probe_input, probe_method
 
-_NUMERIC_FEATURES = (
-    *("reduction", "second-counter", "fixed-update", "fixed-update", "sweep", "sweep", "gather", "division"),
-    *("extremum", "guarded", "guarded", "arithmetic", "hot-loop", "hot-loop", "kernel", "kernel"),
-    *("kernel", "counter-exit", "try", "try"),
-)
-_HEAP_FEATURES = (
-    *("load", "load", "store", "store", "repeat", "atomic", "acmp", "acmp", "search", "search", "null-test"),
-    *("allocate", "poll", "call", "sweep", "idle-lock", "guarded", "hot-loop", "try"),
-)
 _KERNEL_SIZES = (1, 1, 1, 1, 1, 6, 12, 20)  # 1 is one loop, with a body of one to three statements
 
 
 def generate_jdk_program(choices: Choices) -> ir.Program:
-    """One in five is as large and mixed as the model's. The others are kernels, on numbers or on the heap."""
-    world, kind = _world(choices), choices.pick(("mixed", "numbers", "numbers", "heap", "heap"))
-    if kind == "mixed":
-        stage = Stage(world, choices.pick((24, 100, 300)), fence_rate=10)
-        world.features += _some(choices, (*_NUMERIC_FEATURES, "search", "fence", "idle-lock"), 4) * 2
-        size = choices.between(MEAN_STATEMENTS // 2, MEAN_STATEMENTS * 5 // 3)
-        program = program_in(world, size, partial(HotLoops, stage))
-    else:
-        if kind == "heap":
-            features = (*_HEAP_FEATURES, *(name for name in OCCASIONAL_FEATURES if name in world.features))
-            stage = Stage(world, choices.pick((100, 500, 500, 1500)), fence_rate=50)
-        else:
-            features, stage = _NUMERIC_FEATURES, Stage(world, choices.pick((200, 1000, 2500, 2500, 6000, 20_000)))
-        world.features = _some(choices, features, choices.between(2, 6))
-        program = program_in(world, choices.pick(_KERNEL_SIZES), partial(Kernels, stage))
-    return _without_spare_parts(replace(program, inputs=(*warm_inputs(stage), *late_inputs(stage, program))))
+    """One program in five is as large and general as the model's. The others are kernels, on numbers or the heap."""
+    general_mix = mixes.general_mix(choices)
+    world = make_world(choices, general_mix)
+    draw_program = choices.weighted((_general_program, 1), (_numeric_kernel, 2), (_heap_kernel, 2))
+    program = draw_program(world, general_mix)
+    return _without_unused_statics(replace(program, inputs=(*warm_inputs(world), *late_inputs(world, program))))
 
 
 def generate_probe(choices: Choices) -> ir.Program:
-    world = _world(choices)
-    world.risk, world.features = 0, _some(choices, probes.FEATURES, 3)
-    stage = Stage(world, 12_000)
-    generator = probes.Probes(stage, "main", ())
-    program = program_in(world, 1, lambda *_: generator)
-    wide = [(static, ir.Literal(static.type, value)) for static, value in generator.long_run.items()]
-    return _without_spare_parts(
-        replace(program, inputs=(*warm_inputs(stage), input_of(stage, ir.InputKind.PROBE, wide)))
-    )
+    """Draws a poll probe. It takes no risks, since an exception would end its long run."""
+    world = make_world(choices, mixes.general_mix(choices))
+    world.risk, world.max_repeats = 0, 12_000
+    drawn = _some_of(choices, mixes.listed(mixes.PROBE), 3)
+    program = assemble_program(world, [*_base_mix(), *drawn], probe_method, size=1)
+    return _without_unused_statics(replace(program, inputs=(*warm_inputs(world), probe_input(world))))
 
 
-def _world(choices: Choices) -> World:
-    """C2 makes its own vectors, from loops over arrays."""
-    world = make_world(choices)
-    world.features = [feature for feature in world.features if feature != "vector"]
-    return world
+def _general_program(world: World, general_mix: list[Feature]) -> ir.Program:
+    choices = world.choices
+    mix = _set_up(world, max_repeats=choices.pick((24, 100, 300)), fence_rate=10)
+    added = _some_of(choices, mixes.listed(mixes.JDK_GENERAL), 4)
+    mix += mixes.for_jdks(general_mix) + added * 2
+    size = choices.between(MEAN_STATEMENTS // 2, MEAN_STATEMENTS * 5 // 3)
+    return assemble_program(world, mix, general_method, size)
 
 
-def _without_spare_parts(program: ir.Program) -> ir.Program:
-    """Each costs time in javac and in every run. An unused static still shows what was stored in its objects."""
-    statements = list(program.statements())
+def _numeric_kernel(world: World, general_mix: list[Feature]) -> ir.Program:
+    mix = _set_up(world, max_repeats=world.choices.pick((200, 1000, 2500, 2500, 6000, 20_000)), fence_rate=0)
+    return _kernel(world, mix, mixes.listed(mixes.NUMERIC_KERNEL))
+
+
+def _heap_kernel(world: World, general_mix: list[Feature]) -> ir.Program:
+    """It may also draw the occasional features that its world was made for."""
+    mix = _set_up(world, max_repeats=world.choices.pick((100, 500, 500, 1500)), fence_rate=50)
+    occasional = mixes.for_jdks(feature for feature in mixes.OCCASIONAL if feature in general_mix)
+    return _kernel(world, mix, mixes.listed(mixes.HEAP_KERNEL) + occasional)
+
+
+def _kernel(world: World, mix: list[Feature], candidates: list[Feature]) -> ir.Program:
+    choices = world.choices
+    drawn = _some_of(choices, candidates, choices.between(2, 6))
+    return assemble_program(world, mix + drawn, kernel_method, choices.pick(_KERNEL_SIZES))
+
+
+def _set_up(world: World, max_repeats: int, fence_rate: int) -> list[Feature]:
+    """Prepares the world for the features that every program but a probe has, and returns them."""
+    world.max_repeats = max_repeats
+    world.state(HotLoopSettings).fence_rate = fence_rate
+    mix = _base_mix() + mixes.listed(mixes.JDK_EXCEPT_PROBES)
+    prepare(world, mix)
+    return mix
+
+
+def _base_mix() -> list[Feature]:
+    return mixes.for_jdks(mixes.listed(mixes.ALWAYS)) + mixes.listed(mixes.JDK_ALWAYS)
+
+
+def _some_of(choices: Choices, features: Sequence[Feature], count: int) -> list[Feature]:
+    return [choices.pick(features) for _ in range(count)]
+
+
+def _without_unused_statics(program: ir.Program) -> ir.Program:
+    """Drops statics and objects that nothing uses, as each costs time in javac and in every run.
+
+    If the program writes to objects, all statics that hold references stay, because they show what was written.
+    """
+    statements = program.statements()
     used = {expr for statement in statements for expr in expressions(statement) if isinstance(expr, ir.Static)}
     writes_objects = any(
-        isinstance(s, ir.Atomic | ir.ArrayCopy)
-        or (isinstance(s, ir.Assign) and isinstance(s.target, ir.Field | ir.Element))
-        for method in program.methods
-        for s in ir.statements_in(method.body)
+        _writes_an_object(statement) for method in program.methods for statement in ir.statements_in(method.body)
     )
-    statics = (
-        pair for pair in program.statics if pair[0] in used or (writes_objects and ir.is_reference(pair[0].type))
-    )
+    statics = [
+        (static, value)
+        for static, value in program.statics
+        if static in used or (writes_objects and ir.is_reference(static.type))
+    ]
     return without_garbage(replace(program, statics=tuple(statics)))
 
 
-def _some(choices: Choices, features: tuple[str, ...], count: int) -> list[str]:
-    return [choices.pick(features) for _ in range(count)]
+def _writes_an_object(statement: ir.Statement) -> bool:
+    if isinstance(statement, ir.Assign):
+        return isinstance(statement.target, (ir.Field, ir.Element))
+    return isinstance(statement, (ir.Atomic, ir.ArrayCopy))

@@ -1,0 +1,77 @@
+"""The ways to write one loop in Java, each of which C2 turns into a counted loop. Hot loops and probes use them."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ....model.ir import program as ir
+from ....model.ir.arithmetic import BITS, NEGATED
+from ..choices import repeated_by_weight
+from ..core.blocks import break_if
+from ..core.expressions import applied, known_number
+from ..core.loops import advance
+from ..core.scope import Scope
+from .fences import fence
+from .locks import idle_lock
+
+_TRUE = ir.Compare("==", ir.zero(ir.INT), ir.zero(ir.INT))
+
+
+class LoopControl(NamedTuple):
+    """The counter begins at `start`, and moves by `stride` while `counter op limit` holds."""
+
+    counter: ir.Local
+    start: ir.Expr
+    op: str
+    limit: ir.Expr
+    stride: int
+    must_test_first: bool = False  # the loop may make no trip, and its body is not safe then
+    fits_short: bool = False
+
+
+class _Form(Enum):
+    FOR = auto()
+    OPAQUE_STRIDE = auto()  # while (test) { body; i += k; }
+    DO_WHILE = auto()
+    STEP_FIRST = auto()  # while (true) { i += stride; if (!test) break; body; }
+    STEP_LAST = auto()  # while (true) { if (!test) break; body; i += stride; }
+
+
+_FORMS = repeated_by_weight(
+    [(_Form.FOR, 10), (_Form.OPAQUE_STRIDE, 1), (_Form.DO_WHILE, 4), (_Form.STEP_FIRST, 3), (_Form.STEP_LAST, 2)]
+)
+
+
+def loop_in_some_form(scope: Scope, control: LoopControl, body: ir.Block, extra_exit: ir.If | None) -> ir.Block:
+    """Writes the loop. In each form the body sees the counter's values from its start up to its limit."""
+    choices, counter, start = scope.choices, control.counter, control.start
+    site, test = scope.world.new_site(), ir.Compare(control.op, counter, control.limit)
+    form = choices.pick(_FORMS)
+    if extra_exit:
+        place = choices.pick((0, len(body), len(body), choices.below(len(body) + 1)))
+        body = (*body[:place], extra_exit, *body[place:])
+    if form is _Form.FOR or (form is _Form.DO_WHILE and control.must_test_first):
+        return (ir.Loop(site, test, body, counter=ir.Counter(counter, start, control.stride)),)
+    step = _step(scope, control, form)
+    if form in (_Form.OPAQUE_STRIDE, _Form.DO_WHILE):
+        return scope.assign(counter, start), ir.Loop(site, test, (*body, step), top_tested=form is _Form.OPAQUE_STRIDE)
+    # The test is within the loop, after a head that does not depend on the counter.
+    leave = break_if(scope, ir.Compare(NEGATED[control.op], counter, control.limit))
+    head = choices.pick((idle_lock, idle_lock, fence))(scope, 1) if choices.chance(60) else ()
+    if form is _Form.STEP_FIRST:
+        one_step_early = scope.assign(counter, applied(start, "+", -control.stride))
+        return one_step_early, ir.Loop(site, _TRUE, (*head, step, leave, *body))
+    return scope.assign(counter, start), ir.Loop(site, _TRUE, (*head, leave, *body, step))
+
+
+def _step(scope: Scope, control: LoopControl, form: _Form) -> ir.Assign:
+    counter = control.counter
+    plain = advance(scope, counter, control.stride)
+    if form is _Form.OPAQUE_STRIDE:
+        stride = known_number(scope, counter.type, control.stride, opaque_rate=100)
+        return scope.assign(counter, ir.Binary(counter.type, "+", counter, stride))
+    if control.fits_short and scope.choices.chance(12):  # The shifts make it a counter of type short.
+        bits = BITS[counter.type] - 16
+        return scope.assign(counter, applied(applied(plain.value, "<<", bits), ">>", bits))
+    return plain
