@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from math import floor
 from random import Random
 from typing import TypeVar
 
@@ -21,8 +22,7 @@ class Choices:
 
     @staticmethod
     def seeded(seed: str) -> Choices:
-        random = Random(seed).random
-        return Choices(lambda bound: int(random() * bound))
+        return _SeededChoices(seed)
 
     def between(self, low: int, high: int) -> int:
         return low + self.below(high - low + 1)
@@ -36,6 +36,20 @@ class Choices:
     def weighted(self, *options: tuple[T, int]) -> T:
         """Picks one option from pairs of an option and its weight."""
         return self.pick(repeated_by_weight(options))
+
+
+class _SeededChoices(Choices):
+    """Campaigns make hundreds of choices per program, so the two commonest kinds are spelled out to save a call."""
+
+    def __init__(self, seed: str) -> None:
+        random = self._random = Random(seed).random
+        super().__init__(lambda bound: floor(random() * bound))
+
+    def chance(self, percent: int) -> bool:
+        return self._random() * 100 >= 100 - percent
+
+    def pick(self, options: Sequence[T]) -> T:
+        return options[floor(self._random() * len(options))]
 
 
 def repeated_by_weight(options: Iterable[tuple[T, int]]) -> list[T]:
