@@ -17,6 +17,8 @@ GENTLE_HEAP_BYTES = 8 << 10
 
 
 class ScheduleGenerator:
+    """It draws schedules for one program. `visits` says how often the reference run came to each site."""
+
     def __init__(self, program: ir.Program, visits: Counter[int], collector: type[Collector], has_osr: bool) -> None:
         self.visits, self.transitions, self.phases = visits, collector.transitions, tuple(collector.transitions)
         self.has_osr, self.has_callees, self.stores = has_osr, len(program.methods) > 1, len(program.mutator)
@@ -25,22 +27,18 @@ class ScheduleGenerator:
         relocks = _relocks(ran)
         stopping = [statement for statement in ran if _may_stop(statement) or statement.site in relocks]
         self.safepoints = [statement.site for statement in stopping] or [events.ANY_SITE]
-        raced = raced_names(program)
-        self.races = [s.site for s in ran if (slot := accessed_slot(s)) and is_raced(slot, raced)] if raced else []
+        self.races = _raced_sites(program, ran)
         self.loops = [statement.site for statement in ran if isinstance(statement, ir.Loop)]
         # The runtime's clone stops before it allocates, and again before it copies.
         self.clones = {s.site for s in ran if isinstance(s, ir.Assign) and isinstance(s.value, ir.Clone)}
         # The last return stops too late to disturb any code, but a pause there verifies the heap.
         self.end = self.safepoints.pop() if len(self.safepoints) > 1 else events.ANY_SITE
-        # So that a rare kind of safepoint is not drowned by the others.
-        kinds: dict[type, list[int]] = {}
-        for statement in (statement for statement in stopping if statement.site != self.end):
-            kinds.setdefault(type(statement.value if isinstance(statement, ir.Assign) else statement), []).append(
-                statement.site
-            )
-        self.by_kind = list(kinds.values()) or [self.safepoints]
+        # Picking the kind of safepoint first keeps a rare kind from being drowned by the others.
+        before_end = [statement for statement in stopping if statement.site != self.end]
+        self.by_kind = _sites_by_kind(before_end) or [self.safepoints]
 
     def generate(self, choices: Choices) -> Schedule:
+        """Draws phase changes, collector work, the second mutator's stores, and perhaps a deoptimization."""
         schedule = self._start(choices)
         for _ in range(choices.between(1, 3)):
             site, visit = self._moment(choices, choices.pick(self.by_kind) if choices.chance(50) else self.safepoints)
@@ -69,7 +67,7 @@ class ScheduleGenerator:
         return tuple(schedule)
 
     def gentle(self, choices: Choices) -> Schedule:
-        """One whole collection, when the heap fills. How full it is at the start is left to chance."""
+        """Schedules one whole collection for when the heap fills. How full it is at the start is left to chance."""
         cycle = [self.transitions[self.phases[0]][0]]
         while cycle[-1] not in (self.phases[0], *cycle[:-1]):
             cycle.append(self.transitions[cycle[-1]][0])
@@ -78,13 +76,17 @@ class ScheduleGenerator:
 
     def _start(self, choices: Choices) -> list[Event]:
         """A run is short, so the heap's past is played before it."""
-        actions = [choices.pick(self.phases) for _ in range(1 + choices.chance(25))]
+        count = 2 if choices.chance(25) else 1
+        actions = [choices.pick(self.phases) for _ in range(count)]
         start = [Event(events.START, 1, action, self._selection(choices)) for action in actions]
         if choices.chance(15 if self.has_callees else 4):
             start.insert(0, Event(events.START, 1, events.UNLOAD, choices.below(EVERY_OBJECT + 1)))
-        return [*start, Event(events.START, 1, events.INTERPRET)] if self.has_osr and choices.chance(25) else start
+        if self.has_osr and choices.chance(25):
+            start.append(Event(events.START, 1, events.INTERPRET))
+        return start
 
     def _moment(self, choices: Choices, sites: list[int]) -> tuple[int, int]:
+        """Picks one of the sites, and a visit to it."""
         site = choices.pick(sites)
         visits = max(1, self.visits[site]) * (2 if site in self.clones else 1)
         if 1 < visits <= _MOST_VISITS_FOR_EVERY and choices.chance(20):
@@ -94,6 +96,23 @@ class ScheduleGenerator:
 
     def _selection(self, choices: Choices) -> int:
         return choices.below(EVERY_OBJECT + 1) if choices.chance(35) else EVERY_OBJECT
+
+
+def _raced_sites(program: ir.Program, statements: list[ir.Statement]) -> list[int]:
+    """Finds the accesses to slots that the second mutator writes."""
+    raced = raced_names(program)
+    if not raced:
+        return []
+    return [statement.site for statement in statements if (slot := accessed_slot(statement)) and is_raced(slot, raced)]
+
+
+def _sites_by_kind(statements: list[ir.Statement]) -> list[list[int]]:
+    """Groups the sites by their kind of statement, and those of assignments by their kind of value."""
+    groups: dict[type, list[int]] = {}
+    for statement in statements:
+        kind = type(statement.value) if isinstance(statement, ir.Assign) else type(statement)
+        groups.setdefault(kind, []).append(statement.site)
+    return list(groups.values())
 
 
 def _may_stop(statement: ir.Statement) -> bool:

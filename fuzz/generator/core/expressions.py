@@ -127,7 +127,7 @@ def draw_reference_comparison(scope: Scope) -> ir.Compare:
 
 
 def known_number(scope: Scope, type_: str, value: int, opaque_rate: int = 50) -> ir.Expr:
-    """Draws an expression with the given value. In `opaque_rate` percent of cases the compiler cannot see it."""
+    """Draws an expression with the given integer value. `opaque_rate` is the percent that are opaque statics."""
     value = wrap(value, BITS[type_])
     for offer in scope.tables.known_offers:
         if offered := offer(scope, type_, value):

@@ -16,7 +16,7 @@ _PREFIXES = {ir.INT: "x", ir.LONG: "l", ir.DOUBLE: "d"}
 
 
 class Callee(NamedTuple):
-    """A method is finished, and no statement of it runs more than `repeats` times per call."""
+    """A callee is a finished method. None of its statements runs more than `repeats` times per call."""
 
     method: ir.Method
     repeats: int
@@ -31,7 +31,7 @@ class Span(NamedTuple):
 
 
 class LoopBody(NamedTuple):
-    """Statements of a loop come with what they need before the loop, and what looks at their work after it."""
+    """A body has statements, what they need before the loop, and what looks at their work after it."""
 
     statements: ir.Block
     before: ir.Block = ()
@@ -42,7 +42,7 @@ class LoopBody(NamedTuple):
 
 
 class Scope:
-    """It knows the method's locals, and what holds at the point where code is now being added."""
+    """A scope knows the method's locals, and what holds at the point where code is now being added."""
 
     def __init__(self, world: World, tables: Tables, name: str, callees: Sequence[Callee]) -> None:
         self.world, self.choices, self.tables = world, world.choices, tables
@@ -129,7 +129,7 @@ Epilogue = Callable[[Scope], ir.Block]
 
 @dataclass(frozen=True, slots=True)
 class Tables:
-    """They hold the producers of one program's features, sorted by what they produce."""
+    """The tables hold the producers of one program's features, sorted by what they produce."""
 
     names: frozenset[str]  # of the features
 

@@ -1,4 +1,4 @@
-"""Volatile accesses. No load moves across one, so a loop keeps the loads and null checks that it would else lose."""
+"""Volatile accesses. No load moves across one, so a loop keeps loads and null checks that it would otherwise lose."""
 
 from __future__ import annotations
 

@@ -14,11 +14,14 @@ VERIFYING_PERCENT = 20
 
 
 class Knob(NamedTuple):
-    """In `percent` of the JVMs, one of the settings. Each setting is one or more flags, without their `-XX:`."""
+    """`percent` of the JVMs get one of the settings. Each setting is one or more flags, without their `-XX:`."""
 
     percent: int
     settings: tuple[str, ...]
     collectors: tuple[str, ...] = ()  # prefixes of their names; none for all
+
+    def applies_to(self, collector: str) -> bool:
+        return not self.collectors or collector.startswith(self.collectors)
 
 
 def _off(percent: int, *names: str) -> list[Knob]:
@@ -96,13 +99,22 @@ def generate_flags(
     choices: Choices, collector: str, accepts: Callable[[str], bool], for_probes: bool
 ) -> tuple[str, ...]:
     """The draws do not depend on what is accepted, so two JDKs get the same flags as far as they can."""
-    flags = ["-Xcomp"] * choices.chance(22) + [_C2_ONLY] * choices.chance(90)
+    flags = []
+    if choices.chance(22):
+        flags.append("-Xcomp")
+    if choices.chance(90):
+        flags.append(_C2_ONLY)
     verifiers = _VERIFIERS if choices.chance(VERIFYING_PERCENT) else ()
-    for knob in _COMPILER if for_probes else (*_COMPILER, *_COLLECTORS, *verifiers):
+    knobs = _COMPILER if for_probes else (*_COMPILER, *_COLLECTORS, *verifiers)
+    for knob in knobs:
         is_on, setting = choices.chance(knob.percent), flags_of(choices.pick(knob.settings))
-        fits = collector.startswith(knob.collectors or "") and not (for_probes and setting == flags_of(_NO_POLLS))
-        flags += setting if is_on and fits and all(map(accepts, setting)) else []
+        if for_probes and setting == flags_of(_NO_POLLS):
+            continue
+        if is_on and knob.applies_to(collector) and all(map(accepts, setting)):
+            flags += setting
     if for_probes and collector in ("parallel", "serial") and "-XX:+UseCountedLoopSafepoints" not in flags:
         flags += flags_of("+UseCountedLoopSafepoints LoopStripMiningIter=1000")
     seed = f"-XX:StressSeed={choices.below(1 << 16)}"
-    return (*flags, seed) if any(flag.startswith("-XX:+Stress") for flag in flags) and accepts(seed) else tuple(flags)
+    if any(flag.startswith("-XX:+Stress") for flag in flags) and accepts(seed):
+        flags.append(seed)
+    return tuple(flags)
