@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..model.heap_access import HeapAccess, JavaThrow
 from ..model.ir import program as ir
@@ -19,9 +19,7 @@ from ..model.ir.arithmetic import (
     wrap,
 )
 from ..model.vm import MIRROR, object_size
-
-if TYPE_CHECKING:
-    from .interpreter import Interpreter
+from .interpreter_base import InterpreterBase
 
 MAX_HEAP_BYTES = 512 << 10
 OUT_OF_BOUNDS = "ArrayIndexOutOfBoundsException"
@@ -38,7 +36,7 @@ class OverLimit(Exception):
 
 
 class Evaluation:
-    def __init__(self, interpreter: Interpreter, heap: HeapAccess) -> None:
+    def __init__(self, interpreter: InterpreterBase, heap: HeapAccess) -> None:
         self.interpreter, self.heap, self.slots = interpreter, heap, interpreter.slots
         self.site = 0
         self.allocated = 0

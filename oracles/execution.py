@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 from ..model.heap_access import Activation, BackEdge, HeapAccess, JavaThrow
 from ..model.ir import program as ir
@@ -11,9 +11,7 @@ from ..model.ir.arithmetic import BITS, integer_op
 from ..model.ir.races import RacedNames, is_raced
 from ..model.nmethod import Resume
 from .evaluation import OUT_OF_BOUNDS, Evaluation, OverLimit, Variables, not_null
-
-if TYPE_CHECKING:
-    from .interpreter import Interpreter
+from .interpreter_base import InterpreterBase
 
 
 class Leave:
@@ -29,7 +27,11 @@ STEPS_PER_CATCH = 500  # about what it costs a JVM
 
 class Execution(Evaluation):
     def __init__(
-        self, interpreter: Interpreter, heap: HeapAccess, osr_site: int | None = None, raced: RacedNames | None = None
+        self,
+        interpreter: InterpreterBase,
+        heap: HeapAccess,
+        osr_site: int | None = None,
+        raced: RacedNames | None = None,
     ) -> None:
         super().__init__(interpreter, heap)
         self.osr_site, self.raced = osr_site, interpreter.raced if raced is None else raced

@@ -8,22 +8,19 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from ..model.heap_access import Activation, HeapAccess, JavaThrow, TimingLog
 from ..model.ir import program as ir
-from ..model.ir.liveness import MethodLiveness
-from ..model.ir.races import raced_names
 from ..model.nmethod import Resume
-from ..model.vm import Layout
 from .evaluation import OverLimit as OverLimit
 from .execution import Execution
+from .interpreter_base import MAX_STEPS as MAX_STEPS
+from .interpreter_base import InterpreterBase
 from .outcome import Outcome, observe
 from .own_heap import OwnHeap
 from .timeline import IllegalTiming, Timeline
-
-MAX_STEPS = 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,17 +34,7 @@ class Reference:
     log: TimingLog
 
 
-class Interpreter:
-    def __init__(self, program: ir.Program, layout: Layout, max_steps: int = MAX_STEPS) -> None:
-        self.program, self.layout, self.max_steps = program, layout, max_steps
-        self.methods = {method.name: method for method in program.methods}
-        self.raced = raced_names(program)
-        self.slots = {
-            (klass.name, name): number
-            for klass in layout.classes.values()
-            for number, (name, _) in enumerate(klass.fields)
-        }
-
+class Interpreter(InterpreterBase):
     def run(
         self, timeline: Timeline | None = None, input_stores: ir.Block = (), locals_are_roots: bool = True
     ) -> Reference:
@@ -94,7 +81,3 @@ class Interpreter:
         stores = self.program.mutator[number : number + 1]
         Execution(self, heap, raced=frozenset()).block(stores, {})
         return bool(stores)
-
-    @cached_property
-    def live(self) -> dict[tuple[int, Resume], frozenset[str]]:
-        return {key: live for method in self.program.methods for key, live in MethodLiveness(method).live.items()}

@@ -5,15 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from ..ir.races import RacedNames
 from ..nmethod import CallTarget
 from ..vm import Layout
 from .options import Options
-
-if TYPE_CHECKING:
-    from .barriers.barrier_set import BarrierSet
 
 T = TypeVar("T")
 
@@ -23,7 +20,7 @@ class Compilation:
     layout: Layout
     options: Options
     overrides: Mapping[type, type]  # a pass -> a subclass that replaces some of its decisions
-    barrier_set: type[BarrierSet]
+    copies_into_dirty_memory: bool  # the collector has a stub that fills an array without reading it
     call_targets: dict[int, CallTarget]
     raced: RacedNames
     entries: dict[str, int] = field(default_factory=dict)

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ..ir import program as ir
-from .graph import CONSTANT, NARROW, Effect, Graph, Node, instruct
-
-if TYPE_CHECKING:
-    from .emitter import Emitter
+from .graph import CONSTANT, NARROW, Effect, Graph, Node
+from .macro_assembler import MacroAssembler, instruct
 
 
 @instruct(Effect.PURE, reuses_input=True)
-def encode(e: Emitter, node: Node) -> None:
+def encode(e: MacroAssembler, node: Node) -> None:
     e.asm.immediate("shr", e.take_input(node), e.narrow_shift)
 
 
 @instruct(Effect.PURE, reuses_input=True)
-def decode(e: Emitter, node: Node) -> None:
+def decode(e: MacroAssembler, node: Node) -> None:
     e.decode_oop(node.register, node.registers[0])
 
 

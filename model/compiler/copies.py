@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ..ir import program as ir
 from ..nmethod import Klass, Routine
 from . import instructions as ops
 from . import runtime_instructions as runtime
 from .graph import CONSTANT, DERIVED, Node, Op
+from .graph_kit import GraphKit
 from .options import Optimization
-
-if TYPE_CHECKING:
-    from .graph_kit import GraphKit
 
 MAX_INLINE_FIELDS, MAX_INLINE_ELEMENTS = 8, 4
 SOURCE, TARGET = "source", "target"  # the `info` of a copy's addresses
@@ -39,12 +35,12 @@ class Copies:
         return Routine.COPY_OOPS if self._reads_previous_values else Routine.COPY_OOPS_UNINITIALIZED
 
     def elements_to_clone(self, length: Node, klass: Klass) -> Node:
-        """Not those that would fit in the object's aligned size: padding holds no oops."""
+        """A clone copies the array's length, not all that fits in its aligned size, since padding holds no oops."""
         return length
 
     @property
     def _reads_previous_values(self) -> bool:
-        return not self.kit.compilation.barrier_set.copies_into_dirty_memory
+        return not self.kit.compilation.copies_into_dirty_memory
 
     def clone(self, original: Node, type_: str) -> Node:
         kit, klass = self.kit, self.kit.layout.klasses[type_]

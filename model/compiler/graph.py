@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..ir import program as ir
 from ..nmethod import OopMap, Resume, Scope
 from ..nmethod.locations import Location
-
-if TYPE_CHECKING:
-    from .emitter import Emitter
 
 DERIVED = "<derived>"  # the type of an address inside the object that is the node's first input
 NARROW = "<narrow>"  # the type of a compressed oop
@@ -36,11 +33,10 @@ SAFEPOINTS = (Effect.SAFEPOINT, Effect.CALL)
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Op:
-    """A kind of node: what the passes must know of it, and how to emit it."""
+    """A kind of node: what the passes must know of it. One that has code is a `macro_assembler.Instruction`."""
 
     name: str
     effect: Effect
-    emit: Callable[[Emitter, Node], None]
     reuses_input: bool = False  # the result may take the first input's register; else it takes no input's
     immediate: int | None = None  # the input that may be a small constant
     temps: int = 0
@@ -52,16 +48,7 @@ class Op:
     follows_input: bool = False  # nothing may come between it and its first input
 
 
-def instruct(effect: Effect, **traits: Any) -> Callable[[Callable[[Emitter, Node], None]], Op]:
-    """Makes an Op of the function that emits it."""
-    return lambda emit: Op(emit.__name__, effect, emit, **traits)
-
-
-def _no_code(emitter: Emitter, node: Node) -> None:
-    raise AssertionError(f"{node.op.name} has no code of its own")
-
-
-CONSTANT, PARAMETER, PHI = (Op(name, Effect.PURE, _no_code) for name in ("constant", "parameter", "phi"))
+CONSTANT, PARAMETER, PHI = (Op(name, Effect.PURE) for name in ("constant", "parameter", "phi"))
 
 Move = tuple[Location, "Location | Node"]  # (destination, source or constant)
 

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ..ir import program as ir
 from ..nmethod import VECTOR_SIZES, Watch
 from ..nmethod.locations import RAX, RDX, RSP
 from . import vector_assembler as vectors
 from .assembler import NEGATED, Label, at, encode_immediate
-from .graph import Effect, Node, instruct
-
-if TYPE_CHECKING:
-    from .emitter import Emitter
+from .graph import Effect, Node
+from .macro_assembler import MacroAssembler, instruct
 
 _INTEGER = {"+": "add", "-": "sub", "&": "and", "|": "or", "^": "xor", "<<": "shl", ">>": "sar", ">>>": "shr"}
 _FLOATING = {"+": "addsd", "-": "subsd", "*": "mulsd", "/": "divsd"}
@@ -26,7 +24,7 @@ class Test(NamedTuple):
     jump_if: bool
 
 
-def _compare(e: Emitter, node: Node) -> None:
+def _compare(e: MacroAssembler, node: Node) -> None:
     left, right = node.registers[:2]
     wide = node.inputs[0].type != ir.INT
     if right >= 0:
@@ -38,23 +36,23 @@ def _compare(e: Emitter, node: Node) -> None:
 
 
 @instruct(Effect.PURE)
-def long_constant(e: Emitter, node: Node) -> None:
+def long_constant(e: MacroAssembler, node: Node) -> None:
     e.asm.movabs(node.register, node.info)
 
 
 @instruct(Effect.PURE, temps=1)
-def double_constant(e: Emitter, node: Node) -> None:
+def double_constant(e: MacroAssembler, node: Node) -> None:
     e.asm.movabs(node.temps[0], node.info)
     e.asm.op("movq", node.register, node.temps[0])
 
 
 @instruct(Effect.PURE)
-def oop_constant(e: Emitter, node: Node) -> None:
+def oop_constant(e: MacroAssembler, node: Node) -> None:
     e.load_oop_immediate(node.register, node.info, node.type)
 
 
 @instruct(Effect.PURE, reuses_input=True, immediate=1)
-def arithmetic(e: Emitter, node: Node) -> None:
+def arithmetic(e: MacroAssembler, node: Node) -> None:
     name, wide, right = _INTEGER[node.info], node.type != ir.INT, node.registers[1]
     if right < 0:
         count_mask = (63 if wide else 31) if name in ("shl", "sar", "shr") else -1
@@ -66,16 +64,16 @@ def arithmetic(e: Emitter, node: Node) -> None:
 
 
 @instruct(Effect.PURE, reuses_input=True)
-def multiply(e: Emitter, node: Node) -> None:
+def multiply(e: MacroAssembler, node: Node) -> None:
     e.asm.op("imul", e.take_input(node), node.registers[1], node.type != ir.INT)
 
 
 @instruct(Effect.PURE, reuses_input=True)
-def double_arithmetic(e: Emitter, node: Node) -> None:
+def double_arithmetic(e: MacroAssembler, node: Node) -> None:
     e.asm.op(_FLOATING[node.info], e.take_input(node), node.registers[1], False)
 
 
-def _divide(e: Emitter, node: Node) -> None:
+def _divide(e: MacroAssembler, node: Node) -> None:
     (dividend, divisor), wide = node.registers, node.type != ir.INT
     normal, done = Label(), Label()
     e.move(RAX, dividend)
@@ -96,7 +94,7 @@ remainder = instruct(Effect.PURE, fixed=(RDX, RAX))(_divide)
 
 
 @instruct(Effect.PURE)
-def convert(e: Emitter, node: Node) -> None:
+def convert(e: MacroAssembler, node: Node) -> None:
     source, result, value = node.inputs[0].type, node.register, node.registers[0]
     if node.type == ir.DOUBLE:
         e.asm.op("xorps", result, result, False)
@@ -108,7 +106,7 @@ def convert(e: Emitter, node: Node) -> None:
 
 
 @instruct(Effect.PURE, temps=1)
-def truncate(e: Emitter, node: Node) -> None:
+def truncate(e: MacroAssembler, node: Node) -> None:
     """cvttsd2si gives MIN for NaN and for any overflow, where Java gives 0 or saturates."""
     result, value, bits, wide = node.register, node.registers[0], node.temps[0], node.type == ir.LONG
     e.asm.op("cvttsd2si", result, value, wide)
@@ -131,7 +129,7 @@ def truncate(e: Emitter, node: Node) -> None:
 
 
 @instruct(Effect.PURE, reuses_input=True)
-def select(e: Emitter, node: Node) -> None:
+def select(e: MacroAssembler, node: Node) -> None:
     """(kept, chosen, left, right): `chosen` if the condition holds between left and right."""
     _, chosen, left, right = node.registers
     result, wide = e.take_input(node), node.type != ir.INT
@@ -140,23 +138,23 @@ def select(e: Emitter, node: Node) -> None:
 
 
 @instruct(Effect.PURE)
-def derived_pointer(e: Emitter, node: Node) -> None:
+def derived_pointer(e: MacroAssembler, node: Node) -> None:
     e.asm.op("lea", node.register, e.address(node))
 
 
 @instruct(Effect.PINNED)
-def copy_address(e: Emitter, node: Node) -> None:
+def copy_address(e: MacroAssembler, node: Node) -> None:
     """One end of a copy. It stands for the copy's accesses and gets their barriers, so no two copies share it."""
     e.asm.op("lea", node.register, e.address(node))
 
 
 @instruct(Effect.PURE, faults_first=True)
-def array_length(e: Emitter, node: Node) -> None:
+def array_length(e: MacroAssembler, node: Node) -> None:
     e.asm.op("mov", node.register, e.address(node), False)
 
 
 @instruct(Effect.LOAD, faults_first=True, accesses_slot=True)
-def load(e: Emitter, node: Node) -> None:
+def load(e: MacroAssembler, node: Node) -> None:
     if node.type in VECTOR_SIZES:
         e.asm.raw(vectors.move(node.register, e.address(node), VECTOR_SIZES[node.type]))
     elif node.type == ir.DOUBLE:
@@ -166,7 +164,7 @@ def load(e: Emitter, node: Node) -> None:
 
 
 @instruct(Effect.STORE, immediate=0, faults_first=True, accesses_slot=True)
-def store(e: Emitter, node: Node) -> None:
+def store(e: MacroAssembler, node: Node) -> None:
     value, type_ = node.registers[0], node.slot_type
     if value < 0:
         e.asm.immediate("mov", e.address(node), node.inputs[0].info, e.is_wide(type_))
@@ -179,18 +177,18 @@ def store(e: Emitter, node: Node) -> None:
 
 
 @instruct(Effect.PINNED, faults_first=True, accesses_slot=True)
-def load_referent(e: Emitter, node: Node) -> None:
+def load_referent(e: MacroAssembler, node: Node) -> None:
     """`info` is whether it must keep the referent alive."""
     load.emit(e, node)
 
 
 @instruct(Effect.STORE, accesses_slot=True)
-def exchange(e: Emitter, node: Node) -> None:
+def exchange(e: MacroAssembler, node: Node) -> None:
     e.asm.op("xchg", e.take_input(node), e.address(node), e.is_wide(node.slot_type))
 
 
 @instruct(Effect.STORE, fixed=(RAX,), accesses_slot=True)
-def compare_and_swap(e: Emitter, node: Node) -> None:
+def compare_and_swap(e: MacroAssembler, node: Node) -> None:
     """(expected, new, address). Yields whether it succeeded if its type is int, else what it found."""
     e.move(RAX, node.registers[0])
     e.asm.op("cmpxchg", node.registers[1], e.address(node), e.is_wide(node.slot_type))
@@ -199,69 +197,69 @@ def compare_and_swap(e: Emitter, node: Node) -> None:
 
 
 @instruct(Effect.PINNED)
-def equals(e: Emitter, node: Node) -> None:
+def equals(e: MacroAssembler, node: Node) -> None:
     _compare(e, node)
     set_if_equal(e, node.register)
 
 
-def set_if_equal(e: Emitter, register: int) -> None:
+def set_if_equal(e: MacroAssembler, register: int) -> None:
     e.asm.immediate("sete", register, wide=False)
     e.asm.op("movzxb", register, register, False)
 
 
 @instruct(Effect.STORE)
-def acquire(e: Emitter, node: Node) -> None:
+def acquire(e: MacroAssembler, node: Node) -> None:
     """After a volatile load. Only the compiler needs holding back."""
 
 
 @instruct(Effect.STORE)
-def fence(e: Emitter, node: Node) -> None:
+def fence(e: MacroAssembler, node: Node) -> None:
     e.asm.raw(b"\xf0" + encode_immediate("add", at(RSP, -64), 0, False))  # lock
 
 
 @instruct(Effect.STORE)
-def watch(e: Emitter, node: Node) -> None:
+def watch(e: MacroAssembler, node: Node) -> None:
     e.watches[e.asm.pc] = Watch(node.site, *node.registers)
     e.asm.raw(b"\x90")  # nop
 
 
 @instruct(Effect.GUARD, immediate=1)
-def guard(e: Emitter, node: Node) -> None:
+def guard(e: MacroAssembler, node: Node) -> None:
     """Deoptimizes if the condition holds. The interpreter then throws, or carries on."""
     _compare(e, node)
     e.asm.jump(e.uncommon_trap(node), node.info)
 
 
 @instruct(Effect.GUARD)
-def null_check(e: Emitter, node: Node) -> None:
+def null_check(e: MacroAssembler, node: Node) -> None:
     e.asm.op("test", node.registers[0], node.registers[0])
     e.asm.jump(e.uncommon_trap(node), "e")
 
 
 @instruct(Effect.SAFEPOINT, temps=1)
-def poll(e: Emitter, node: Node) -> None:
+def poll(e: MacroAssembler, node: Node) -> None:
     e.poll(node, node.temps[0])
 
 
 @instruct(Effect.CALL)
-def call(e: Emitter, node: Node) -> None:
+def call(e: MacroAssembler, node: Node) -> None:
     e.safepoint_call(node, node.info)
 
 
 @instruct(Effect.BRANCH)
-def goto(e: Emitter, node: Node) -> None:
+def goto(e: MacroAssembler, node: Node) -> None:
     """The emitter leaves each block by its last edge."""
 
 
 @instruct(Effect.BRANCH, immediate=1)
-def branch(e: Emitter, node: Node) -> None:
+def branch(e: MacroAssembler, node: Node) -> None:
     op, jump_if = node.info
     _compare(e, node)
     e.asm.jump(e.taken, _SIGNED[op] if jump_if else NEGATED[_SIGNED[op]])
 
 
 @instruct(Effect.BRANCH)
-def double_branch(e: Emitter, node: Node) -> None:
+def double_branch(e: MacroAssembler, node: Node) -> None:
     """NaN sets ZF, PF and CF, so orderings are tested as "above", and equality tests PF first."""
     op, jump_if = node.info
     left, right = node.registers[::-1] if op[0] == "<" else node.registers
@@ -277,5 +275,5 @@ def double_branch(e: Emitter, node: Node) -> None:
 
 
 @instruct(Effect.BRANCH, immediate=0)
-def method_return(e: Emitter, node: Node) -> None:
+def method_return(e: MacroAssembler, node: Node) -> None:
     e.epilogue(node)

@@ -13,8 +13,8 @@ from . import instructions as ops
 from . import runtime_instructions as runtime
 from .compilation import Compilation
 from .escape_analysis import scalar_replacements
+from .expression_parser import ExpressionParser
 from .graph import PARAMETER, PHI, Block, Graph, Loop, Node, Op
-from .graph_kit import GraphKit
 from .options import Optimization
 from .osr import OsrEntry
 
@@ -29,7 +29,7 @@ class _Edge(NamedTuple):
     values: dict[str, Node]
 
 
-class Parser(GraphKit):
+class Parser(ExpressionParser):
     def __init__(self, compilation: Compilation, method: ir.Method, osr: OsrEntry | None) -> None:
         eliminates = Optimization.ESCAPE_ANALYSIS in compilation.options and not osr
         super().__init__(compilation, method, scalar_replacements(method, compilation.layout) if eliminates else {})

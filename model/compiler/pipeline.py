@@ -47,25 +47,31 @@ def compile_program(
     if collector.compresses_oops and Optimization.COMPRESSED_OOPS in options:
         layout = layout.compressed
     targets = runtime_targets(collector.barrier_routines)
-    compilation = Compilation(layout, options, overrides, barrier_set, targets, raced_names(program))
+    compilation = Compilation(
+        layout, options, overrides, barrier_set.copies_into_dirty_memory, targets, raced_names(program)
+    )
     nmethods, base = [], CODE_BASE
     for method in program.methods:
         compilation.entries[method.name] = base
-        entry = osr_entry(method, options.scheduling_seed) if Optimization.OSR in options else None
-        for osr in (None, entry) if entry else (None,):
-            nmethods.append(_compile_method(compilation, method, osr, base))
+        versions: list[OsrEntry | None] = [None]  # None stands for the version that is entered by a call
+        if Optimization.OSR in options and (entry := osr_entry(method, options.scheduling_seed)):
+            versions.append(entry)
+        for osr in versions:
+            nmethods.append(_compile_method(compilation, barrier_set, method, osr, base))
             base += len(nmethods[-1].code) + -len(nmethods[-1].code) % _CODE_ALIGNMENT
         targets[compilation.entries[method.name]] = CallTarget(method.name, Routine.JAVA, nmethods[-1].signature)
     return Build(tuple(nmethods), compilation.counts)
 
 
-def _compile_method(compilation: Compilation, method: ir.Method, osr: OsrEntry | None, base: int) -> NMethod:
+def _compile_method(
+    compilation: Compilation, barrier_set: type[BarrierSet], method: ir.Method, osr: OsrEntry | None, base: int
+) -> NMethod:
     choose = compilation.choose
     graph = choose(Parser)(compilation, method, osr).run()
     _run_optional(BEFORE_LOOPS, compilation, graph)
     optimize_loops(compilation, graph)
     remove_dead_code(graph)
-    barriers = choose(compilation.barrier_set)(compilation, graph)
+    barriers = choose(barrier_set)(compilation, graph)
     barriers.expand()
     if compilation.layout.narrow_shift:
         compress_oops(graph)

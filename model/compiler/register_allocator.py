@@ -8,12 +8,12 @@ values are; later edges move them there. A register whose value is dead counts a
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache
 
 from ..ir import program as ir
 from ..nmethod import VECTOR_SIZES
 from ..nmethod import locations as loc
 from ..nmethod.locations import STACK, Location
+from .allocatable_registers import allocatable
 from .compilation import Compilation
 from .graph import Block, DeoptState, Effect, Graph, Move, Node
 from .instructions import goto
@@ -21,16 +21,7 @@ from .liveness import Liveness
 from .oop_maps import OopMapBuilder
 from .parallel_move import sequence
 
-# Any prefix of six or more holds the fixed registers, and both kinds of leaf-call behaviour.
-_GENERAL = (loc.RAX, loc.RDX, loc.RSI, loc.RBX, loc.R10, loc.RBP, loc.RCX)
-_GENERAL_ALL = (*_GENERAL, loc.R11, loc.R8, loc.RDI, loc.R9, loc.R12, loc.R13, loc.R14)
 _IN_XMM = frozenset((ir.DOUBLE, *VECTOR_SIZES))
-
-
-@cache
-def allocatable(count: int) -> tuple[tuple[Location, ...], tuple[Location, ...]]:
-    """General and XMM registers in order of preference. The fixed ones come last."""
-    return _GENERAL_ALL[2:count] + _GENERAL_ALL[:2], loc.XMM_REGISTERS[: count - 3]
 
 
 class RegisterAllocator:

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ..nmethod import KLASS_OFFSET, LENGTH_OFFSET, Klass, Routine
 from ..nmethod.locations import C_ARGUMENTS, R15, RAX, RDI, RDX, RSI
 from ..vm import LOCKED_MARK_WORD, ROUTINES, TLAB_END, TLAB_TOP, UNLOCKED_MARK_WORD, object_size
 from .assembler import at
-from .graph import CONSTANT, Effect, Node, instruct
+from .graph import CONSTANT, Effect, Node
+from .macro_assembler import MacroAssembler, instruct
 from .parallel_move import sequence
-
-if TYPE_CHECKING:
-    from .emitter import Emitter
 
 MAX_INLINE_ARRAY = 8
 
 
-def _allocate_in_runtime(e: Emitter, node: Node, routine: Routine) -> None:
+def _allocate_in_runtime(e: MacroAssembler, node: Node, routine: Routine) -> None:
     def pass_arguments() -> None:
         if node.info.element:
             e.move(RDX, node.registers[0] if node.registers[0] >= 0 else node.inputs[0])
@@ -27,7 +23,7 @@ def _allocate_in_runtime(e: Emitter, node: Node, routine: Routine) -> None:
 
 
 @instruct(Effect.SAFEPOINT, immediate=0, temps=1, calls_runtime=True)
-def allocate(e: Emitter, node: Node) -> None:
+def allocate(e: MacroAssembler, node: Node) -> None:
     """Bumps the thread's allocation buffer, or calls the runtime. The input is an array's length."""
     klass: Klass = node.info
     length, result, top = node.inputs[0], node.register, node.temps[0]
@@ -50,7 +46,7 @@ def allocate(e: Emitter, node: Node) -> None:
 
 
 @instruct(Effect.SAFEPOINT, immediate=0, calls_runtime=True)
-def allocate_unzeroed(e: Emitter, node: Node) -> None:
+def allocate_unzeroed(e: MacroAssembler, node: Node) -> None:
     """An array that is filled before the next safepoint."""
     _allocate_in_runtime(e, node, Routine.NEW_ARRAY_UNZEROED)
 
@@ -59,12 +55,12 @@ ALLOCATIONS = (allocate, allocate_unzeroed)
 
 
 @instruct(Effect.CALL)
-def clone(e: Emitter, node: Node) -> None:
+def clone(e: MacroAssembler, node: Node) -> None:
     e.safepoint_call(node, ROUTINES[Routine.CLONE])
 
 
 @instruct(Effect.STORE, calls_leaf=True)
-def copy(e: Emitter, node: Node) -> None:
+def copy(e: MacroAssembler, node: Node) -> None:
     """(from, to, count). `info` is the stub, which has the barriers that it needs."""
 
     def pass_arguments() -> None:
@@ -74,21 +70,21 @@ def copy(e: Emitter, node: Node) -> None:
     e.stub_calls.call(node, e.compilation.call_targets[ROUTINES[node.info]].name, pass_arguments)
 
 
-def _swap_mark_word(e: Emitter, node: Node, expected: int, new: int) -> None:
+def _swap_mark_word(e: MacroAssembler, node: Node, expected: int, new: int) -> None:
     e.asm.immediate("mov", RAX, expected, False)
     e.asm.immediate("mov", node.temps[0], new, False)
     e.asm.op("cmpxchg", node.temps[0], e.address(node))
 
 
 @instruct(Effect.SAFEPOINT, fixed=(RAX,), temps=1, calls_runtime=True)
-def lock(e: Emitter, node: Node) -> None:
+def lock(e: MacroAssembler, node: Node) -> None:
     """Only a lock that is already held goes to the runtime."""
     _swap_mark_word(e, node, UNLOCKED_MARK_WORD, LOCKED_MARK_WORD)
     e.slow_path("ne", lambda done: e.call_runtime(node, Routine.MONITOR_ENTER, lambda: e.move(RSI, node.registers[0])))
 
 
 @instruct(Effect.STORE, fixed=(RAX,), temps=1, calls_leaf=True)
-def unlock(e: Emitter, node: Node) -> None:
+def unlock(e: MacroAssembler, node: Node) -> None:
     routine = e.compilation.call_targets[ROUTINES[Routine.MONITOR_EXIT]].name
     _swap_mark_word(e, node, LOCKED_MARK_WORD, UNLOCKED_MARK_WORD)
     e.slow_path("ne", lambda done: e.stub_calls.call(node, routine, lambda: e.move(RDI, node.registers[0])))

@@ -7,11 +7,11 @@ from functools import lru_cache
 
 from ..nmethod.locations import LEAF_CLOBBERS, RAX, RSP, XMM0, Location
 from . import vector_assembler as vectors
+from .allocatable_registers import allocatable
 from .assembler import Assembler, at, encode, encode_immediate
 from .compilation import Compilation
 from .graph import Graph, Node
 from .options import Optimization
-from .register_allocator import allocatable
 
 
 class StubCalls:
@@ -23,7 +23,7 @@ class StubCalls:
             self._always = dict.fromkeys(general, 8) | dict.fromkeys(floating, graph.vector_size or 8)
 
     def live_registers(self, node: Node) -> Mapping[Location, int]:
-        """Those that are live into the node, general and vector alike, each at its live width."""
+        """Returns the registers that are live into the node, general and vector alike, each at its live width."""
         return node.live_registers
 
     def call(
@@ -43,7 +43,9 @@ class StubCalls:
         self.asm.call(self.routines[routine])
         if result not in (-1, RAX):
             self.asm.op("mov", result, RAX)
-        self.asm.raw(vectors.VZEROUPPER * self.has_vectors + restore)
+        if self.has_vectors:
+            self.asm.raw(vectors.VZEROUPPER)
+        self.asm.raw(restore)
 
 
 @lru_cache(maxsize=1 << 12)
@@ -58,8 +60,6 @@ def _save_and_restore(registers: frozenset[tuple[Location, int]]) -> tuple[bytes
             restore += encode("mov" if general else "movsd", register, slot, general)
         offset += size
     offset += offset % 16  # rsp stays 16-aligned at the call
-    return (
-        (encode_immediate("sub", RSP, offset) + save, restore + encode_immediate("add", RSP, offset))
-        if offset
-        else (b"", b"")
-    )
+    if not offset:
+        return b"", b""
+    return encode_immediate("sub", RSP, offset) + save, restore + encode_immediate("add", RSP, offset)

@@ -2,33 +2,27 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ..nmethod import VECTOR_SIZES
-from ..nmethod.locations import XMM0
 from . import vector_assembler as vectors
-from .graph import Effect, Node, instruct
-
-if TYPE_CHECKING:
-    from .emitter import Emitter
-
-SCRATCH_VECTORS = (XMM0 + 14, XMM0 + 15)  # never allocated
+from .allocatable_registers import SCRATCH_VECTORS
+from .graph import Effect, Node
+from .macro_assembler import MacroAssembler, instruct
 
 
 @instruct(Effect.PURE, reuses_input=True)
-def lanewise(e: Emitter, node: Node) -> None:
+def lanewise(e: MacroAssembler, node: Node) -> None:
     left, right = node.registers
     e.asm.raw(vectors.lanewise(node.info, node.register, left, right, VECTOR_SIZES[node.type]))
 
 
 @instruct(Effect.PURE)
-def replicate(e: Emitter, node: Node) -> None:
+def replicate(e: MacroAssembler, node: Node) -> None:
     e.asm.raw(vectors.from_general(node.register, node.registers[0]))
     e.asm.raw(vectors.broadcast(node.register, node.register, VECTOR_SIZES[node.type]))
 
 
 @instruct(Effect.PURE)
-def add_lanes(e: Emitter, node: Node) -> None:
+def add_lanes(e: MacroAssembler, node: Node) -> None:
     (total, half), source, size = SCRATCH_VECTORS, node.registers[0], VECTOR_SIZES[node.inputs[0].type]
     while size > 4:
         e.asm.raw(vectors.upper_half(half, source, size))

@@ -47,7 +47,7 @@ class LoadElidesStore(ZgcGenBarriers):
     """A load is taken to make a later store's barrier needless, though it leaves the slot only load-good."""
 
     justifiers = MappingProxyType(
-        ZgcGenBarriers.justifiers | {zgc_gen.z_store: ZgcGenBarriers.justifiers[zgc_gen.z_load]}
+        {**ZgcGenBarriers.justifiers, zgc_gen.z_store: ZgcGenBarriers.justifiers[zgc_gen.z_load]}
     )
 
 
@@ -55,7 +55,7 @@ class AllocationElidesAtomic(ZgcGenBarriers):
     """A CAS on a new object loses its barrier, and then fails on a raw null where it expects a coloured one."""
 
     justifiers = MappingProxyType(
-        ZgcGenBarriers.justifiers | {zgc_gen.z_compare_and_swap: ZgcGenBarriers.justifiers[zgc_gen.z_store]}
+        {**ZgcGenBarriers.justifiers, zgc_gen.z_compare_and_swap: ZgcGenBarriers.justifiers[zgc_gen.z_store]}
     )
 
 

@@ -1,4 +1,4 @@
-"""Text to a well-typed Program."""
+"""Reads a well-typed Program from its text."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from . import program as ir
-from .limits import MAX_STATEMENTS, check_size
-from .parse_expressions import Names
+from .limits import check_size
 from .parse_statements import BUILT_IN, MethodReader
+from .program_scope import ProgramScope
 from .syntax import Syntax, TextError, error, read_syntax
 
 MAX_METHODS = 32
@@ -31,13 +31,7 @@ def parse_program(text: str) -> ParsedProgram:
     return ProgramReader().read(read_syntax(text), text.rstrip().count("\n") + 1)
 
 
-class ProgramReader:
-    def __init__(self) -> None:
-        self.globals = Names()
-        self.signatures: dict[str, tuple[tuple[ir.Local, ...], str]] = {}
-        self.labels: dict[str, int] = {}
-        self.lines: dict[int, int] = {}
-
+class ProgramReader(ProgramScope):
     def read(self, tree: Syntax, last_line: int) -> ParsedProgram:
         def every(kind: str) -> list[Any]:
             return [child for child in tree.children if child.data == kind]
@@ -60,26 +54,6 @@ class ProgramReader:
         mutator, inputs = self._mutator(every("mutator")), self._inputs(every("input"))
         program = ir.Program(classes, objects, statics, methods, str(entry), arguments, mutator, inputs)
         return ParsedProgram(program, self.labels, self.lines)
-
-    def new_site(self, syntax: Syntax) -> int:
-        site = len(self.lines)
-        if site >= MAX_STATEMENTS + len(self.signatures):
-            raise error(syntax, f"more than {MAX_STATEMENTS} statements")
-        self.lines[site] = syntax.meta.line
-        return site
-
-    def label(self, token: Any, site: int) -> None:
-        if token in self.labels:
-            raise error(token, f"'{token}' already names a statement or a method")
-        self.labels[str(token)] = site
-
-    def match_arguments(self, name: Any, given: Any) -> list[tuple[Syntax, str]]:
-        if name not in self.signatures:
-            raise error(name, f"unknown method '{name}'")
-        parameters = self.signatures[name][0]
-        if len(given.children) != len(parameters):
-            raise error(name, f"'{name}' takes {len(parameters)} arguments, not {len(given.children)}")
-        return [(syntax, wanted.type) for syntax, wanted in zip(given.children, parameters, strict=True)]
 
     def _classes(self, syntaxes: list[Any]) -> tuple[ir.Class, ...]:
         known = self.globals.classes

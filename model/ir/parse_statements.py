@@ -1,34 +1,32 @@
-"""Syntax to the typed statements of one method."""
+"""Turns the syntax of one method into typed statements."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from . import program as ir
 from .arithmetic import BITS, wrap
 from .parse_expressions import binary
+from .program_scope import ProgramScope
 from .syntax import Syntax, error
-
-if TYPE_CHECKING:
-    from .parse import ProgramReader
 
 MAX_VARIABLES = 200
 BUILT_IN = (*ir.AtomicKind, "arraycopy")
 
 
 class MethodReader:
-    def __init__(self, reader: ProgramReader, syntax: Any) -> None:
+    def __init__(self, scope: ProgramScope, syntax: Any) -> None:
         _, name, declared, body = syntax.children
-        self.reader = reader
-        self.names = replace(reader.globals, values=dict(reader.globals.values))
-        parameters, self.result = reader.signatures[name]
+        self.scope = scope
+        self.names = replace(scope.globals, values=dict(scope.globals.values))
+        parameters, self.result = scope.signatures[name]
         for written, parameter in zip(declared.children, parameters, strict=True):
             self.names.declare(written.children[1], parameter)
         self.locals: list[ir.Local] = []
         self.loop_depth = 0
-        site = reader.new_site(syntax)
-        reader.label(name, site)
+        site = scope.new_site(syntax)
+        scope.label(name, site)
         block = self._block(body)
         self.method = ir.Method(site, str(name), parameters, self.result, tuple(self.locals), block)
 
@@ -60,12 +58,12 @@ class MethodReader:
             statement = self._statement(parts[1])
             if statement is None:
                 raise error(syntax, "a declaration without a value cannot have a label")
-            self.reader.label(parts[0], statement.site)
+            self.scope.label(parts[0], statement.site)
             return statement
         if syntax.data == "declare" and parts[2] is None:
             self._declare(parts[0], parts[1])
             return None
-        site = self.reader.new_site(syntax)
+        site = self.scope.new_site(syntax)
         match syntax.data:
             case "declare":
                 return self._assign(site, self._declare(parts[0], parts[1]), parts[2])
@@ -161,9 +159,9 @@ class MethodReader:
             statement = ir.Atomic(site, result, kind, slot, operands)
             yields = ir.INT if kind is ir.AtomicKind.CAS else slot.type
         else:
-            arguments = (self.names.typed(*pair) for pair in self.reader.match_arguments(name, given))
+            arguments = (self.names.typed(*pair) for pair in self.scope.match_arguments(name, given))
             statement = ir.Call(site, result, str(name), tuple(arguments))
-            yields = self.reader.signatures[name][1]
+            yields = self.scope.signatures[name][1]
         _check_result(name, result, yields)
         return statement
 

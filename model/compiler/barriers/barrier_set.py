@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterator, Mapping
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from ...collectors.collector import Collector
 from ...ir import program as ir
 from ...nmethod.locations import Location
 from ..compilation import Compilation
 from ..graph import Graph, Node, Op
+from ..macro_assembler import MacroAssembler
 from ..options import Optimization
 from .elision import BarrierElision
-
-if TYPE_CHECKING:
-    from ..emitter import Emitter
 
 
 def is_tagged(node: Node) -> bool:
@@ -44,5 +42,5 @@ class BarrierSet:
         for block in self.graph.blocks:
             yield from filter(is_tagged, block.nodes)
 
-    def initialize_prefix(self, e: Emitter, cell: Location) -> None:
+    def initialize_prefix(self, e: MacroAssembler, cell: Location) -> None:
         """Turns the address of fresh memory into that of its object."""

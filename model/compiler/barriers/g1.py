@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from ...collectors.g1 import CARD_QUEUE, CARD_SHIFT, DIRTY, G1, REGION_SHIFT, SATB_ACTIVE, YOUNG
 from ...ir import program as ir
 from ...nmethod.locations import R15, RAX, Location
 from .. import instructions as ops
 from ..assembler import Label, at
-from ..graph import CONSTANT, DERIVED, Effect, Node, instruct
+from ..graph import CONSTANT, DERIVED, Effect, Node, Op
+from ..macro_assembler import MacroAssembler, instruct
 from ..options import Optimization
 from ..runtime_instructions import ALLOCATIONS
 from .barrier_set import BarrierSet, is_tagged
 from .slow_paths import enqueue, log
 
-if TYPE_CHECKING:
-    from ..emitter import Emitter
 
-
-def _pre_barrier(e: Emitter, node: Node, previous: Location | None, keep: Iterable[Location] = ()) -> None:
+def _pre_barrier(e: MacroAssembler, node: Node, previous: Location | None, keep: Iterable[Location] = ()) -> None:
     """Logs `previous`, which is as a slot holds it, or else what the node's slot holds."""
 
     def mid_path(done: Label) -> None:
@@ -35,7 +33,7 @@ def _pre_barrier(e: Emitter, node: Node, previous: Location | None, keep: Iterab
         e.slow_path("ne", mid_path)
 
 
-def _post_barrier(e: Emitter, node: Node, keep: Iterable[Location] = ()) -> None:
+def _post_barrier(e: MacroAssembler, node: Node, keep: Iterable[Location] = ()) -> None:
     position, barriers = node.base_position - 1, cast("G1Barriers", e.barriers)
     if node.elided or not barriers.needs_post_barrier(node.inputs[position]):
         return
@@ -64,28 +62,28 @@ def _post_barrier(e: Emitter, node: Node, keep: Iterable[Location] = ()) -> None
 
 
 @instruct(Effect.PINNED, temps=2, calls_leaf=True, faults_first=True, accesses_slot=True)
-def g1_load_referent(e: Emitter, node: Node) -> None:
+def g1_load_referent(e: MacroAssembler, node: Node) -> None:
     ops.load.emit(e, node)
     if node.info:
         _pre_barrier(e, node, node.register, keep=(node.register,))
 
 
 @instruct(Effect.STORE, temps=2, calls_leaf=True, accesses_slot=True)
-def g1_store(e: Emitter, node: Node) -> None:
+def g1_store(e: MacroAssembler, node: Node) -> None:
     _pre_barrier(e, node, None)
     ops.store.emit(e, node)
     _post_barrier(e, node)
 
 
 @instruct(Effect.STORE, temps=2, calls_leaf=True, accesses_slot=True)
-def g1_exchange(e: Emitter, node: Node) -> None:
+def g1_exchange(e: MacroAssembler, node: Node) -> None:
     _pre_barrier(e, node, None)
     ops.exchange.emit(e, node)
     _post_barrier(e, node, keep=(node.register,))
 
 
 @instruct(Effect.STORE, fixed=(RAX,), temps=2, calls_leaf=True, accesses_slot=True)
-def g1_compare_and_swap(e: Emitter, node: Node) -> None:
+def g1_compare_and_swap(e: MacroAssembler, node: Node) -> None:
     """Only the expected value can be overwritten, so that is what it logs."""
     _pre_barrier(e, node, node.registers[0])
     e.move(RAX, node.registers[0])
@@ -96,7 +94,7 @@ def g1_compare_and_swap(e: Emitter, node: Node) -> None:
     )
 
 
-_LATE = {
+_LATE: dict[Op, Op] = {
     ops.load_referent: g1_load_referent,
     ops.store: g1_store,
     ops.exchange: g1_exchange,

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from ...collectors.shenandoah import GC_STATE
 from ...ir import program as ir
@@ -17,14 +16,12 @@ from ...nmethod.locations import R15
 from .. import instructions as ops
 from ..assembler import Label, at
 from ..compilation import Compilation
-from ..graph import SAFEPOINTS, Block, Effect, Graph, Node, instruct
-
-if TYPE_CHECKING:
-    from ..emitter import Emitter
+from ..graph import SAFEPOINTS, Block, Effect, Graph, Node
+from ..macro_assembler import MacroAssembler, instruct
 
 
 @instruct(Effect.RESOLVE)
-def load_gc_state(e: Emitter, node: Node) -> None:
+def load_gc_state(e: MacroAssembler, node: Node) -> None:
     e.asm.op("movzxb", node.register, at(R15, GC_STATE), False)
 
 
@@ -38,7 +35,7 @@ class GcStateTest:
     entry: Label | None = None  # if it has no test of its own: the previous barrier's mid path jumps here
     onward: Label | None = None  # the `entry` of the next barrier
 
-    def emit(self, e: Emitter, node: Node, mid_path: Callable[[Label], None]) -> None:
+    def emit(self, e: MacroAssembler, node: Node, mid_path: Callable[[Label], None]) -> None:
         done = self.onward or Label()
 
         def out_of_line() -> None:

@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from ...collectors.shenandoah import GC_STATE, HAS_FORWARDED, MARKING
 from ...ir import program as ir
 from ...nmethod.locations import R15, Location
 from .. import instructions as ops
 from ..assembler import Label, at
-from ..graph import Block, Effect, Node, instruct
+from ..graph import Block, Effect, Node
+from ..macro_assembler import MacroAssembler, instruct
 from ..options import Optimization
 from .barrier_set import BarrierSet
 from .gc_state_tests import GcStateMerging, GcStateTest
 from .slow_paths import log
 
-if TYPE_CHECKING:
-    from ..emitter import Emitter
 
-
-def _satb(e: Emitter, node: Node, load_previous: Callable[[], Location]) -> None:
+def _satb(e: MacroAssembler, node: Node, load_previous: Callable[[], Location]) -> None:
     def mid_path(done: Label) -> None:
         if node.info.bits is None:
             e.asm.immediate("testb", at(R15, GC_STATE), MARKING, False)
@@ -31,7 +28,7 @@ def _satb(e: Emitter, node: Node, load_previous: Callable[[], Location]) -> None
 
 
 @instruct(Effect.GUARD, temps=2, calls_leaf=True)
-def log_slot(e: Emitter, node: Node) -> None:
+def log_slot(e: MacroAssembler, node: Node) -> None:
     def load_previous() -> Location:
         e.load_oop(node.temps[1], e.address(node))
         return node.temps[1]
@@ -40,7 +37,7 @@ def log_slot(e: Emitter, node: Node) -> None:
 
 
 @instruct(Effect.GUARD, temps=1, calls_leaf=True)
-def log_value(e: Emitter, node: Node) -> None:
+def log_value(e: MacroAssembler, node: Node) -> None:
     _satb(e, node, lambda: node.registers[0])
 
 

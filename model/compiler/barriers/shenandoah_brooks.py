@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ...collectors.shenandoah import EVACUATION, GC_STATE
 from ...collectors.shenandoah_brooks import BROOKS_OFFSET, TRAVERSAL, ShenandoahBrooks
 from ...ir import program as ir
@@ -13,24 +11,22 @@ from .. import runtime_instructions as runtime
 from ..assembler import Label, at
 from ..compilation import Compilation
 from ..copies import SOURCE
-from ..graph import CONSTANT, SAFEPOINTS, Block, Dominators, Effect, Graph, Node, Op, instruct
+from ..graph import CONSTANT, SAFEPOINTS, Block, Dominators, Effect, Graph, Node, Op
+from ..macro_assembler import MacroAssembler, instruct
 from ..options import Optimization
 from .barrier_set import is_tagged
 from .shenandoah import ShenandoahBarriers
-
-if TYPE_CHECKING:
-    from ..emitter import Emitter
 
 _IN_TO_SPACE = (ops.oop_constant, *runtime.ALLOCATIONS)
 
 
 @instruct(Effect.RESOLVE)
-def read_barrier(e: Emitter, node: Node) -> None:
+def read_barrier(e: MacroAssembler, node: Node) -> None:
     e.asm.op("mov", node.register, at(node.registers[0], BROOKS_OFFSET))
 
 
 @instruct(Effect.RESOLVE, reuses_input=True)
-def nullable_read_barrier(e: Emitter, node: Node) -> None:
+def nullable_read_barrier(e: MacroAssembler, node: Node) -> None:
     oop, done = e.take_input(node), Label()
     e.asm.op("test", oop, oop)
     e.asm.jump(done, "e")
@@ -39,7 +35,7 @@ def nullable_read_barrier(e: Emitter, node: Node) -> None:
 
 
 @instruct(Effect.PINNED, reuses_input=True, calls_leaf=True)
-def write_barrier(e: Emitter, node: Node) -> None:
+def write_barrier(e: MacroAssembler, node: Node) -> None:
     oop = e.take_input(node)
 
     def mid_path(done: Label) -> None:
@@ -54,7 +50,7 @@ def write_barrier(e: Emitter, node: Node) -> None:
     node.info.emit(e, node, mid_path)
 
 
-def _compare_resolved(e: Emitter, left: Location, right: Location, temp: Location, unequal: Label) -> None:
+def _compare_resolved(e: MacroAssembler, left: Location, right: Location, temp: Location, unequal: Label) -> None:
     """Follows a comparison that found the oops unequal: they may still be two copies of one object."""
     for oop in (left, right):
         e.asm.op("test", oop, oop)
@@ -64,7 +60,7 @@ def _compare_resolved(e: Emitter, left: Location, right: Location, temp: Locatio
 
 
 @instruct(Effect.BRANCH, temps=1)
-def acmp(e: Emitter, node: Node) -> None:
+def acmp(e: MacroAssembler, node: Node) -> None:
     """The plain comparison must come first: else the object could be copied between the two loads."""
     (left, right), untaken = node.registers, Label()
     jump_if_equal = (node.info.op == "==") == node.info.jump_if
@@ -77,7 +73,7 @@ def acmp(e: Emitter, node: Node) -> None:
 
 
 @instruct(Effect.PINNED)
-def acmp_equals(e: Emitter, node: Node) -> None:
+def acmp_equals(e: MacroAssembler, node: Node) -> None:
     (left, right), decided, unequal, done = node.registers, Label(), Label(), Label()
     e.asm.op("cmp", left, right)
     e.asm.jump(decided, "e")
@@ -92,7 +88,7 @@ def acmp_equals(e: Emitter, node: Node) -> None:
 
 
 @instruct(Effect.STORE, fixed=(RAX,), temps=1)
-def retrying_compare_and_swap(e: Emitter, node: Node) -> None:
+def retrying_compare_and_swap(e: MacroAssembler, node: Node) -> None:
     """Retries for as long as it fails on another copy of the expected object."""
     expected, retry, failed, succeeded, done = node.temps[0], Label(), Label(), Label(), Label()
     e.move(RAX, node.registers[0])
@@ -134,7 +130,7 @@ class ShenandoahBrooksBarriers(ShenandoahBarriers):
     def compare_and_swap(self) -> Op:
         return retrying_compare_and_swap
 
-    def initialize_prefix(self, e: Emitter, cell: Location) -> None:
+    def initialize_prefix(self, e: MacroAssembler, cell: Location) -> None:
         e.asm.immediate("add", cell, self.collector.object_prefix)
         e.asm.op("store", cell, at(cell, BROOKS_OFFSET))
 

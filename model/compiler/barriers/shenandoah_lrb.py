@@ -5,27 +5,23 @@ An atomic first has its slot healed, as in JDK 27, and is then a plain one.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ...collectors.shenandoah_lrb import WEAK_ROOTS, ShenandoahLrb
 from ...ir import program as ir
 from ...nmethod.locations import Location
 from .. import instructions as ops
 from ..assembler import Label, at
 from ..dead_code import remove_dead_code
-from ..graph import CONSTANT, Block, Effect, Node, instruct
+from ..graph import CONSTANT, Block, Effect, Node
+from ..macro_assembler import MacroAssembler, instruct
 from ..options import Optimization
 from .barrier_set import is_tagged
 from .shenandoah import ShenandoahBarriers
 from .slow_paths import heal
 
-if TYPE_CHECKING:
-    from ..emitter import Emitter
-
 _PASSABLE = (Effect.PURE, Effect.LOAD, Effect.GUARD)
 
 
-def _heal_if_in_cset(e: Emitter, node: Node, oop: Location, done: Label) -> None:
+def _heal_if_in_cset(e: MacroAssembler, node: Node, oop: Location, done: Label) -> None:
     region = node.temps[0]
     e.move(region, oop)
     e.asm.immediate("shr", region, ShenandoahLrb.constants["region_shift"])
@@ -35,21 +31,21 @@ def _heal_if_in_cset(e: Emitter, node: Node, oop: Location, done: Label) -> None
 
 
 @instruct(Effect.PINNED, reuses_input=True, temps=1, calls_leaf=True)
-def load_reference_barrier(e: Emitter, node: Node) -> None:
+def load_reference_barrier(e: MacroAssembler, node: Node) -> None:
     """(loaded oop, address)"""
     oop = e.take_input(node)
     node.info.emit(e, node, lambda done: _heal_if_in_cset(e, node, oop, done))
 
 
 @instruct(Effect.PINNED, reuses_input=True, calls_leaf=True)
-def weak_barrier(e: Emitter, node: Node) -> None:
+def weak_barrier(e: MacroAssembler, node: Node) -> None:
     """A dead referent is in no collection set, so there is no test for that."""
     oop = e.take_input(node)
     node.info.emit(e, node, lambda done: heal(e, node, "load_reference_barrier_weak", oop, e.address(node)))
 
 
 @instruct(Effect.GUARD, temps=2, calls_leaf=True)
-def heal_slot(e: Emitter, node: Node) -> None:
+def heal_slot(e: MacroAssembler, node: Node) -> None:
     def mid_path(done: Label) -> None:
         e.load_oop(node.temps[1], e.address(node))
         _heal_if_in_cset(e, node, node.temps[1], done)

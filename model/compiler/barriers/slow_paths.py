@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
 from ...collectors.satb import SATB_QUEUE
 from ...collectors.thread_queue import ThreadQueue
 from ...nmethod.locations import R15, RDI, RSI, Location
 from ..assembler import Address, Label, at
 from ..graph import Node
-
-if TYPE_CHECKING:
-    from ..emitter import Emitter
+from ..macro_assembler import MacroAssembler
 
 
-def heal(e: Emitter, node: Node, routine: str, oop: Location, slot: Address | None) -> None:
+def heal(e: MacroAssembler, node: Node, routine: str, oop: Location, slot: Address | None) -> None:
     """`oop = routine(oop, slot)`. The oop, base and index may each be in either argument register."""
 
     def pass_arguments() -> None:
@@ -32,7 +29,7 @@ def heal(e: Emitter, node: Node, routine: str, oop: Location, slot: Address | No
     e.stub_calls.call(node, routine, pass_arguments, result=oop)
 
 
-def push_entry(e: Emitter, queue: ThreadQueue, entry: Location, fill: Callable[[], None], done: Label) -> None:
+def push_entry(e: MacroAssembler, queue: ThreadQueue, entry: Location, fill: Callable[[], None], done: Label) -> None:
     """`fill` finds the new entry's address in `entry`. Control falls through only if the queue is full."""
     full = Label()
     e.asm.op("mov", entry, at(R15, queue.index_field))
@@ -47,7 +44,13 @@ def push_entry(e: Emitter, queue: ThreadQueue, entry: Location, fill: Callable[[
 
 
 def enqueue(
-    e: Emitter, node: Node, queue: ThreadQueue, routine: str, word: Location, done: Label, keep: Iterable[Location] = ()
+    e: MacroAssembler,
+    node: Node,
+    queue: ThreadQueue,
+    routine: str,
+    word: Location,
+    done: Label,
+    keep: Iterable[Location] = (),
 ) -> None:
     """Uses the node's first temp."""
 
@@ -60,7 +63,7 @@ def enqueue(
 
 
 def log(
-    e: Emitter, node: Node, oop: Location, done: Label, may_be_null: bool = True, keep: Iterable[Location] = ()
+    e: MacroAssembler, node: Node, oop: Location, done: Label, may_be_null: bool = True, keep: Iterable[Location] = ()
 ) -> None:
     if may_be_null:
         e.asm.op("test", oop, oop)

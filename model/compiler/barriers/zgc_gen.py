@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Container, Mapping
 from types import MappingProxyType
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from ...collectors import zgc_colours
 from ...collectors.zgc_gen import STORE_BUFFER, WITH_HEALING, WITHOUT_HEALING, ZgcGen
@@ -13,18 +14,16 @@ from ...nmethod import BarrierRelocation
 from ...nmethod.locations import RAX, RDI, Location
 from .. import instructions as ops
 from ..assembler import Label, Operand, at, encode_immediate
-from ..graph import Effect, Node, instruct
+from ..graph import Effect, Node, Op
+from ..macro_assembler import MacroAssembler, instruct
 from ..runtime_instructions import allocate
 from .barrier_set import BarrierSet
 from .slow_paths import heal, push_entry
 
-if TYPE_CHECKING:
-    from ..emitter import Emitter
-
 _IMMEDIATE_SIZES = {"shl": 1, "shr": 1, "cmpw": 2}  # else 4, of which 2 are patched
 
 
-def _patched(e: Emitter, name: str, operand: Operand, format_: str, wide: bool = True) -> None:
+def _patched(e: MacroAssembler, name: str, operand: Operand, format_: str, wide: bool = True) -> None:
     """An instruction whose immediate the entry barrier keeps up to date."""
     code = encode_immediate(name, operand, zgc_colours.immediate(format_, zgc_colours.FIRST_STORE_GOOD), wide)
     size = _IMMEDIATE_SIZES.get(name, 4)
@@ -33,18 +32,18 @@ def _patched(e: Emitter, name: str, operand: Operand, format_: str, wide: bool =
     e.asm.raw(code)
 
 
-def _colour(e: Emitter, target: Location, oop: Location) -> None:
+def _colour(e: MacroAssembler, target: Location, oop: Location) -> None:
     e.move(target, oop)
     _patched(e, "shl", target, "load_shift")
     _patched(e, "or32", target, "store_good")
 
 
-def _call_on_slot(e: Emitter, node: Node, routine: str) -> None:
+def _call_on_slot(e: MacroAssembler, node: Node, routine: str) -> None:
     e.stub_calls.call(node, routine, lambda: e.asm.op("lea", RDI, e.address(node)))
 
 
 @instruct(Effect.LOAD, calls_leaf=True, faults_first=True)
-def z_load(e: Emitter, node: Node) -> None:
+def z_load(e: MacroAssembler, node: Node) -> None:
     """The last bit shifted out is the good R bit, so CF says good, and ZF null."""
 
     def reload_and_heal(done: Label) -> None:
@@ -58,7 +57,7 @@ def z_load(e: Emitter, node: Node) -> None:
 
 
 @instruct(Effect.PINNED, calls_leaf=True, faults_first=True)
-def z_load_referent(e: Emitter, node: Node) -> None:
+def z_load_referent(e: MacroAssembler, node: Node) -> None:
     ops.load.emit(e, node)
     _patched(e, "test", node.register, "mark_bad", False)
     with e.fast_path(
@@ -68,7 +67,7 @@ def z_load_referent(e: Emitter, node: Node) -> None:
 
 
 @instruct(Effect.STORE, immediate=0, temps=2, calls_leaf=True)
-def z_store(e: Emitter, node: Node) -> None:
+def z_store(e: MacroAssembler, node: Node) -> None:
     (entry, word), slot = node.temps, e.address(node)
 
     def fill() -> None:
@@ -92,14 +91,14 @@ def z_store(e: Emitter, node: Node) -> None:
         e.asm.op("store", word, slot)
 
 
-def _make_store_good(e: Emitter, node: Node) -> None:
+def _make_store_good(e: MacroAssembler, node: Node) -> None:
     if not node.elided:
         _patched(e, "cmpw", e.address(node), "store_good", False)
         e.slow_path("ne", lambda done: _call_on_slot(e, node, WITH_HEALING))
 
 
 @instruct(Effect.STORE, calls_leaf=True)
-def z_exchange(e: Emitter, node: Node) -> None:
+def z_exchange(e: MacroAssembler, node: Node) -> None:
     _make_store_good(e, node)
     _colour(e, node.register, node.registers[0])
     e.asm.op("xchg", node.register, e.address(node))
@@ -107,7 +106,7 @@ def z_exchange(e: Emitter, node: Node) -> None:
 
 
 @instruct(Effect.STORE, fixed=(RAX,), temps=1, calls_leaf=True)
-def z_compare_and_swap(e: Emitter, node: Node) -> None:
+def z_compare_and_swap(e: MacroAssembler, node: Node) -> None:
     _make_store_good(e, node)
     _colour(e, node.temps[0], node.registers[1])
     _colour(e, RAX, node.registers[0])
@@ -118,7 +117,7 @@ def z_compare_and_swap(e: Emitter, node: Node) -> None:
         _patched(e, "shr", RAX, "load_shift")
 
 
-_LATE = {
+_LATE: dict[Op, Op] = {
     ops.load: z_load,
     ops.load_referent: z_load_referent,
     ops.store: z_store,
@@ -132,7 +131,7 @@ class ZgcGenBarriers(BarrierSet):
     collector = ZgcGen
     copies_into_dirty_memory = False
     # A load leaves its slot only load-good, and a new object's raw null is not store-good.
-    justifiers = MappingProxyType(
+    justifiers: Mapping[Op, Container[Op]] = MappingProxyType(
         {
             z_load: (z_load, allocate, *WRITES),
             z_store: (allocate, *WRITES),

@@ -3,55 +3,52 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from ...collectors.zgc_single import BAD_MASK, NO_KEEPALIVE, STRONG, WEAK, ZgcSingle
 from ...ir import program as ir
 from ...nmethod.locations import R15, RAX
 from .. import instructions as ops
 from ..assembler import Address, Label, at
-from ..graph import Effect, Node, instruct
+from ..graph import Effect, Node
+from ..macro_assembler import MacroAssembler, instruct
 from ..options import Optimization
 from .barrier_set import BarrierSet, is_tagged
 from .slow_paths import heal
 
-if TYPE_CHECKING:
-    from ..emitter import Emitter
 
-
-def _barrier(e: Emitter, node: Node, slot: Address | None, routine: str = STRONG) -> None:
+def _barrier(e: MacroAssembler, node: Node, slot: Address | None, routine: str = STRONG) -> None:
     if not node.elided:
         e.asm.op("test", node.register, at(R15, BAD_MASK))
         e.slow_path("ne", lambda done: heal(e, node, routine, node.register, slot))
 
 
 @instruct(Effect.PINNED, calls_leaf=True, faults_first=True)
-def z_load_referent(e: Emitter, node: Node) -> None:
+def z_load_referent(e: MacroAssembler, node: Node) -> None:
     e.asm.op("mov", node.register, e.address(node))
     _barrier(e, node, e.address(node), WEAK if node.info else NO_KEEPALIVE)
 
 
 @instruct(Effect.LOAD, calls_leaf=True, faults_first=True)
-def z_load(e: Emitter, node: Node) -> None:
+def z_load(e: MacroAssembler, node: Node) -> None:
     e.asm.op("mov", node.register, e.address(node))
     _barrier(e, node, e.address(node))
 
 
 @instruct(Effect.PINNED, reuses_input=True, calls_leaf=True, follows_input=True)
-def z_load_barrier(e: Emitter, node: Node) -> None:
+def z_load_barrier(e: MacroAssembler, node: Node) -> None:
     """(loaded oop, address): the barrier as a node of its own, as it was before JDK-8230565."""
     e.take_input(node)
     _barrier(e, node, e.address(node))
 
 
 @instruct(Effect.STORE, calls_leaf=True)
-def z_exchange(e: Emitter, node: Node) -> None:
+def z_exchange(e: MacroAssembler, node: Node) -> None:
     ops.exchange.emit(e, node)
     _barrier(e, node, None)  # the slot holds the new value now, and must not be healed
 
 
 @instruct(Effect.STORE, fixed=(RAX,), calls_leaf=True)
-def z_compare_and_swap(e: Emitter, node: Node) -> None:
+def z_compare_and_swap(e: MacroAssembler, node: Node) -> None:
     """A bad oop in the slot fails the CAS even if it is the expected object: heal it, and try once more."""
     expected, new = node.registers[:2]
 
