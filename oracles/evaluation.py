@@ -1,9 +1,9 @@
-"""The reference interpreter's expressions."""
+"""How the reference interpreter evaluates expressions."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, assert_never
 
 from ..model.heap_access import HeapAccess, JavaThrow
 from ..model.ir import program as ir
@@ -51,20 +51,24 @@ class Evaluation:
         return COMPARISONS[test.op](self.value(test.left, variables), self.value(test.right, variables))
 
     def value(self, expr: ir.Expr, variables: Variables) -> Any:
-        if isinstance(expr, ir.Local):
+        # Most expressions are locals and literals, so those do without the table's call.
+        if type(expr) is ir.Local:
             return variables[expr.name]
-        if isinstance(expr, ir.Literal):
+        if type(expr) is ir.Literal:
             return expr.value
-        return _EXPRESSIONS[type(expr)](self, expr, variables)
+        return EVALUATORS[type(expr)](self, expr, variables)
 
     def address(self, slot: ir.Slot | ir.Constant, variables: Variables) -> tuple[Any, int]:
+        """Returns the object that holds the slot, and the slot's number in it. Neither is checked yet."""
         if isinstance(slot, ir.Field):
             return self.value(slot.base, variables), self.slots[slot.base.type, slot.name]
         if isinstance(slot, ir.Element):
             return self.value(slot.base, variables), self.value(slot.index, variables)
+        if isinstance(slot, (ir.Static, ir.Constant)):
+            return self.heap.mirror, self.slots[MIRROR, slot.name]
         if isinstance(slot, ir.OffHeap):
             return self.heap.off_heap, self.value(slot.index, variables) % ir.OFF_HEAP_WORDS
-        return self.heap.mirror, self.slots[MIRROR, slot.name]
+        assert_never(slot)
 
     def check(self, access: ir.Expr, base: Any, slot: int) -> None:
         not_null(base)
@@ -135,7 +139,8 @@ def not_null(reference: Any) -> Any:
     return reference
 
 
-_EXPRESSIONS: dict[type, Callable[[Evaluation, Any, Variables], Any]] = {
+# Every expression but a local and a literal. A table is faster than `match`, and a test proves it complete.
+EVALUATORS: dict[type, Callable[[Evaluation, Any, Variables], Any]] = {
     **dict.fromkeys((ir.Static, ir.Constant, ir.Field, ir.Element, ir.OffHeap), Evaluation._load),
     ir.Length: Evaluation._length,
     ir.Binary: Evaluation._binary,

@@ -1,9 +1,9 @@
-"""The reference interpreter's statements. It can start at any of them."""
+"""How the reference interpreter executes statements. It can start at any of them."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any, NoReturn
+from typing import Any, NoReturn, assert_never
 
 from ..model.heap_access import Activation, BackEdge, HeapAccess, JavaThrow
 from ..model.ir import program as ir
@@ -15,7 +15,7 @@ from .interpreter_base import InterpreterBase
 
 
 class Leave:
-    """Why a block was left early."""
+    """Says why a block was left early: it is BREAK, or else it carries the value of a `return`."""
 
     def __init__(self, value: Any = None) -> None:
         self.value = value
@@ -72,29 +72,42 @@ class Execution(Evaluation):
                     self.heap.lock(reference)
 
     def _resume_block(self, block: ir.Block, frame: Activation, variables: Variables) -> Leave | None:
+        """Runs the block from the frame's site, which is somewhere within it."""
         index, statement = next((i, s) for i, s in enumerate(block) if _contains((s,), frame.site))
-        leave = None
-        if statement.site == frame.site:
-            if frame.at is Resume.BEFORE:
-                return self.block(block[index:], variables)
-            if isinstance(statement, ir.Loop):
-                leave = self._iterate(statement, variables, test_first=True)
-            elif isinstance(statement, ir.Call) and statement.result:
-                variables[statement.result.name] = frame.call_result
-        elif isinstance(statement, ir.If):
-            arm = statement.then if _contains(statement.then, frame.site) else statement.otherwise
-            leave = self._resume_block(arm, frame, variables)
-        elif isinstance(statement, ir.Synchronized):
-            leave = self._resume_block(statement.body, frame, variables)
-            self.heap.unlock(variables[statement.local.name])
-        elif isinstance(statement, ir.Loop):
-            leave = self._resume_block(statement.body, frame, variables)
-            if leave is None:
-                self._advance(statement, variables)
-                leave = self._iterate(statement, variables, test_first=True)
-            elif leave is BREAK:
-                leave = None
-        return leave or self.block(block[index + 1 :], variables)
+        if statement.site == frame.site and frame.at is Resume.BEFORE:
+            return self.block(block[index:], variables)
+        return self._finish(statement, frame, variables) or self.block(block[index + 1 :], variables)
+
+    def _finish(self, statement: ir.Statement, frame: Activation, variables: Variables) -> Leave | None:
+        """Does the rest of a statement that compiled code has begun."""
+        match statement:
+            case ir.Loop():
+                return self._finish_loop(statement, frame, variables)
+            case ir.If():
+                arm = statement.then if _contains(statement.then, frame.site) else statement.otherwise
+                return self._resume_block(arm, frame, variables)
+            case ir.Synchronized():
+                leave = self._resume_block(statement.body, frame, variables)
+                self.heap.unlock(variables[statement.local.name])
+                return leave
+            case ir.Call():
+                if statement.result:
+                    variables[statement.result.name] = frame.call_result
+                return None
+            case ir.Poll() | ir.Assign() | ir.Atomic() | ir.ReferentLoad() | ir.ArrayCopy() | ir.Break() | ir.Return():
+                return None  # compiled code does these whole or not at all
+            case ir.Try():
+                raise NotImplementedError("the model has no exception handlers")
+            case _:
+                assert_never(statement)
+
+    def _finish_loop(self, loop: ir.Loop, frame: Activation, variables: Variables) -> Leave | None:
+        """The frame stands either at the loop's test or within its body."""
+        if loop.site != frame.site:
+            if leave := self._resume_block(loop.body, frame, variables):
+                return None if leave is BREAK else leave
+            self._advance(loop, variables)
+        return self._iterate(loop, variables, test_first=True)
 
     def _step(self, site: int) -> None:
         self.site = site
@@ -108,11 +121,12 @@ class Execution(Evaluation):
     def block(self, block: ir.Block, variables: Variables) -> Leave | None:
         for statement in block:
             self._step(statement.site)
-            if leave := _STATEMENTS[type(statement)](self, statement, variables):
+            if leave := EXECUTORS[type(statement)](self, statement, variables):
                 return leave
         return None
 
-    def _approach(self, access: ir.Expr, base: Any, slot: int) -> None:
+    def _before_access(self, access: ir.Expr, base: Any, slot: int) -> None:
+        """Throws if the access is illegal, and otherwise lets the second mutator's stores take their turn."""
         self.check(access, base, slot)
         if is_raced(access, self.raced):
             self.heap.race(self.site)
@@ -123,11 +137,11 @@ class Execution(Evaluation):
             # Java evaluates the right-hand side before it checks the target.
             base, slot = self.address(target, variables)
             value = self.value(source, variables)
-            self._approach(target, base, slot)
+            self._before_access(target, base, slot)
             self.write(target, base, slot, value)
         elif self.raced and isinstance(source, (ir.Static, ir.Field)):
             base, slot = self.address(source, variables)
-            self._approach(source, base, slot)
+            self._before_access(source, base, slot)
             variables[target.name] = self.heap.load(base, slot)
         else:
             variables[target.name] = self.value(source, variables)
@@ -135,7 +149,7 @@ class Execution(Evaluation):
     def _atomic(self, statement: ir.Atomic, variables: Variables) -> None:
         base, slot = self.address(statement.slot, variables)
         *expected, new = (self.value(operand, variables) for operand in statement.operands)
-        self._approach(statement.slot, base, slot)
+        self._before_access(statement.slot, base, slot)
         found = self.heap.load(base, slot)
         succeeds = not expected or expected[0] == found
         if succeeds:
@@ -235,7 +249,8 @@ def _contains(block: ir.Block, site: int) -> bool:
     return any(statement.site == site for statement in ir.statements_in(block))
 
 
-_STATEMENTS: dict[type, Callable[[Execution, Any, Variables], Leave | None]] = {
+# A table is faster than `match`, and a test proves it complete.
+EXECUTORS: dict[type, Callable[[Execution, Any, Variables], Leave | None]] = {
     ir.Assign: Execution._assign,
     ir.Atomic: Execution._atomic,
     ir.Call: Execution._call,

@@ -7,7 +7,7 @@ interpreter, on the same variables and heap. Sites within a loop are not counted
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any, NoReturn
+from typing import Any, NoReturn, assert_never
 
 from ..model.heap_access import JavaThrow
 from ..model.ir import program as ir
@@ -90,7 +90,7 @@ class _Translator:
         return f"k[{len(self.kept) - 1}]"
 
     def _loop(self, loop: ir.Loop, depth: int) -> Iterator[str]:
-        """From its first test. A trip is charged for both arms of each branch."""
+        """Yields the loop's lines, without the start of its counter. A trip is charged for both arms of each branch."""
         indent, test, cost = " " * depth, self._test(loop.test), 1 + sum(1 for _ in ir.statements_in(loop.body))
         yield f"{indent}while {test if loop.top_tested else True}:"
         yield f"{indent} run.hot_steps += {cost}"
@@ -103,41 +103,64 @@ class _Translator:
             yield f"{indent} if not ({test}): break"
 
     def _block(self, block: ir.Block, depth: int) -> Iterator[str]:
-        indent = " " * depth
         if not block:
-            yield f"{indent}pass"
+            yield " " * depth + "pass"
         for statement in block:
-            if isinstance(statement, ir.Assign) and (line := self._assign(statement.target, statement.value)):
+            yield from self._statement(statement, depth)
+
+    def _statement(self, statement: ir.Statement, depth: int) -> Iterator[str]:
+        indent = " " * depth
+        match statement:
+            case ir.Assign() if line := self._assign(statement.target, statement.value):
                 yield indent + line
-            elif isinstance(statement, ir.If) and depth < _MAX_DEPTH:
+            case ir.If() if depth < _MAX_DEPTH:
                 yield f"{indent}if {self._test(statement.test)}:"
                 yield from self._block(statement.then, depth + 1)
                 yield f"{indent}else:"
                 yield from self._block(statement.otherwise, depth + 1)
-            elif isinstance(statement, ir.Loop) and depth < _MAX_DEPTH:
+            case ir.Loop() if depth < _MAX_DEPTH:
                 if counter := statement.counter:
                     yield f"{indent}{self._value(counter.local)} = {self._value(counter.start)}"
                 yield from self._loop(statement, depth)
-            else:
+            case (
+                ir.Assign()
+                | ir.If()
+                | ir.Loop()
+                | ir.Atomic()
+                | ir.Call()
+                | ir.ReferentLoad()
+                | ir.ArrayCopy()
+                | ir.Synchronized()
+                | ir.Try()
+                | ir.Break()
+                | ir.Return()
+                | ir.Poll()
+            ):
                 yield f"{indent}if leave := run.block({self._keep((statement,))}, v):"
                 yield f"{indent} if leave is BREAK: break"
                 yield f"{indent} return leave"
+            case _:
+                assert_never(statement)
 
     def _assign(self, target: ir.Local | ir.Slot, source: ir.Expr) -> str | None:
+        """Returns one line of Python, or None if the interpreter must make the assignment."""
         raced = self.interpreter.raced
-        if isinstance(target, ir.OffHeap) or target.type in ir.VECTORS or is_raced(target, raced):
+        if target.type in ir.VECTORS or is_raced(target, raced) or is_raced(source, raced):
             return None
-        if is_raced(source, raced):
-            return None
-        value = self._value(source)
         # Java evaluates the right-hand side after the target's parts, and before it checks them.
-        if isinstance(target, ir.Field):
-            slot = self.interpreter.slots[target.base.type, target.name]
-            return f"base = {self._value(target.base)}; (base or _null()).values[{slot}] = {value}"
-        if isinstance(target, ir.Element):
-            base, index = self._value(target.base), self._value(target.index)
-            return f"base = {base}; index = {index}; _elements(base, index)[index] = {value}"
-        return f"{self._value(target)} = {value}"
+        match target:
+            case ir.Local() | ir.Static():
+                return f"{self._value(target)} = {self._value(source)}"
+            case ir.Field():
+                slot = self.interpreter.slots[target.base.type, target.name]
+                return f"base = {self._value(target.base)}; (base or _null()).values[{slot}] = {self._value(source)}"
+            case ir.Element():
+                base, index = self._value(target.base), self._value(target.index)
+                return f"base = {base}; index = {index}; _elements(base, index)[index] = {self._value(source)}"
+            case ir.OffHeap():
+                return None
+            case _:
+                assert_never(target)
 
     def _test(self, test: ir.Compare) -> str:
         return f"({self._value(test.left)}) {test.op} ({self._value(test.right)})"
@@ -164,6 +187,10 @@ class _Translator:
                     return _binary(type_, op, inner(left), inner(right))
                 case ir.Convert(type_, operand) if operand.type not in ir.VECTORS:
                     return f"convert({inner(operand)}, {type_!r})"
+                case ir.Convert() | ir.OffHeap() | ir.New() | ir.NewReference() | ir.Clone():
+                    pass  # the interpreter evaluates these
+                case _:
+                    assert_never(expr)
         return f"run.value({self._keep(expr)}, v)"
 
 

@@ -16,7 +16,7 @@ def _mentioned(block: ir.Block) -> set[ir.Expr | None]:
 
 
 def drop_unused(program: ir.Program) -> Iterator[ir.Program]:
-    """One kind at a time, since even what is unused shifts registers, offsets and identities."""
+    """Drops one kind of declaration at a time, since even what is unused shifts registers, offsets and identities."""
     called = {program.entry, *(s.method for s in program.statements() if isinstance(s, ir.Call))}
     yield replace(program, methods=tuple(method for method in program.methods if method.name in called))
     for method in program.methods:
@@ -64,15 +64,13 @@ def _without_parameter(program: ir.Program, method: ir.Method, index: int, becom
         return None
 
     parameters, arguments = method.parameters, program.arguments
-    locals_ = (parameters[index],) * becomes_local + method.locals
+    locals_ = (parameters[index], *method.locals) if becomes_local else method.locals
     program = with_method(
         with_statements(program, edit), method, parameters=parameters[:index] + parameters[index + 1 :], locals=locals_
     )
-    return (
-        replace(program, arguments=arguments[:index] + arguments[index + 1 :])
-        if method.name == program.entry
-        else program
-    )
+    if method.name == program.entry:
+        return replace(program, arguments=arguments[:index] + arguments[index + 1 :])
+    return program
 
 
 def zero_initial_values(program: ir.Program) -> Iterator[ir.Program]:

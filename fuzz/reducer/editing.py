@@ -1,10 +1,10 @@
-"""Changed copies of a program."""
+"""Makes changed copies of a program."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, assert_never
 
 from ...model.ir import program as ir
 
@@ -19,17 +19,25 @@ def with_statements(program: ir.Program, edit: Callable[[ir.Statement], ir.Block
         for statement in block:
             if (replacement := edit(statement)) is not None:
                 result += replacement
-            elif isinstance(statement, ir.If):
-                result.append(replace(statement, then=edited(statement.then), otherwise=edited(statement.otherwise)))
-            elif isinstance(statement, (ir.Loop, ir.Synchronized, ir.Try)):
-                result.append(replace(statement, body=edited(statement.body)))
-            else:
+            elif isinstance(statement, ir.SimpleStatement):
                 result.append(statement)
+            else:
+                result.append(_with_blocks(statement, edited))
         return tuple(result)
 
     methods = tuple(replace(method, body=edited(method.body)) for method in program.methods)
     inputs = tuple(replace(input_, stores=stores) for input_ in program.inputs if (stores := edited(input_.stores)))
     return replace(program, methods=methods, mutator=edited(program.mutator), inputs=inputs)
+
+
+def _with_blocks(statement: ir.CompoundStatement, change: Callable[[ir.Block], ir.Block]) -> ir.CompoundStatement:
+    match statement:
+        case ir.If():
+            return replace(statement, then=change(statement.then), otherwise=change(statement.otherwise))
+        case ir.Loop() | ir.Synchronized() | ir.Try():
+            return replace(statement, body=change(statement.body))
+        case _:
+            assert_never(statement)
 
 
 def with_replacement(program: ir.Program, site: int, replacement: ir.Block) -> ir.Program:
@@ -55,7 +63,7 @@ def substituted(node: T, old: ir.Expr, new: ir.Expr) -> T:
 
 
 def initial_values(program: ir.Program, type_: str) -> list[ir.Initial]:
-    """Plain values of the type, for an argument."""
+    """Returns one or two plain values of the type, to try as an argument."""
     if type_ in ir.NUMERIC:
         return [ir.zero(type_), ir.Literal(type_, 1.0 if type_ == ir.DOUBLE else 1)]
     objects: list[ir.Initial] = [ir.Constant(obj.type, obj.name) for obj in program.objects if obj.type == type_]

@@ -4,33 +4,61 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple, assert_never
 
 from ...model.ir import program as ir
 from ...model.ir.walk import operands
 from .editing import with_replacement
 
-# node -> its fields that hold a value, which anything of that type can replace
-_VALUES: dict[type, tuple[str, ...]] = {
-    **dict.fromkeys((ir.Binary, ir.Compare), ("left", "right")),
-    **dict.fromkeys((ir.Field, ir.Length, ir.Clone), ("base",)),
-    **dict.fromkeys((ir.Convert, ir.NewReference), ("operand",)),
-    **dict.fromkeys((ir.Assign, ir.Return), ("value",)),
-    **{ir.Element: ("base", "index"), ir.OffHeap: ("index",), ir.New: ("length",), ir.Counter: ("start",)},
-    **{
-        ir.Call: ("arguments",),
-        ir.Atomic: ("operands",),
-        ir.ArrayCopy: ("operands",),
-        ir.ReferentLoad: ("base", "other"),
-    },
-}
-# node -> its fields that must keep their form
-_PARTS: dict[type, tuple[str, ...]] = {
-    ir.Assign: ("target",),
-    ir.Atomic: ("slot",),
-    ir.If: ("test",),
-    ir.Loop: ("test", "counter"),
-}
+_Node = ir.Statement | ir.Expr | ir.Compare | ir.Counter
+
+
+class _Fields(NamedTuple):
+    """The names of a node's fields, by how each can be made simpler."""
+
+    dropped: tuple[str, ...] = ()  # each can be None
+    replaced: tuple[str, ...] = ()  # each holds expressions, which any others of their types can replace
+    entered: tuple[str, ...] = ()  # each must keep its form, so only its own fields can be made simpler
+
+
+def _fields_of(node: _Node) -> _Fields:
+    match node:
+        case ir.Local() | ir.Literal() | ir.Static() | ir.Constant():
+            return _Fields()
+        case ir.Binary() | ir.Compare():
+            return _Fields(replaced=("left", "right"))
+        case ir.Field() | ir.Length() | ir.Clone():
+            return _Fields(replaced=("base",))
+        case ir.Element():
+            return _Fields(replaced=("base", "index"))
+        case ir.OffHeap():
+            return _Fields(replaced=("index",))
+        case ir.Convert() | ir.NewReference():
+            return _Fields(replaced=("operand",))
+        case ir.New():
+            return _Fields(replaced=("length",))
+        case ir.Assign():
+            return _Fields(replaced=("value",), entered=("target",))
+        case ir.Atomic():
+            return _Fields(dropped=("result",), replaced=("operands",), entered=("slot",))
+        case ir.Call():
+            return _Fields(dropped=("result",), replaced=("arguments",))
+        case ir.ReferentLoad():
+            return _Fields(dropped=("result",), replaced=("base", "other"))
+        case ir.ArrayCopy():
+            return _Fields(replaced=("operands",))
+        case ir.Return():
+            return _Fields(replaced=("value",))
+        case ir.If():
+            return _Fields(entered=("test",))
+        case ir.Loop():
+            return _Fields(entered=("test", "counter"))
+        case ir.Counter():
+            return _Fields(replaced=("start",))
+        case ir.Synchronized() | ir.Try() | ir.Break() | ir.Poll():
+            return _Fields()
+        case _:
+            assert_never(node)
 
 
 def simplify(program: ir.Program) -> Iterator[ir.Program]:
@@ -41,23 +69,28 @@ def simplify(program: ir.Program) -> Iterator[ir.Program]:
 
 
 def _with_simpler_part(node: Any, variables: Sequence[ir.Local]) -> Iterator[Any]:
-    if isinstance(node, (ir.Atomic, ir.Call, ir.ReferentLoad)) and node.result:
-        yield replace(node, result=None)
-    for name in _VALUES.get(type(node), ()):
+    """Yields copies of the node, each with one field made simpler."""
+    fields = _fields_of(node)
+    for name in fields.dropped:
+        if getattr(node, name) is not None:
+            yield replace(node, **{name: None})
+    for name in fields.replaced:
         value = getattr(node, name)
         if isinstance(value, tuple):
             for at, item in enumerate(value):
-                yield from (
-                    replace(node, **{name: (*value[:at], e, *value[at + 1 :])}) for e in _simpler(item, variables)
-                )
+                for simpler in _simpler(item, variables):
+                    yield replace(node, **{name: (*value[:at], simpler, *value[at + 1 :])})
         elif value is not None:
-            yield from (replace(node, **{name: simpler}) for simpler in _simpler(value, variables))
-    for name in _PARTS.get(type(node), ()):
-        yield from (replace(node, **{name: part}) for part in _with_simpler_part(getattr(node, name), variables))
+            for simpler in _simpler(value, variables):
+                yield replace(node, **{name: simpler})
+    for name in fields.entered:
+        if (part := getattr(node, name)) is not None:
+            for simpler in _with_simpler_part(part, variables):
+                yield replace(node, **{name: simpler})
 
 
 def _simpler(expr: ir.Expr, variables: Sequence[ir.Local]) -> Iterator[ir.Expr]:
-    """Never null, which could not stand before a dot."""
+    """Yields simpler expressions of the same type. It never offers null, which could not stand before a dot."""
     yield from (operand for operand in operands(expr) if operand.type == expr.type)
     if expr.type in ir.NUMERIC:
         yield ir.zero(expr.type)

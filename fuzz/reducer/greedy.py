@@ -20,7 +20,7 @@ Pass = Callable[[C], Iterator[C]]
 
 
 def on_program(offer: Pass[ir.Program]) -> Pass[Any]:
-    """The pass, for any kind of case."""
+    """Turns a pass over programs into one over any kind of case."""
     return lambda case: (replace(case, program=program) for program in offer(case.program))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import assert_never
 
 from ...model.ir import program as ir
 from ...model.ir.parse import MAX_DOUBLE_PARAMETERS, MAX_GENERAL_PARAMETERS
@@ -12,7 +13,7 @@ from .editing import initial_values, substituted, with_method, with_replacement,
 
 
 def delete(program: ir.Program) -> Iterator[ir.Program]:
-    """Runs of statements, long ones first and from the end, where fewer others depend on them."""
+    """Deletes runs of statements, long ones first and from the end, where fewer others depend on them."""
     sites = [statement.site for statement in program.statements()][::-1]
     for length in (16, 4, 1):
         for start in range(0, len(sites), length):
@@ -26,27 +27,46 @@ def _without(program: ir.Program, sites: frozenset[int]) -> ir.Program:
 def unwrap(program: ir.Program) -> Iterator[ir.Program]:
     """Puts a body in the place of what holds it. A loop or call may be needed only for its safepoint."""
     for statement in program.statements():
-        poll = (ir.Poll(statement.site),)
-        bodies: list[ir.Block] = [poll] if isinstance(statement, ir.Call) else []
-        if isinstance(statement, ir.If):
-            bodies = [statement.then, statement.otherwise]
-        elif isinstance(statement, (ir.Synchronized, ir.Try)):
-            bodies = [statement.body]
-        elif isinstance(statement, ir.Loop) and not _breaks_out(statement.body):
-            bodies = [statement.body, statement.body + poll, poll + statement.body]
-        for body in bodies:
-            yield with_replacement(program, statement.site, body)
+        for block in _stand_ins(statement):
+            yield with_replacement(program, statement.site, block)
 
 
-def _breaks_out(block: ir.Block) -> bool:
-    within = [s.then + s.otherwise for s in block if isinstance(s, ir.If)]
-    within += [s.body for s in block if isinstance(s, (ir.Synchronized, ir.Try))]
-    return any(isinstance(s, ir.Break) for s in block) or any(map(_breaks_out, within))
+def _stand_ins(statement: ir.Statement) -> list[ir.Block]:
+    poll = (ir.Poll(statement.site),)
+    match statement:
+        case ir.Call():
+            return [poll]
+        case ir.If() | ir.Synchronized() | ir.Try():
+            return list(ir.blocks_of(statement))
+        case ir.Loop(body=body):
+            return [] if any(map(_breaks_out, body)) else [body, body + poll, poll + body]
+        case ir.Assign() | ir.Atomic() | ir.ReferentLoad() | ir.ArrayCopy() | ir.Break() | ir.Return() | ir.Poll():
+            return []
+        case _:
+            assert_never(statement)
+
+
+def _breaks_out(statement: ir.Statement) -> bool:
+    """Says whether the statement needs the loop that is around it."""
+    match statement:
+        case ir.Break():
+            return True
+        case ir.If() | ir.Synchronized() | ir.Try():
+            return any(_breaks_out(inner) for block in ir.blocks_of(statement) for inner in block)
+        case ir.Loop():
+            return False  # a `break` within it ends only this loop
+        case ir.Assign() | ir.Atomic() | ir.Call() | ir.ReferentLoad() | ir.ArrayCopy() | ir.Return() | ir.Poll():
+            return False
+        case _:
+            assert_never(statement)
 
 
 def start_in_callee(program: ir.Program) -> Iterator[ir.Program]:
+    """Makes another method the entry, once with the first plain value of each parameter and once with the last."""
     for number, method in enumerate(program.methods):
-        for choice in (0, -1) if method.name != program.entry else ():
+        if method.name == program.entry:
+            continue
+        for choice in (0, -1):
             arguments = tuple(initial_values(program, parameter.type)[choice] for parameter in method.parameters)
             yield replace(program, methods=program.methods[: number + 1], entry=method.name, arguments=arguments)
 
@@ -54,8 +74,9 @@ def start_in_callee(program: ir.Program) -> Iterator[ir.Program]:
 def local_to_parameter(program: ir.Program) -> Iterator[ir.Program]:
     """Passes a value in, instead of assigning it."""
     entry = program.method(program.entry)
-    is_called = any(isinstance(s, ir.Call) and s.method == entry.name for s in program.statements())
-    for statement in () if is_called else ir.statements_in(entry.body):
+    if any(isinstance(s, ir.Call) and s.method == entry.name for s in program.statements()):
+        return
+    for statement in ir.statements_in(entry.body):
         if not (isinstance(statement, ir.Assign) and isinstance(local := statement.target, ir.Local)):
             continue
         parameters = tuple(dict.fromkeys((*entry.parameters, local)))
@@ -71,7 +92,8 @@ def local_to_parameter(program: ir.Program) -> Iterator[ir.Program]:
         shorter = with_method(
             shorter, entry, parameters=parameters, locals=tuple(v for v in entry.locals if v != local)
         )
-        for value in [known] if isinstance(known, (ir.Literal, ir.Constant)) else initial_values(program, local.type):
+        values = [known] if isinstance(known, (ir.Literal, ir.Constant)) else initial_values(program, local.type)
+        for value in values:
             arguments = dict(zip(entry.parameters, program.arguments, strict=True)) | {local: value}
             yield replace(shorter, arguments=tuple(arguments.values()))
 

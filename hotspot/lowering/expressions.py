@@ -1,13 +1,14 @@
-"""Names, types and expressions in Java."""
+"""Writes a program's names, types and expressions in Java."""
 
 from __future__ import annotations
 
 import math
 import re
-from typing import Any
+from typing import Any, assert_never
 
 from ...model.ir import program as ir
 from ...model.ir.arithmetic import BITS, COMPARISONS, convert, double_op, integer_op
+from ...model.ir.printer import needs_parentheses
 
 _KEYWORDS = """abstract assert boolean byte case catch char const continue default enum extends false final finally
 float goto implements import instanceof interface native package permits private protected public record sealed short
@@ -25,28 +26,53 @@ def java_name(name: str) -> str:
 
 
 def constant_test(test: ir.Compare) -> bool | None:
-    """The test's value, if it is a constant expression to javac, which then refuses code that it cuts off."""
+    """Returns the test's value if javac takes it for a constant, and so refuses the code that it cuts off."""
     left, right = _constant(test.left), _constant(test.right)
     return None if left is None or right is None else COMPARISONS[test.op](left, right)
 
 
 def _constant(expr: ir.Expr) -> Any:
+    """Returns the value of what Java calls a constant expression, and None for any other."""
     if expr.type not in ir.NUMERIC:
         return None
-    if isinstance(expr, ir.Convert) and (value := _constant(expr.operand)) is not None:
-        return convert(value, expr.type)
-    if isinstance(expr, ir.Binary) and None not in (left := _constant(expr.left), right := _constant(expr.right)):
-        if expr.type == ir.DOUBLE:
-            return double_op(expr.op, left, right)
-        return None if expr.op in ("/", "%") and not right else integer_op(expr.op, left, right, BITS[expr.type])
-    return expr.value if isinstance(expr, ir.Literal) else None
+    match expr:
+        case ir.Literal():
+            return expr.value
+        case ir.Convert():
+            value = _constant(expr.operand)
+            return None if value is None else convert(value, expr.type)
+        case ir.Binary():
+            left, right = _constant(expr.left), _constant(expr.right)
+            if left is None or right is None:
+                return None
+            if expr.type == ir.DOUBLE:
+                return double_op(expr.op, left, right)
+            divides_by_zero = expr.op in ("/", "%") and right == 0
+            return None if divides_by_zero else integer_op(expr.op, left, right, BITS[expr.type])
+        case (
+            ir.Local()
+            | ir.Constant()
+            | ir.Static()
+            | ir.Field()
+            | ir.Element()
+            | ir.OffHeap()
+            | ir.Length()
+            | ir.New()
+            | ir.NewReference()
+            | ir.Clone()
+        ):
+            return None
+        case _:
+            assert_never(expr)
 
 
 def literal(expr: ir.Literal) -> str:
     value = expr.value
     if isinstance(value, float) and not math.isfinite(value):
         return "Double.NaN" if math.isnan(value) else f"Double.{'POSITIVE' if value > 0 else 'NEGATIVE'}_INFINITY"
-    return "null" if value is None else f"{value!r}{'L' * (expr.type == ir.LONG)}"
+    if value is None:
+        return "null"
+    return f"{value}L" if expr.type == ir.LONG else repr(value)
 
 
 class JavaExpressions:
@@ -71,7 +97,7 @@ class JavaExpressions:
 
     def operand(self, expr: ir.Expr) -> str:
         text = self.value(expr)
-        return f"({text})" if isinstance(expr, (ir.Binary, ir.New, ir.NewReference)) else text
+        return f"({text})" if needs_parentheses(expr) else text
 
     def listed(self, exprs: tuple[ir.Expr, ...]) -> str:
         return ", ".join(map(self.value, exprs))
@@ -81,7 +107,9 @@ class JavaExpressions:
 
     def new_reference(self, type_: str, referent: str) -> str:
         name = self.type(type_)
-        return f"new {name}({referent}{', null' * name.startswith(ir.PHANTOM)})"
+        if name.startswith(ir.PHANTOM):
+            return f"new {name}({referent}, null)"  # its constructor also takes a queue
+        return f"new {name}({referent})"
 
     def value(self, expr: ir.Expr) -> str:
         lanes = ir.VECTORS.get(expr.type)
@@ -114,6 +142,9 @@ class JavaExpressions:
                 return f"{self.operand(base)}.clone()"
             case ir.NewReference(type_, operand):
                 return self.new_reference(type_, self.value(operand))
-        if expr.length is None:
-            return f"new {self.type(expr.type)}()"
-        return f"new {self.type(ir.element_type(expr.type))}[{self.value(expr.length)}]"
+            case ir.New(type_, length):
+                if length is None:
+                    return f"new {self.type(type_)}()"
+                return f"new {self.type(ir.element_type(type_))}[{self.value(length)}]"
+            case _:
+                assert_never(expr)

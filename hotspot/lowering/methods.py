@@ -1,9 +1,9 @@
-"""A program's methods in Java."""
+"""Writes a program's methods and their statements in Java."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
 from ...model.ir import program as ir
 from .expressions import JavaExpressions, constant_test, java_name, literal
@@ -19,8 +19,8 @@ class _Code(NamedTuple):
     """Javac refuses a statement that its rules cannot reach, so the lowering follows those rules."""
 
     lines: list[str]
-    completes: bool = True
-    breaks: bool = False
+    completes: bool = True  # control can reach the end of the lines
+    breaks: bool = False  # they hold a reachable `break` out of the enclosing loop
 
 
 def indented(lines: Iterable[str]) -> list[str]:
@@ -43,11 +43,15 @@ class JavaMethods(JavaExpressions):
         return [head, *indented(lines), "}"]
 
     def assignment(self, target: ir.Local | ir.Slot, value: ir.Expr) -> str:
-        if isinstance(target, ir.OffHeap):
-            return f"OffHeap.UNSAFE.putLong({self.address(target)}, {self.value(value)});"
-        if isinstance(target, ir.Element) and target.type in ir.VECTORS:
-            return f"Lanes.store({self.listed((target.base, target.index, value))});"
-        return f"{self.value(target)} = {self.value(value)};"
+        match target:
+            case ir.OffHeap():
+                return f"OffHeap.UNSAFE.putLong({self.address(target)}, {self.value(value)});"
+            case ir.Element() if target.type in ir.VECTORS:
+                return f"Lanes.store({self.listed((target.base, target.index, value))});"
+            case ir.Local() | ir.Static() | ir.Field() | ir.Element():
+                return f"{self.value(target)} = {self.value(value)};"
+            case _:
+                assert_never(target)
 
     def _block(self, block: ir.Block) -> _Code:
         lines, breaks = [], False
@@ -86,7 +90,10 @@ class JavaMethods(JavaExpressions):
                 return _Code(["break;"], completes=False, breaks=True)
             case ir.Return(_, result_value):
                 return _Code([f"return {self.value(result_value)};" if result_value else "return;"], completes=False)
-        return _Code(["Subject.poll();"])
+            case ir.Poll():
+                return _Code(["Subject.poll();"])
+            case _:
+                assert_never(statement)
 
     def _receiver(self, result: ir.Local | None) -> str:
         return f"{self.value(result)} = " if result else ""
@@ -94,7 +101,8 @@ class JavaMethods(JavaExpressions):
     def _if(self, branch: ir.If) -> _Code:
         then, otherwise = self._block(branch.then), self._block(branch.otherwise)
         lines = [f"if ({self.test(branch.test)}) {{", *indented(then.lines)]
-        lines += ["} else {", *indented(otherwise.lines)] if otherwise.lines else []
+        if otherwise.lines:
+            lines += ["} else {", *indented(otherwise.lines)]
         return _Code([*lines, "}"], then.completes or otherwise.completes, then.breaks or otherwise.breaks)
 
     def _loop(self, loop: ir.Loop) -> _Code:
@@ -116,27 +124,34 @@ class JavaMethods(JavaExpressions):
         slot, cast = atomic.slot, f"({self.type(atomic.slot.type)}) "
         handle, place = self._handle(slot)
         # A call links quickly, and inlines, only if each argument has the handle's own type.
-        operands = [cast * (operand.type == ir.NULL) + self.value(operand) for operand in atomic.operands]
+        operands = [f"{cast}null" if operand.type == ir.NULL else self.value(operand) for operand in atomic.operands]
         call = f"{handle}.{_ATOMICS[atomic.kind]}({', '.join([*map(self.value, place), *operands])})"
         if not atomic.result:
             return f"{call};"
-        return self._receiver(atomic.result) + (
-            f"{call} ? 1 : 0;" if atomic.kind is ir.AtomicKind.CAS else f"{cast}{call};"
-        )
+        if atomic.kind is ir.AtomicKind.CAS:
+            return f"{self._receiver(atomic.result)}{call} ? 1 : 0;"
+        return f"{self._receiver(atomic.result)}{cast}{call};"
 
     def _handle(self, slot: ir.Slot) -> tuple[str, tuple[ir.Expr, ...]]:
-        """Its name, and the arguments that say which slot."""
-        if isinstance(slot, ir.Element):
-            name = f"elements$of${slot.type}"
-            self.handles[name] = f"Handles.elements({self.type(slot.base.type)}.class)"
-            return name, (slot.base, slot.index)
-        assert not isinstance(slot, ir.OffHeap)
-        owner, place = (
-            (self.type(slot.base.type), (slot.base,)) if isinstance(slot, ir.Field) else (self.class_name, ())
-        )
-        name = f"{owner if place else 'static'}${slot.name}"
-        self.handles[name] = f'Handles.field({owner}.class, "{java_name(slot.name)}")'
-        return name, place
+        """Declares a VarHandle for the slot. Returns its name, and the arguments that tell it which slot is meant."""
+        match slot:
+            case ir.Element():
+                name = f"elements$of${slot.type}"
+                self.handles[name] = f"Handles.elements({self.type(slot.base.type)}.class)"
+                return name, (slot.base, slot.index)
+            case ir.Field():
+                owner = self.type(slot.base.type)
+                name = f"{owner}${slot.name}"
+                self.handles[name] = f'Handles.field({owner}.class, "{java_name(slot.name)}")'
+                return name, (slot.base,)
+            case ir.Static():
+                name = f"static${slot.name}"
+                self.handles[name] = f'Handles.field({self.class_name}.class, "{java_name(slot.name)}")'
+                return name, ()
+            case ir.OffHeap():
+                raise AssertionError("atomics work on references, and an off-heap word holds none")
+            case _:
+                assert_never(slot)
 
     def _referent_load(self, load: ir.ReferentLoad) -> str:
         base = self.operand(load.base)

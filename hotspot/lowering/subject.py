@@ -1,10 +1,11 @@
-"""A whole program as one Java class, which can make its initial heap anew for each run."""
+"""Writes a whole program as one Java class, which can make its initial heap anew for each run."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
 from ...model.ir import program as ir
+from ...model.ir.printer import volatile_prefix
 from ...model.ir.walk import all_expressions, named_objects
 from .expressions import java_name
 from .methods import JavaMethods, indented
@@ -13,7 +14,7 @@ IMPORTS = ("java.lang.invoke.VarHandle", "java.lang.ref.PhantomReference", "java
 
 
 def numbered_inputs(program: ir.Program) -> list[ir.Input]:
-    """In the order in which a Subject numbers them. The first is the plain run."""
+    """Returns the inputs in the order in which the harness numbers them. The first is the plain run."""
     kinds = list(ir.InputKind)
     return [ir.Input(ir.InputKind.WARM, ()), *sorted(program.inputs, key=lambda input_: kinds.index(input_.kind))]
 
@@ -21,7 +22,10 @@ def numbered_inputs(program: ir.Program) -> list[ir.Input]:
 def lower(
     program: ir.Program, name: str, expected: Mapping[str, str], warm_up_runs: int, has_refers_to: bool
 ) -> list[str]:
-    """`expected` holds the arguments of Subject.expect. Only the nested class UnderTest is the program's own code."""
+    """Returns the lines of a subclass of Subject, in which only the nested UnderTest is the program's code.
+
+    `expected` holds the arguments of the calls of Subject.expect.
+    """
     return _JavaClass(program, name, has_refers_to).lines(expected, warm_up_runs)
 
 
@@ -30,7 +34,8 @@ class _JavaClass(JavaMethods):
         super().__init__(name, has_refers_to)
         self.program, self.inputs = program, numbered_inputs(program)
         exprs = all_expressions(program)
-        self.named, self.has_off_heap = named_objects(program, exprs), ir.OffHeap in map(type, exprs)
+        self.named = named_objects(program, exprs)
+        self.has_off_heap = any(isinstance(expr, ir.OffHeap) for expr in exprs)
         self.cloned = {expr.type for expr in exprs if isinstance(expr, ir.Clone)}
         self.parameters = program.method(program.entry).parameters
 
@@ -51,16 +56,15 @@ class _JavaClass(JavaMethods):
 
     def _class(self, klass: ir.Class) -> list[str]:
         name, is_cloned = java_name(klass.name), klass.name in self.cloned
-        body = [f"{'volatile ' * (f in klass.volatile)}{self.type(type_)} {java_name(f)};" for f, type_ in klass.fields]
+        body = [
+            f"{volatile_prefix(f in klass.volatile)}{self.type(type_)} {java_name(f)};" for f, type_ in klass.fields
+        ]
         if is_cloned:
             body.append(f"public {name} clone() throws CloneNotSupportedException {{ return ({name}) super.clone(); }}")
         adds = [_add(f"{klass.name}.{field}", type_, java_name(field)) for field, type_ in klass.fields]
         body += ["public void describe(Outcome outcome) {", *indented(adds), "}"]
-        return [
-            f"static final class {name} implements Outcome.Part{', Cloneable' * is_cloned} {{",
-            *indented(body),
-            "}",
-        ]
+        interfaces = "Outcome.Part, Cloneable" if is_cloned else "Outcome.Part"
+        return [f"static final class {name} implements {interfaces} {{", *indented(body), "}"]
 
     def _globals(self) -> Iterator[str]:
         for obj in self.named:
@@ -68,7 +72,7 @@ class _JavaClass(JavaMethods):
             head = f"{self.type(obj.type)} {java_name(obj.name)}"
             yield f"static {head};" if ir.strength_of(obj.type) else f"static final {head} = {self._new(obj)};"
         for static, _ in self.program.statics:
-            yield f"static {'volatile ' * static.volatile}{self.type(static.type)} {java_name(static.name)};"
+            yield f"static {volatile_prefix(static.volatile)}{self.type(static.type)} {java_name(static.name)};"
         for parameter, argument in zip(self.parameters, self.program.arguments, strict=True):
             if isinstance(argument, ir.Constant):
                 yield f"static {self.type(parameter.type)} argument${parameter.name};"
@@ -134,6 +138,7 @@ def _add(label: str, type_: str, value: str) -> str:
 
 
 def spaced(sections: list[list[str]]) -> list[str]:
+    """Joins the sections that are not empty, with a blank line between each two."""
     return [line for section in sections if section for line in ("", *section)][1:]
 
 

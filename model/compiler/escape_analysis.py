@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import assert_never
 
 from ..ir import program as ir
 from ..ir.walk import assigned_local, expressions
@@ -11,9 +12,10 @@ from ..vm import Layout
 
 
 def scalar_replacements(method: ir.Method, layout: Layout) -> dict[str, tuple[ir.Local, ...]]:
-    """
-    local -> a local for each field of its object, named `local.field`. The local is assigned once,
-    a new object, and the rest of that block does no more than lock it and use its plain fields.
+    """Maps the name of each local whose object does not escape to a local for each field, named `local.field`.
+
+    Such a local is assigned once, to a new object, and the rest of that block does no more than lock
+    the object and use its plain fields.
     """
     statements = list(ir.statements_in(method.body))
     assignments = Counter(map(assigned_local, statements))
@@ -25,29 +27,35 @@ def scalar_replacements(method: ir.Method, layout: Layout) -> dict[str, tuple[ir
             fields
             and assignments[local] == 1
             and local in method.locals
-            and _plain_uses(local, rest) == mentions[local]
+            and sum(_plain_uses(local, s) for s in ir.statements_in(rest)) == mentions[local]
         ):
             replacements[local.name] = tuple(ir.Local(type_, f"{local.name}.{name}") for name, type_ in fields)
     return replacements
 
 
 def _allocations(block: ir.Block) -> Iterator[tuple[ir.Local, ir.Block]]:
+    """Yields each local that is assigned a new instance, with the statements that follow in its block."""
     for index, statement in enumerate(block):
-        match statement:
-            case ir.Assign(target=ir.Local() as local, value=ir.New(length=None)):
-                yield local, block[index + 1 :]
-            case ir.If():
-                yield from _allocations(statement.then)
-                yield from _allocations(statement.otherwise)
-            case ir.Loop() | ir.Synchronized():
-                yield from _allocations(statement.body)
+        if isinstance(statement, ir.Assign):
+            target, value = statement.target, statement.value
+            if isinstance(target, ir.Local) and isinstance(value, ir.New) and value.length is None:
+                yield target, block[index + 1 :]
+        elif not isinstance(statement, ir.SimpleStatement):
+            for inner in ir.blocks_of(statement):
+                yield from _allocations(inner)
 
 
-def _plain_uses(local: ir.Local, block: ir.Block) -> int:
-    uses = 0
-    for statement in ir.statements_in(block):
-        atomic_slot = statement.slot if isinstance(statement, ir.Atomic) else None
-        fields = (expr for expr in expressions(statement) if isinstance(expr, ir.Field) and expr is not atomic_slot)
-        uses += sum(field.base == local and not field.volatile for field in fields)
-        uses += isinstance(statement, ir.Synchronized) and statement.local == local
-    return uses
+def _plain_uses(local: ir.Local, statement: ir.Statement) -> int:
+    """Counts the statement's own mentions of the local that would work as well with no object behind it."""
+    fields = [e for e in expressions(statement) if isinstance(e, ir.Field) and e.base == local and not e.volatile]
+    match statement:
+        case ir.Assign() | ir.If() | ir.Loop() | ir.Call() | ir.ReferentLoad() | ir.ArrayCopy() | ir.Return():
+            return len(fields)
+        case ir.Atomic():
+            return len([field for field in fields if field is not statement.slot])  # the slot must be in memory
+        case ir.Synchronized():
+            return 1 if statement.local == local else 0
+        case ir.Try() | ir.Break() | ir.Poll():
+            return 0
+        case _:
+            assert_never(statement)

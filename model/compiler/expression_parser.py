@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from typing import assert_never
 
 from ..ir import program as ir
 from ..ir.arithmetic import MAX_INT, MIN_INT
@@ -32,6 +33,9 @@ class ExpressionParser(GraphKit):
             return self.values[expr.name]
         if isinstance(expr, ir.Literal):
             return self._literal(expr)
+        if isinstance(expr, (ir.Field, ir.Static, ir.Element, ir.OffHeap)):
+            name = self.scalar_name(expr)
+            return self.values[name] if name else self.access(ops.load, expr.type, expr, ())
         if isinstance(expr, ir.Binary):
             return self._binary(expr, self.value(expr.left), self.value(expr.right))
         if isinstance(expr, ir.Constant):
@@ -50,8 +54,7 @@ class ExpressionParser(GraphKit):
             return reference
         if isinstance(expr, ir.Clone):
             return self.copies.clone(self.value(expr.base), expr.type)
-        name = self.scalar_name(expr)
-        return self.values[name] if name else self.access(ops.load, expr.type, expr, ())
+        assert_never(expr)
 
     def access(self, op: Op, type_: str, slot: ir.Slot, operands: tuple[ir.Expr, ...]) -> Node:
         """Evaluates the address, then the operands, and only then checks the address, as Java does."""
@@ -69,7 +72,12 @@ class ExpressionParser(GraphKit):
                 lanes = self.graph.constant(ir.INT, ir.VECTORS[slot.type])
                 control += self.check(ops.guard, [self.int_op(length, "-", index), lanes], "l")
             return self.at_index(op, type_, values, base, index, slot.type, control)
-        owner = slot.base if isinstance(slot, ir.Field) else ir.Constant(MIRROR, MIRROR)
+        if isinstance(slot, ir.Field):
+            owner = slot.base
+        elif isinstance(slot, ir.Static):
+            owner = ir.Constant(MIRROR, MIRROR)
+        else:
+            assert_never(slot)
         base, *values = map(self.value, (owner, *operands))
         offset = self.layout.offsets[owner.type, slot.name]
         node = self.at_offset(op, type_, values, base, offset, slot.type, self.null_check(base))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
 from ..ir import program as ir
 from ..ir.liveness import MethodLiveness
@@ -17,7 +17,7 @@ class OsrEntry(NamedTuple):
 
 
 def osr_entry(method: ir.Method, seed: int) -> OsrEntry | None:
-    """At the test of one of the loops that are in no other loop and hold no lock."""
+    """Chooses an entry at the test of one of the loops that are in no other loop and hold no lock."""
     candidates = list(_continuations(method.body, ()))
     if not candidates:
         return None
@@ -29,9 +29,17 @@ def osr_entry(method: ir.Method, seed: int) -> OsrEntry | None:
 
 
 def _continuations(block: ir.Block, after: ir.Block) -> Iterator[ir.Block]:
+    """For each loop that can be entered, yields it with all that runs after it. `after` runs after the block."""
     for index, statement in enumerate(block):
-        if isinstance(statement, ir.Loop):
-            yield block[index:] + after
-        elif isinstance(statement, ir.If):
-            for arm in (statement.then, statement.otherwise):
-                yield from _continuations(arm, block[index + 1 :] + after)
+        if isinstance(statement, ir.SimpleStatement):
+            continue
+        match statement:
+            case ir.Loop():
+                yield block[index:] + after
+            case ir.If():
+                for arm in (statement.then, statement.otherwise):
+                    yield from _continuations(arm, block[index + 1 :] + after)
+            case ir.Synchronized() | ir.Try():
+                pass  # the buffer carries neither a lock nor a handler
+            case _:
+                assert_never(statement)

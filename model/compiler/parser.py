@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
 from ..ir import program as ir
 from ..ir.races import accessed_slot, is_raced
@@ -59,7 +59,7 @@ class Parser(ExpressionParser):
         return graph
 
     def load_from_osr_buffer(self, buffer: Node, offset: int, type_: str) -> Node:
-        """It holds roots, which are neither coloured nor compressed, and need no barrier."""
+        """The buffer holds roots, which are neither coloured nor compressed, and need no barrier."""
         node = self.at_offset(ops.load, type_, [], buffer, offset, ir.LONG if ir.is_reference(type_) else type_, ())
         node.raw = True
         return node
@@ -69,44 +69,48 @@ class Parser(ExpressionParser):
         raced = self.compilation.raced
         for statement in block:
             self.move_to(statement.site, Resume.BEFORE)
-            match statement:
-                case ir.Assign():
-                    self._assign(statement.target, statement.value)
-                case ir.Atomic():
-                    self._atomic(statement)
-                case ir.Call():
-                    self._call(statement)
-                case ir.ReferentLoad():
-                    self._referent_load(statement)
-                case ir.ArrayCopy(operands=operands):
-                    self.copies.array_copy(ir.element_type(operands[0].type), [*map(self.value, operands)])
-                case ir.Poll():
-                    self.move_to(statement.site, Resume.AFTER)
-                    self.with_state(ops.poll, ir.VOID, [])
-                case ir.Try():
-                    raise NotImplementedError("the model has no exception handlers")
-                case _ if not self._control(statement):
-                    return False
+            if not self._statement(statement):
+                return False
             if raced and (slot := accessed_slot(statement)) and is_raced(slot, raced):
                 self.append(ops.watch, ir.VOID, [])
         return True
 
-    def _control(self, statement: ir.If | ir.Loop | ir.Synchronized | ir.Break | ir.Return) -> bool:
+    def _statement(self, statement: ir.Statement) -> bool:
+        """Returns whether control goes on to the next statement."""
         match statement:
+            case ir.Assign():
+                self._assign(statement.target, statement.value)
             case ir.If():
                 return self._if(statement)
             case ir.Loop():
                 return self._loop(statement)
+            case ir.Atomic():
+                self._atomic(statement)
+            case ir.Call():
+                self._call(statement)
+            case ir.ReferentLoad():
+                self._referent_load(statement)
+            case ir.ArrayCopy(operands=operands):
+                self.copies.array_copy(ir.element_type(operands[0].type), [*map(self.value, operands)])
+            case ir.Poll():
+                self.move_to(statement.site, Resume.AFTER)
+                self.with_state(ops.poll, ir.VOID, [])
             case ir.Synchronized():
                 return self._synchronized(statement)
             case ir.Break():
                 self._unlock(self._locked[self._locked_outside_loop :])
                 self._breaks.append(self._goto())
+                return False
             case ir.Return():
                 result = [self.value(statement.value)] if statement.value else []
                 self._unlock(self._locked)
                 self.append(ops.method_return, ir.VOID, result)
-        return False
+                return False
+            case ir.Try():
+                raise NotImplementedError("the model has no exception handlers")
+            case _:
+                assert_never(statement)
+        return True
 
     def _assign(self, target: ir.Local | ir.Slot, value: ir.Expr) -> None:
         if isinstance(target, ir.Local) and target.name in self.replaced:
@@ -149,9 +153,10 @@ class Parser(ExpressionParser):
 
     def _assigned_in(self, loop: ir.Loop) -> list[ir.Local]:
         assigned = [assigned_local(statement) for statement in ir.statements_in((loop,))]
-        for statement in ir.statements_in(loop.body) if self.replaced else ():
-            if isinstance(statement, ir.Assign) and (name := self.scalar_name(statement.target)):
-                assigned.append(ir.Local(statement.target.type, name))
+        if self.replaced:
+            for statement in ir.statements_in(loop.body):
+                if isinstance(statement, ir.Assign) and (name := self.scalar_name(statement.target)):
+                    assigned.append(ir.Local(statement.target.type, name))
         return [*dict.fromkeys(part for local in assigned if local for part in self.replaced.get(local.name, (local,)))]
 
     def _atomic(self, atomic: ir.Atomic) -> None:
@@ -248,7 +253,9 @@ class Parser(ExpressionParser):
         differing = {
             name for edge in edges[1:] for name, value in self.values.items() if edge.values[name] is not value
         }
-        for local in self._all_variables if differing else ():
+        if not differing:
+            return True
+        for local in self._all_variables:
             if local.name in differing:
                 inputs = [edge.values[local.name] for edge in edges]
                 self.block.phis.append(self.graph.node(PHI, local.type, inputs, self.site))

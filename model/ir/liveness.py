@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import assert_never
+
 from ..nmethod import Resume
 from . import program as ir
 from .walk import assigned_local, expressions
@@ -20,12 +22,17 @@ class MethodLiveness:
         self._block(method.body, _NONE, _NONE)
 
     def _block(self, block: ir.Block, live: Live, at_break: Live) -> Live:
+        """Given what is live after the block and where a `break` leads, returns what is live before it."""
         for statement in reversed(block):
             site = statement.site
             if site not in self._reads:
                 self._reads[site] = frozenset(e.name for e in expressions(statement) if isinstance(e, ir.Local))
             reads = self._reads[site]
-            if isinstance(statement, ir.If):
+            if isinstance(statement, (ir.Assign, ir.Atomic, ir.Call, ir.ReferentLoad, ir.ArrayCopy, ir.Poll)):
+                if local := assigned_local(statement):
+                    live -= {local.name}
+                self.live[site, Resume.AFTER] = live
+            elif isinstance(statement, ir.If):
                 live = self._block(statement.then, live, at_break) | self._block(statement.otherwise, live, at_break)
             elif isinstance(statement, ir.Loop):
                 live = self._loop(statement, live, reads)
@@ -42,9 +49,7 @@ class MethodLiveness:
             elif isinstance(statement, ir.Return):
                 live = self._locked
             else:
-                if local := assigned_local(statement):
-                    live -= {local.name}
-                self.live[site, Resume.AFTER] = live
+                assert_never(statement)
             live = self.live[site, Resume.BEFORE] = live | reads | self._after_throw
         return live
 

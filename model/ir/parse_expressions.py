@@ -1,4 +1,4 @@
-"""Syntax to typed expressions, with Java's implicit widening."""
+"""Turns syntax into typed expressions, with Java's implicit widening."""
 
 from __future__ import annotations
 
@@ -105,7 +105,9 @@ class Names:
                 return ir.Element(ir.element_type(base.type), base, self.typed(parts[1], ir.INT))
             case "binary":
                 return binary(str(parts[1]), self._numeric(parts[0]), self._numeric(parts[2]), syntax)
-        raise error(syntax, f"'{parts[0]}(...)' must be a statement of its own, or be assigned to a local")
+            case "call":
+                raise error(syntax, f"'{parts[0]}(...)' must be a statement of its own, or be assigned to a local")
+        raise AssertionError(f"nothing reads the grammar's expression '{syntax.data}'")
 
     def _numeric(self, syntax: Syntax) -> ir.Expr:
         expr = self.expression(syntax)

@@ -96,20 +96,22 @@ class MethodReader:
                 if not isinstance(local, ir.Local) or not ir.is_reference(local.type):
                     raise error(syntax, "'synchronized' needs a local that holds a reference")
                 return ir.Synchronized(site, local, self._block(parts[1]))
-            case "attempt":
+            case "try_block":
                 if parts[0] != "try":
-                    hint = "; 'try' takes no 'catch', and drops any exception" * (parts[0] == "catch")
+                    hint = "; 'try' takes no 'catch', and drops any exception" if parts[0] == "catch" else ""
                     raise error(syntax, f"unexpected '{{' after '{parts[0]}'{hint}")
                 return ir.Try(site, self._block(parts[1]))
-            case "leave":
+            case "break_statement":
                 if not self.loop_depth:
                     raise error(syntax, "'break' outside a loop")
                 return ir.Break(site)
-            case "give":
+            case "return_statement":
                 if (parts[0] is None) != (self.result == ir.VOID):
                     raise error(syntax, f"this method returns {self.result}")
                 return ir.Return(site, parts[0] and self.names.typed(parts[0], self.result))
-        return ir.Poll(site)
+            case "poll":
+                return ir.Poll(site)
+        raise AssertionError(f"nothing reads the grammar's statement '{syntax.data}'")
 
     def _target(self, syntax: Syntax) -> ir.Local | ir.Slot:
         target = self.names.expression(syntax)

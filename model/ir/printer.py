@@ -1,8 +1,9 @@
-"""Program to text. Parsing the text gives the same program, up to the numbering of sites."""
+"""Prints a program as text. Parsing the text gives the same program, up to the numbering of sites."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from typing import assert_never
 
 from . import program as ir
 
@@ -10,11 +11,11 @@ from . import program as ir
 def format_program(program: ir.Program, labels: Mapping[int, str] | None = None) -> str:
     declarations = []
     for klass in program.classes:
-        members = "".join(f"{'volatile ' * (name in klass.volatile)}{type_} {name}; " for name, type_ in klass.fields)
+        members = "".join(f"{volatile_prefix(name in klass.volatile)}{type_} {name}; " for name, type_ in klass.fields)
         declarations.append(f"class {klass.name} {{ {members}}}")
     declarations += [_object(obj, program) for obj in program.objects]
     declarations += [
-        f"static {'volatile ' * s.volatile}{s.type} {s.name} = {format_expr(value)};" for s, value in program.statics
+        f"static {volatile_prefix(s.volatile)}{s.type} {s.name} = {format_expr(value)};" for s, value in program.statics
     ]
     sections = ["\n".join(declarations)] if declarations else []
     sections += ["\n".join(_method(method, labels or {})) for method in program.methods]
@@ -24,6 +25,10 @@ def format_program(program: ir.Program, labels: Mapping[int, str] | None = None)
         sections.append("\n".join([f"{input_.kind} {{", *_block(input_.stores, {}, "    "), "}"]))
     sections.append(f"run {program.entry}({_listed(program.arguments)});")
     return "\n\n".join(sections) + "\n"
+
+
+def volatile_prefix(is_volatile: bool) -> str:
+    return "volatile " if is_volatile else ""
 
 
 def _object(obj: ir.Object, program: ir.Program) -> str:
@@ -50,27 +55,31 @@ def _method(method: ir.Method, labels: Mapping[int, str]) -> Iterator[str]:
 def _block(block: ir.Block, labels: Mapping[int, str], indent: str) -> Iterator[str]:
     for statement in block:
         start = indent + (f"{labels[statement.site]}: " if statement.site in labels else "")
-        if isinstance(statement, ir.If):
-            yield f"{start}{headline(statement)} {{"
-            yield from _block(statement.then, labels, indent + "    ")
-            if statement.otherwise:
-                yield indent + "} else {"
-                yield from _block(statement.otherwise, labels, indent + "    ")
-            yield indent + "}"
-        elif isinstance(statement, ir.Loop):
-            yield f"{start}{headline(statement) if statement.top_tested else 'do'} {{"
-            yield from _block(statement.body, labels, indent + "    ")
-            yield indent + ("}" if statement.top_tested else f"}} while ({_test(statement.test)});")
-        elif isinstance(statement, (ir.Synchronized, ir.Try)):
-            yield f"{start}{headline(statement)} {{"
-            yield from _block(statement.body, labels, indent + "    ")
-            yield indent + "}"
-        else:
+        if isinstance(statement, ir.SimpleStatement):
             yield f"{start}{headline(statement)};"
+            continue
+        match statement:
+            case ir.If():
+                yield f"{start}{headline(statement)} {{"
+                yield from _block(statement.then, labels, indent + "    ")
+                if statement.otherwise:
+                    yield indent + "} else {"
+                    yield from _block(statement.otherwise, labels, indent + "    ")
+                yield indent + "}"
+            case ir.Loop(top_tested=False):
+                yield f"{start}do {{"
+                yield from _block(statement.body, labels, indent + "    ")
+                yield f"{indent}}} while ({_test(statement.test)});"
+            case ir.Loop() | ir.Synchronized() | ir.Try():
+                yield f"{start}{headline(statement)} {{"
+                yield from _block(statement.body, labels, indent + "    ")
+                yield indent + "}"
+            case _:
+                assert_never(statement)
 
 
 def headline(statement: ir.Statement) -> str:
-    """The statement on one line, without its body."""
+    """Returns the statement on one line, without its body."""
     match statement:
         case ir.Assign(_, target, value):
             return f"{format_expr(target)} = {format_expr(value)}"
@@ -95,7 +104,12 @@ def headline(statement: ir.Statement) -> str:
             return f"{'' if top_tested else 'do ... '}while ({_test(test)})"
         case ir.Return(_, value):
             return "return" if value is None else f"return {format_expr(value)}"
-    return "break" if isinstance(statement, ir.Break) else "poll"
+        case ir.Break():
+            return "break"
+        case ir.Poll():
+            return "poll"
+        case _:
+            assert_never(statement)
 
 
 def _invocation(result: ir.Local | None, name: str, arguments: tuple[ir.Expr, ...]) -> str:
@@ -112,11 +126,24 @@ def _test(test: ir.Compare) -> str:
 
 def _operand(expr: ir.Expr) -> str:
     text = format_expr(expr)
-    return f"({text})" if isinstance(expr, (ir.Binary, ir.New, ir.NewReference)) else text
+    return f"({text})" if needs_parentheses(expr) else text
+
+
+def needs_parentheses(operand: ir.Expr) -> bool:
+    """Says whether the expression must be in parentheses within another, in our text and in Java alike."""
+    if isinstance(operand, (ir.Local, ir.Literal, ir.Constant, ir.Static, ir.Field, ir.Element, ir.OffHeap)):
+        return False
+    if isinstance(operand, (ir.Binary, ir.New, ir.NewReference)):
+        return True
+    if isinstance(operand, (ir.Length, ir.Convert, ir.Clone)):
+        return False
+    assert_never(operand)
 
 
 def format_expr(expr: ir.Expr) -> str:
     match expr:
+        case ir.Local() | ir.Static() | ir.Constant():
+            return expr.name
         case ir.Literal(ir.NULL):
             return "null"
         case ir.Literal(ir.DOUBLE, value):
@@ -142,4 +169,5 @@ def format_expr(expr: ir.Expr) -> str:
             return f"({type_}) {_operand(operand)}"
         case ir.New(type_, length):
             return f"new {type_}()" if length is None else f"new {type_[:-1]}{format_expr(length)}]"
-    return expr.name
+        case _:
+            assert_never(expr)

@@ -3,6 +3,12 @@
 Expressions have no effect that Java can see, so a statement that deoptimizes before its one
 effect can simply be executed again. Locals belong to the whole method and start at zero, so
 deleting any statement leaves a well-typed program.
+
+`Expr` and `Statement` are closed unions. Code that treats their members differently names every
+member and ends in `assert_never`, so that once a new node is in its union, mypy points at each
+place that must handle it. Such code uses `match`, or where it runs for every node of every
+program, a chain of `isinstance` tests, which is faster. tests/test_ir_dispatch.py covers what
+mypy cannot see: the interpreter's tables and the grammar.
 """
 
 from __future__ import annotations
@@ -10,6 +16,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import assert_never
 
 # A type is its name: a primitive, a class, either followed by "[]", a vector, or a kind of Reference.
 INT, LONG, DOUBLE, NULL, VOID = "int", "long", "double", "null", "void"
@@ -34,7 +41,7 @@ def element_type(array_type: str) -> str:
 
 
 def strength_of(type_: str) -> str | None:
-    """WEAK or PHANTOM, for a type such as `WeakReference<Node>`."""
+    """Returns WEAK or PHANTOM for a type such as `WeakReference<Node>`, and None for any other."""
     return type_.partition("<")[0] if type_.endswith(">") and type_[0] != "<" else None
 
 
@@ -85,7 +92,7 @@ class Field:
 
 @dataclass(frozen=True, slots=True)
 class Element:
-    """With a vector type, as many elements of an int array as that has lanes."""
+    """An element of an array. With a vector type, it covers as many elements of an int array as that has lanes."""
 
     type: str
     base: Expr
@@ -191,7 +198,7 @@ class Call:
 
 @dataclass(frozen=True, slots=True)
 class ReferentLoad:
-    """`base.get()`, or with `other`, `base.refersTo(other)`, which yields 1 or 0 and keeps nothing alive."""
+    """Calls `base.get()`. With `other` it calls `base.refersTo(other)`, which yields 1 or 0 and keeps nothing alive."""
 
     site: int
     result: Local | None
@@ -239,7 +246,7 @@ class Counter:
 
 @dataclass(frozen=True, slots=True)
 class Loop:
-    """`for` if it has a counter; else `while`, or `do`-`while` if not top-tested."""
+    """This is a `for` loop if it has a counter. Otherwise it is a `while` if top-tested, and a `do`-`while` if not."""
 
     site: int
     test: Compare
@@ -264,7 +271,9 @@ class Poll:
     site: int
 
 
-Statement = Assign | Atomic | Call | ReferentLoad | ArrayCopy | Synchronized | Try | If | Loop | Break | Return | Poll
+SimpleStatement = Assign | Atomic | Call | ReferentLoad | ArrayCopy | Break | Return | Poll
+CompoundStatement = If | Loop | Synchronized | Try  # these hold blocks of other statements
+Statement = SimpleStatement | CompoundStatement
 Block = tuple[Statement, ...]
 
 
@@ -344,11 +353,18 @@ class Program:
         return sum(1 for _ in self.statements())
 
 
+def blocks_of(statement: CompoundStatement) -> tuple[Block, ...]:
+    if isinstance(statement, If):
+        return statement.then, statement.otherwise
+    if isinstance(statement, (Loop, Synchronized, Try)):
+        return (statement.body,)
+    assert_never(statement)
+
+
 def statements_in(block: Block) -> Iterator[Statement]:
+    """Yields the block's statements in the order of the text, nested ones included."""
     for statement in block:
         yield statement
-        if isinstance(statement, If):
-            yield from statements_in(statement.then)
-            yield from statements_in(statement.otherwise)
-        elif isinstance(statement, (Loop, Synchronized, Try)):
-            yield from statements_in(statement.body)
+        if not isinstance(statement, SimpleStatement):
+            for inner in blocks_of(statement):
+                yield from statements_in(inner)

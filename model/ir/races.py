@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from typing import assert_never
+
 from . import program as ir
 
 RacedNames = frozenset[tuple[str, str]]  # (class, field), or ("", static)
 
 
 def _name_of(expr: ir.Expr) -> tuple[str, str] | None:
+    """The second mutator writes only fields and statics, so no other expression needs a name here."""
     if isinstance(expr, ir.Field):
         return expr.base.type, expr.name
     return ("", expr.name) if isinstance(expr, ir.Static) else None
@@ -22,7 +25,13 @@ def is_raced(expr: ir.Expr, raced: RacedNames) -> bool:
 
 
 def accessed_slot(statement: ir.Statement) -> ir.Expr | None:
-    """The one access that comes last in the statement, after anything that could make it start again."""
+    """Returns the one access that comes last in the statement, after anything that could make it start again."""
     if isinstance(statement, ir.Assign):
         return statement.value if isinstance(statement.target, ir.Local) else statement.target
-    return statement.slot if isinstance(statement, ir.Atomic) else None
+    if isinstance(statement, ir.Atomic):
+        return statement.slot
+    if isinstance(statement, (ir.If, ir.Loop, ir.Synchronized, ir.Try, ir.Break, ir.Return, ir.Poll)):
+        return None
+    if isinstance(statement, (ir.Call, ir.ReferentLoad, ir.ArrayCopy)):
+        return None  # their reads of operands come before what they do
+    assert_never(statement)

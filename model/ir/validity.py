@@ -10,7 +10,7 @@ from .walk import assigned_local, expressions
 
 
 def violations(program: ir.Program) -> Iterator[tuple[int, str]]:
-    """Each as a site and its cause."""
+    """Yields the site and a description of each rule that the program breaks."""
     raced = raced_names(program)
     for statement in program.statements():
         if isinstance(statement, ir.Synchronized):
@@ -20,7 +20,8 @@ def violations(program: ir.Program) -> Iterator[tuple[int, str]]:
         if raced:
             exprs = list(expressions(statement))
             last = accessed_slot(statement)
-            if sum(is_raced(expr, raced) for expr in exprs) > (last is not None and is_raced(last, raced)):
+            allowed = 1 if last is not None and is_raced(last, raced) else 0
+            if sum(is_raced(expr, raced) for expr in exprs) > allowed:
                 yield statement.site, "what the mutator writes can be read only by 'LOCAL = SLOT;' or an atomic"
             if any(isinstance(expr, ir.Clone) and expr.type == owner for expr in exprs for owner, _ in raced):
                 yield statement.site, "an object cannot be cloned if the mutator writes a field of its class"
