@@ -57,7 +57,7 @@ def name_of(flag: str) -> str:
 
 
 def objection(flag: str, also_allowed: Container[str] = ()) -> str | None:
-    """Why the flag may not be used, if it may not. The user vouches for the names in `also_allowed`."""
+    """Says why the flag may not be used, if it may not. The user vouches for the names in `also_allowed`."""
     name, shown = name_of(flag), f"{flag[:60]!r}"
     if not _WORD.fullmatch(flag):
         return f"{shown} is no JVM flag, or holds a character that a case or a jtreg header cannot"
@@ -72,7 +72,11 @@ def objection(flag: str, also_allowed: Container[str] = ()) -> str | None:
 
 
 def with_harness(flags: Iterable[str]) -> tuple[str, ...]:
-    """Low thresholds would have the interpreter ask again and again for the harness to be compiled."""
+    """Adds the harness's flags to a case's.
+
+    A threshold is scaled for the program's code only. Otherwise the JVM's interpreter would ask
+    again and again for the harness to be compiled.
+    """
     scaling = "-XX:CompileCommand=option,*UnderTest::*,double,CompileThresholdScaling,"
     return overridden(_HARNESS, (flag.replace("-XX:CompileThresholdScaling=", scaling) for flag in flags))
 

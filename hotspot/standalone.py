@@ -25,7 +25,8 @@ def standalone_source(
         steps += ["String complaint = new Probe(program).complaint();"]
         steps += ["if (complaint != null) throw new RuntimeException(complaint);"]
     else:
-        steps += [f"new Collector().disturb(List.of(program), {collections});"] * bool(collections)
+        if collections:
+            steps += [f"new Collector().disturb(List.of(program), {collections});"]
         steps += ["program.tryLateInputs();"]
     sections = [["public static void main(String[] arguments) throws Exception {", *indented(steps), "}"]]
     sections.append([f"static {subject[0]}", *subject[1:]])
@@ -41,7 +42,7 @@ def standalone_source(
 
 
 def _needed(code: str) -> list[str]:
-    """The harness's classes that the code names. They use no others."""
+    """Returns the sources of the harness's classes that the code names. They use no others."""
     return [
         source
         for name, source in harness_sources().items()
@@ -52,7 +53,11 @@ def _needed(code: str) -> list[str]:
 def _header(name: str, flags: Sequence[str], summary: str, uses_unsafe: bool, is_probe: bool) -> list[str]:
     plain = re.sub(r"[^\w .,:;()<>=!&|+'\[\]-]", "?", summary, flags=re.ASCII)
     collector = next(short for switch, short in _REQUIRES.items() if f"-XX:+Use{switch}" in flags)
-    modules = ["jdk.unsupported"] * uses_unsafe + ["java.management"] * is_probe
+    modules = []
+    if uses_unsafe:
+        modules.append("jdk.unsupported")
+    if is_probe:
+        modules.append("java.management")
     tags = [
         "@test",
         *textwrap.wrap(f"@summary {plain}", 110, subsequent_indent=" " * 9),

@@ -46,7 +46,9 @@ class Transcript:
 
     def read(self, line: str) -> None:
         if line.startswith(MARKER):
-            self._event(*f"{line.removeprefix(MARKER)}  ".split(" ", 2))
+            event, _, arguments = line.removeprefix(MARKER).partition(" ")
+            subject, _, rest = arguments.partition(" ")
+            self._event(event, subject, rest.strip())
         elif match := _COMPILATION.match(line):
             self._compilation(match)
         elif match := _LATE_THREAD.search(line):
@@ -60,7 +62,7 @@ class Transcript:
                 self.loops_poll &= value == "true" or (value.isdigit() and int(value) <= _LONGEST_STRIP)
 
     def _event(self, event: str, subject: str, rest: str) -> None:
-        rest = rest.strip()
+        """`subject` is the word after the event's name. For most events it names a program."""
         match event:
             case "started":
                 self.has_started = True
@@ -69,14 +71,17 @@ class Transcript:
             case "error":
                 self.error = f"{subject} {rest}"
             case "running":
-                self._group += [] if subject in self.begun else [subject]
+                if subject not in self.begun:
+                    self._group.append(subject)
                 self.running, self.begun[subject] = subject, None
             case "compiled":
                 self.running, live = None, set(self._live.values())
                 self.compiled.update(name for name in self._group if (name, self.entries[name]) in live)
             case "collected":
-                self.counts["collections"] += int(subject)
-                self.collected.update(self._group if int(subject) else ())
+                collections = int(subject)
+                self.counts["collections"] += collections
+                if collections:
+                    self.collected.update(self._group)
                 self._group = []
             case "moved":
                 self.moved[subject] += int(rest)

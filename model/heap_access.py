@@ -40,7 +40,7 @@ class HeapAccess(Protocol):
     def mirror(self) -> Any: ...
     @property
     def off_heap(self) -> Any:
-        """A mutable sequence of longs."""
+        """Returns a mutable sequence of longs."""
 
     def load(self, reference: Any, slot: int) -> Any: ...
     def store(self, reference: Any, slot: int, value: Any) -> None: ...
@@ -56,7 +56,7 @@ class HeapAccess(Protocol):
         """The statement is about to access a field that the second mutator writes."""
 
     def contents(self, reference: Any) -> tuple[str, Sequence[Any]]:
-        """The object's type and the value of each slot. A referent is left out, as timing decides it."""
+        """Returns the object's type and the value of each slot. A referent is left out, as timing decides it."""
 
 
 class Activation(NamedTuple):

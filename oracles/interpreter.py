@@ -41,7 +41,8 @@ class Interpreter(InterpreterBase):
         """With no timeline to follow, no referent is cleared and the second mutator never runs."""
         heap = OwnHeap(self.layout, timeline or Timeline([], is_complete=False))
         run = self._execution(heap)
-        heap.live_locals, heap.mutate = run.live_locals if locals_are_roots else tuple, partial(self.mutate, heap)
+        heap.live_locals = run.live_locals if locals_are_roots else lambda: ()
+        heap.mutate = partial(self.mutate, heap)
         entry = self.methods[self.program.entry]
         run.site = entry.site
         for obj in self.layout.objects:
@@ -60,7 +61,7 @@ class Interpreter(InterpreterBase):
         return Execution(self, heap)
 
     def follow(self, log: TimingLog, *, is_complete: bool = True) -> Iterator[Reference | IllegalTiming]:
-        """A run for each order of the two threads that the log leaves open."""
+        """Yields a run for each order of the two threads that the log leaves open."""
         timeline: Timeline | None = Timeline(log, is_complete)
         while timeline:
             try:

@@ -22,7 +22,7 @@ class Timeline:
         self._decided: list[bool] = []
 
     def next_access(self, site: int) -> tuple[int, Sighting | None]:
-        """How many stores are logged before the access, and its entry. None once an incomplete log has run out."""
+        """Returns how many stores precede the access, and its entry, which is None past an incomplete log's end."""
         start = self._position
         while self._position < len(self._log):
             sighting = self._log[self._position]
@@ -42,7 +42,7 @@ class Timeline:
         return len(rest)
 
     def access_comes_first(self) -> bool:
-        """Decides one race."""
+        """Decides one race between an access and a store of the second mutator."""
         number = len(self._decided)
         self._decided.append(number < len(self._planned) and self._planned[number])
         return self._decided[-1]

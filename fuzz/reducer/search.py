@@ -35,6 +35,7 @@ PASSES: tuple[Pass[Case], ...] = (
 
 
 def size(case: Case, text: str) -> tuple[int, ...]:
+    """Defines "smaller" for the model's cases. Earlier members of the tuple matter more."""
     events = case.schedule or ()
     return (
         *program_size(case.program),

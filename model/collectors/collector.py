@@ -53,7 +53,7 @@ class Collector:
         raise NotImplementedError
 
     def work(self, selection: int) -> None:
-        """What GC threads may do between any two instructions, to the selected objects."""
+        """Does what GC threads may do between any two instructions, to the selected objects."""
         raise NotImplementedError
 
     def verify_remembered(self) -> None:
@@ -64,11 +64,11 @@ class Collector:
         raise NotImplementedError
 
     def usable(self, oop: int) -> int:
-        """A root of this epoch, as the runtime may compare it and write through it."""
+        """Returns a root of this epoch in such a form that the runtime may compare it and write through it."""
         return oop
 
     def load_oop(self, slot: int) -> int:
-        """The runtime's barriered load. Its result is usable."""
+        """Loads an oop with the runtime's own barrier, so that the result is usable."""
         raise NotImplementedError
 
     def load_referent(self, slot: int, keep_alive: bool) -> int:
@@ -78,11 +78,11 @@ class Collector:
         self.heap.put(slot, oop)
 
     def initialize_oop(self, slot: int, oop: int) -> None:
-        """A store into an object that was allocated in this epoch. The slot may hold anything."""
+        """Stores into an object that was allocated in this epoch. The slot may hold anything."""
         self.heap.put(slot, oop)
 
     def clone_oop(self, slot: int, oop: int) -> None:
-        """A store into the runtime's clone, which may have aged since its allocation."""
+        """Stores into the runtime's clone, which may have aged since its allocation."""
         self.store_oop(slot, oop)
 
     def initialize(self, offset: int) -> None:
@@ -92,11 +92,11 @@ class Collector:
         raise NotImplementedError
 
     def decode(self, bits: int) -> int:
-        """The oop that a slot's bits stand for, before any barrier."""
+        """Returns the oop that a slot's bits stand for, before any barrier."""
         return bits << self.heap.narrow_shift
 
     def identity(self, oop: int) -> int | None:
-        """Which object an oop means, barriered or not. Asking changes nothing."""
+        """Says which object an oop means, barriered or not. Asking changes nothing."""
         cell = self.heap.find(oop & OFFSET_MASK)
         return cell.identity if cell else None
 
@@ -107,12 +107,12 @@ class Collector:
     # Pauses and roots.
 
     def is_valid(self, oop: int) -> bool:
-        """Whether a stopped thread may hold this."""
+        """Says whether a stopped thread may hold this oop."""
         offset = oop - self.view
         return oop == 0 or offset in self.heap.cells or self.heap.find(offset) is not None
 
     def route(self, goal: str | None) -> tuple[str, ...]:
-        """The fewest pauses, at least one, that lead to a phase. None stands for the usual next one."""
+        """Returns the fewest pauses, at least one, that lead to a phase. None stands for the usual next one."""
         routes: list[tuple[str, ...]] = [(phase,) for phase in self.transitions[self.phase]]
         for route in routes:
             if goal in (route[-1], None):
@@ -151,7 +151,7 @@ class Collector:
     # nmethods.
 
     def enter(self, code: CodeRoots) -> bool:
-        """The entry barrier. Returns whether the nmethod may run."""
+        """Runs the entry barrier, and returns whether the nmethod may run."""
         if code.guard != self.epoch and not code.unloading:
             self.keep_nmethod_alive(code)
             self._heal(code, self.epoch)
@@ -161,7 +161,7 @@ class Collector:
         code.doomed = False
 
     def heal_nmethods(self, selection: int = EVERY_OBJECT) -> None:
-        """By GC threads. They leave a doomed nmethod armed, so that they learn if it runs."""
+        """Heals nmethods as GC threads do. They leave a doomed nmethod armed, so that they learn if it runs."""
         for number, code in enumerate(self.code):
             if code.epoch != self.epoch and selection >> (number & 7) & 1 and not code.unloading:
                 self._heal(code, ARMED if code.doomed else self.epoch)
@@ -242,7 +242,7 @@ class Collector:
         return {offset for offset in self.marked if cells[offset].is_in(selection)}
 
     def _verify_heap(self, roots: Iterable[int], except_in: Container[int] = ()) -> None:
-        """For the moments when every slot of every remaining object must hold a good oop."""
+        """This is called at the moments when every slot of every remaining object must hold a good oop."""
         heap, cells, view = self.heap, self.heap.cells, self.view
         slots, slot_shift, shift = heap.slots, heap.slot_shift, heap.narrow_shift
         oops = [

@@ -101,7 +101,7 @@ class G1(SatbCollector):
         self.completed_cards += (*CARD_QUEUE.drain(self.thread), card)
 
     def is_remembered(self, slot: int) -> bool:
-        """Or has no need to be."""
+        """Says whether the slot is remembered, or has no need to be."""
         offset, region = slot << self.heap.slot_shift, self.heap.oop_in(slot) >> REGION_SHIFT
         own_region = self.view + offset >> REGION_SHIFT
         return offset >= SURVIVOR_START or region in (0, own_region, self.remembered.get(slot))

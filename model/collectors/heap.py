@@ -44,7 +44,8 @@ class Space:
 
     def place(self, size: int, prefix: int) -> int:
         freed, has_room = self.freed[size], self.top < self._spare_end
-        if len(freed) > QUARANTINE * has_room:
+        kept_back = QUARANTINE if has_room else 0
+        if len(freed) > kept_back:
             return freed.popleft()
         offset = self.top + -self.top % (self.spacing if has_room else 8) + prefix
         self.top = offset + size

@@ -22,7 +22,7 @@ class SatbCollector(Collector):
         self._arm_nmethods()
 
     def resolve(self, oop: int) -> int:
-        """The object's current copy."""
+        """Returns the object's current copy."""
         return oop
 
     def load_oop(self, slot: int) -> int:

@@ -27,7 +27,7 @@ def uncoloured(pointer: int) -> int:
 
 
 def immediate(format_: str, store_good: int) -> int:
-    """What a barrier relocation of this format holds in the epoch `store_good`."""
+    """Returns what a barrier relocation of this format holds in the epoch `store_good`."""
     return {
         "load_shift": shift_of(store_good),
         "store_good": store_good,

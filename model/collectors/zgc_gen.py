@@ -33,7 +33,7 @@ WITHOUT_HEALING, WITH_HEALING = "store_barrier_on_oop_field_without_healing", "s
 
 @dataclass(slots=True)
 class _Relocation:
-    """One generation's latest. It holds for pointers whose R bit is outside `mask`."""
+    """The latest relocation of one generation. It holds for pointers whose R bit is outside `mask`."""
 
     mask: int
     waiting: set[int] = field(default_factory=set)
@@ -118,7 +118,9 @@ class ZgcGen(Collector):
         self._drain_store_buffer()
         words, remembered = self.words, self.remembered
         for offset, cell in self.heap.cells.items():
-            for slot in cell.oop_slots if offset < SURVIVOR_START else ():
+            if offset >= SURVIVOR_START:
+                continue
+            for slot in cell.oop_slots:
                 if words[(offset >> 3) + slot] & 0xFFFF == self.epoch and (offset >> 3) + slot not in remembered:
                     raise Crash("a store-good slot of an old object is not in the remembered set")
 
@@ -217,7 +219,7 @@ class ZgcGen(Collector):
         return [address - HEAP_BASE >> 3 for address in STORE_BUFFER.words(self.thread)[::2]]
 
     def is_unmarked(self, pointer: int) -> bool:
-        """Whether a marking under way has yet to reach its object. Asking changes nothing."""
+        """Says whether a marking under way has yet to reach its object. Asking changes nothing."""
         offset = uncoloured(pointer) - HEAP_BASE
         relocation = self.old if offset < SURVIVOR_START else self.young
         if not pointer & relocation.mask:

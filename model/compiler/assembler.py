@@ -48,7 +48,7 @@ _VARIABLE_SHIFTS = {"shl": 1, "sar": 2, "shr": 3}
 
 
 def encode_operands(register: int, operand: Operand, unit: int = 1) -> tuple[int, bytes]:
-    """The R, X and B bits for a prefix, and all from ModRM on. A one-byte displacement counts in `unit`s."""
+    """Returns the R, X and B bits for a prefix, and all from ModRM on. A one-byte displacement counts in `unit`s."""
     field, high = (register & 7) << 3, (register & 8) >> 1
     if isinstance(operand, int):
         return high | (operand & 8) >> 3, bytes([0xC0 | field | operand & 7])
@@ -85,7 +85,8 @@ def encode_immediate(name: str, operand: Operand, value: int = 0, wide: bool = T
         opcode, size = "83", 1
     immediate = value.to_bytes(size, "little", signed=True)
     is_byte_register = name in ("sete", "cmpb", "testb") and isinstance(operand, int)
-    return b"\x66" * (name == "cmpw") + _modrm(opcode, extension, operand, wide, is_byte_register) + immediate
+    size_prefix = b"\x66" if name == "cmpw" else b""
+    return size_prefix + _modrm(opcode, extension, operand, wide, is_byte_register) + immediate
 
 
 class Label:
@@ -115,7 +116,7 @@ class Assembler:
         self.raw(bytes([0x48 | register >> 3, 0xB8 | register & 7]) + (value % (1 << 64)).to_bytes(8, "little"))
 
     def shift_by(self, name: str, result: int, value: int, count: int, wide: bool) -> None:
-        """BMI2's shlx, shrx or sarx."""
+        """Emits BMI2's shlx, shrx or sarx."""
         inverted = (~result & 8) << 4 | 0x40 | (~value & 8) << 2
         operation = wide << 7 | (~count & 15) << 3 | _VARIABLE_SHIFTS[name]
         self.raw(bytes([0xC4, inverted | 2, operation, 0xF7, 0xC0 | (result & 7) << 3 | value & 7]))

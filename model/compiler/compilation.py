@@ -31,5 +31,5 @@ class Compilation:
         self.routines = {target.name: address for address, target in self.call_targets.items()}
 
     def choose(self, wanted: type[T]) -> type[T]:
-        """The class that does a pass's job in this compilation."""
+        """Returns the class that does a pass's job in this compilation."""
         return self.overrides.get(wanted, wanted)

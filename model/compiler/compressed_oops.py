@@ -24,10 +24,11 @@ def compress_oops(graph: Graph) -> None:
         nodes = []
         for node in block.nodes:
             is_narrow = node.op.accesses_slot and ir.is_reference(node.slot_type)
-            for position, value in enumerate(node.inputs[: node.base_position] if is_narrow else ()):
-                if value.op is not CONSTANT:
-                    node.inputs[position] = graph.node(encode, NARROW, [value], node.site)
-                    nodes.append(node.inputs[position])
+            if is_narrow:
+                for position, value in enumerate(node.inputs[: node.base_position]):
+                    if value.op is not CONSTANT:
+                        node.inputs[position] = graph.node(encode, NARROW, [value], node.site)
+                        nodes.append(node.inputs[position])
             nodes.append(node)
             if is_narrow and ir.is_reference(node.type):
                 decoded[node], node.type = graph.node(decode, node.type, [node], node.site), NARROW

@@ -147,7 +147,7 @@ class Graph:
         return Node(op, type_, inputs, site, info, bit)
 
     def access(self, op: Op, type_: str, operands: list[Node], like: Node) -> Node:
-        """A node with the same address as `like`."""
+        """Makes a node with the same address as `like`."""
         node = self.node(op, type_, operands + like.inputs[like.base_position :], like.site)
         node.offset, node.scale, node.slot_type = like.offset, like.scale, like.slot_type
         return node

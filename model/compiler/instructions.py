@@ -130,7 +130,7 @@ def truncate(e: MacroAssembler, node: Node) -> None:
 
 @instruct(Effect.PURE, reuses_input=True)
 def select(e: MacroAssembler, node: Node) -> None:
-    """(kept, chosen, left, right): `chosen` if the condition holds between left and right."""
+    """Of its inputs (kept, chosen, left, right), it yields `chosen` if the condition holds between the last two."""
     _, chosen, left, right = node.registers
     result, wide = e.take_input(node), node.type != ir.INT
     e.asm.op("cmp", left, right, wide)
@@ -144,7 +144,7 @@ def derived_pointer(e: MacroAssembler, node: Node) -> None:
 
 @instruct(Effect.PINNED)
 def copy_address(e: MacroAssembler, node: Node) -> None:
-    """One end of a copy. It stands for the copy's accesses and gets their barriers, so no two copies share it."""
+    """Computes one end of a copy. It gets the barriers of the copy's accesses, so no two copies share it."""
     e.asm.op("lea", node.register, e.address(node))
 
 
@@ -189,7 +189,7 @@ def exchange(e: MacroAssembler, node: Node) -> None:
 
 @instruct(Effect.STORE, fixed=(RAX,), accesses_slot=True)
 def compare_and_swap(e: MacroAssembler, node: Node) -> None:
-    """(expected, new, address). Yields whether it succeeded if its type is int, else what it found."""
+    """Takes (expected, new, address). It yields whether it succeeded if its type is int, and else what it found."""
     e.move(RAX, node.registers[0])
     e.asm.op("cmpxchg", node.registers[1], e.address(node), e.is_wide(node.slot_type))
     if node.type == ir.INT:
@@ -209,7 +209,7 @@ def set_if_equal(e: MacroAssembler, register: int) -> None:
 
 @instruct(Effect.STORE)
 def acquire(e: MacroAssembler, node: Node) -> None:
-    """After a volatile load. Only the compiler needs holding back."""
+    """Follows a volatile load. It has no code, as only the compiler must be kept from reordering."""
 
 
 @instruct(Effect.STORE)

@@ -1,4 +1,4 @@
-"""The passes, in order."""
+"""Compiles a program by running the passes in order on each of its methods."""
 
 from __future__ import annotations
 

@@ -130,7 +130,7 @@ class RegisterAllocator:
             self.traps[state] = node
 
     def _saves(self, values: int) -> list[tuple[Location, Location]]:
-        """For a slow path to spill. The state on the main path stays as it is."""
+        """Returns the registers that a slow path must spill, with their slots. The main path's state is unchanged."""
         return [(register, self._slot(value)) for value, register in self.registers.items() if value.bit & values]
 
     def _describe(self, node: Node, live: int, registers: dict[Node, Location], spilled: int) -> None:

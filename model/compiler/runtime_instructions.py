@@ -47,7 +47,7 @@ def allocate(e: MacroAssembler, node: Node) -> None:
 
 @instruct(Effect.SAFEPOINT, immediate=0, calls_runtime=True)
 def allocate_unzeroed(e: MacroAssembler, node: Node) -> None:
-    """An array that is filled before the next safepoint."""
+    """Allocates an array that is filled before the next safepoint."""
     _allocate_in_runtime(e, node, Routine.NEW_ARRAY_UNZEROED)
 
 
@@ -61,7 +61,7 @@ def clone(e: MacroAssembler, node: Node) -> None:
 
 @instruct(Effect.STORE, calls_leaf=True)
 def copy(e: MacroAssembler, node: Node) -> None:
-    """(from, to, count). `info` is the stub, which has the barriers that it needs."""
+    """Its inputs are (from, to, count). `info` is the stub, which has the barriers that it needs."""
 
     def pass_arguments() -> None:
         for target, source in sequence(dict(zip(C_ARGUMENTS, node.registers, strict=False)), lambda: RAX):

@@ -42,7 +42,7 @@ def _statements(code: str) -> Iterator[int]:
 
 
 def _depths(code: str) -> Iterator[tuple[int, int]]:
-    """Of the open brackets, or of a chain of operators that bind alike."""
+    """Yields a depth and its position: that of the open brackets, or of a chain of operators that bind alike."""
     chains: list[dict[int, int]] = [{}]
     for match in _DEPTH_MARK.finditer(code):
         if level := match.lastindex:

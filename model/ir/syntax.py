@@ -1,4 +1,4 @@
-"""Text to syntax tree, with errors that name the line."""
+"""Reads text into a syntax tree, with errors that name the line."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class TextError(Exception):
         self.line, self.cause = line, cause
 
     def __reduce__(self) -> tuple[type[TextError], tuple[int, str]]:
-        """So that it can come back from a worker."""
+        """Lets the error be pickled, so that it can come back from a worker."""
         return TextError, (self.line, self.cause)
 
 

@@ -19,7 +19,7 @@ _ANY_WIDTH = (8, 16, 32, 64)
 
 
 def forms(patterns: str, *widths: int) -> frozenset[str]:
-    """Operand lists as `form_of` writes them, with each width (by default 32 and 64) in place of "#"."""
+    """Returns operand lists as `form_of` writes them, with each width (by default 32 and 64) in place of "#"."""
     return frozenset(pattern.replace("#", str(width)) for pattern in patterns.split() for width in widths or (32, 64))
 
 
@@ -67,7 +67,7 @@ def runs_in_unicorn(instruction: Instruction) -> bool:
 
 @lru_cache(maxsize=1 << 14)
 def form_of(operands: tuple[Operand, ...] | None) -> str:
-    """Such as "x128,m64". What has no name here, and so is on no list, is "?"."""
+    """Describes the operands, as in "x128,m64". What has no name here, and so is on no list, is "?"."""
     return "?" if operands is None else ",".join(map(_kind, operands))
 
 

@@ -47,7 +47,7 @@ class CodeCache:
         return next((nmethod for nmethod in self.nmethods if (nmethod.name, nmethod.is_osr) == (name, osr)), None)
 
     def target_of_call(self, return_address: int) -> int:
-        """As it was compiled."""
+        """Returns the target that the call had when it was compiled."""
         nmethod = self.at(return_address)
         end = return_address - nmethod.base
         return return_address + int.from_bytes(nmethod.code[end - 4 : end], "little", signed=True)

@@ -117,7 +117,7 @@ class Cpu:
             uclib.uc_reg_write(self._handle, _REGISTER_IDS[register], value.to_bytes(16, "little"))
 
     def forget_code(self, start: int, end: int) -> None:
-        """Needed after any write to code: Unicorn would go on running its translation of the old."""
+        """This must follow any write to code, or Unicorn would go on running its translation of the old code."""
         uclib.uc_ctl(self._handle, _REMOVE_CACHE, ctypes.c_uint64(start), ctypes.c_uint64(end))
 
     def watch(self, ranges: Iterable[tuple[int, int]], callback: Callable[[int], None]) -> None:

@@ -48,7 +48,7 @@ class Machine:
 
 
 def _anchor(nmethod: NMethod, site: int, instruction: int) -> list[int]:
-    """The one such instruction, if the nmethod has code of that site."""
+    """Lists the address of the site's chosen instruction, or nothing if the nmethod has no code of that site."""
     pcs: list[int] = []
     starts = nmethod.site_starts
     for number in [number for number, (_, own) in enumerate(starts) if own == site]:

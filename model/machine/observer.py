@@ -16,10 +16,10 @@ class Observer(Protocol):
     def started(self, thread: JavaThread, collector: Collector, entry: NMethod) -> None: ...
 
     def instruction(self, pc: int) -> None:
-        """Before each instruction of an nmethod."""
+        """This is called before each instruction of an nmethod."""
 
     def stopped(self, roots: StackRoots) -> None:
-        """At each safepoint, before the collector acts."""
+        """This is called at each safepoint, before the collector acts."""
 
     def returned(self, type_: str) -> None:
         """The runtime has finished a call that can stop, or the interpreter a frame."""

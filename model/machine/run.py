@@ -109,7 +109,7 @@ class Run:
         return self.runtime.frames.call(entry) if INTERPRET in actions else entry.entry
 
     def _execute_vectors(self, pc: int) -> int:
-        """This instruction, and those after it that nothing else needs the CPU for."""
+        """Executes this instruction, and those after it that nothing else needs the CPU for."""
         machine, emulated = self.machine, self.code.emulated
         while True:
             machine.vectors.execute(emulated[pc])

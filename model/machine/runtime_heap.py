@@ -75,7 +75,7 @@ class RuntimeHeap:
         return copy
 
     def copy(self, routine: Routine, source: int, target: int, count: int) -> None:
-        """The copy stubs. They trust their addresses, as far as those are in the heap."""
+        """Does the work of the copy stubs. They trust their addresses, as far as those are in the heap."""
         collector, shift = self.collector, 0 if routine is Routine.COPY_BYTES else self.heap.slot_shift
         ends = (address + (count << shift) * last for address in (source, target) for last in (0, 1))
         if count < 0 or any(address & ~OFFSET_MASK not in collector.views for address in ends):
@@ -120,7 +120,7 @@ class RuntimeHeap:
         return klass.name, [self._read(start, offset, type_) for offset, type_ in slots]
 
     def from_bits(self, type_: str, bits: int) -> Any:
-        """The Java value that a register or stack slot holds."""
+        """Returns the Java value that a register or stack slot holds."""
         if type_ == ir.DOUBLE:
             return _FORMATS[type_].unpack(_WORD.pack(bits))[0]
         if type_ in BITS:

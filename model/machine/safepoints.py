@@ -73,7 +73,14 @@ class Safepoints:
         oops = thread.read_roots(roots)
         self._verify(roots, oops)
         due = []
-        for anchor in (site,) if site == START else (site, ANY_SITE, ANY_REFILL) if refill else (site, ANY_SITE):
+        anchors: tuple[int, ...]
+        if site == START:
+            anchors = (site,)
+        elif refill:
+            anchors = (site, ANY_SITE, ANY_REFILL)
+        else:
+            anchors = (site, ANY_SITE)
+        for anchor in anchors:
             visit = self.visits[anchor] = self.visits[anchor] + 1
             if anchor in self._at_site:
                 due += [event for event in self._at_site[anchor] if event.visit in (EVERY_VISIT, visit)]
@@ -120,12 +127,13 @@ class Safepoints:
             self.observer.happened(event)
 
     def _poison_oop_copies(self) -> None:
-        """By looks alone, which a long may share. The traced replay knows better, and has the last word."""
+        """Poisons each word that looks like an oop. A long may look so too, so the traced replay has the last word."""
         thread, views, shift = self.thread, self.collector.views, self.thread.narrow_shift
         depth = max(8, STACK_TOP - thread.registers[RSP]) >> 3
         for words in (thread.registers[:XMM0], thread.stack[-depth:]):
             values = words.tolist()
             for index in [index for index, value in enumerate(values) if value & _VIEW in views]:
                 words[index] = POISON
-            for index in [i for i, value in enumerate(values) if value << shift & _VIEW in views] if shift else ():
-                words[index] = POISON
+            if shift:
+                for index in [i for i, value in enumerate(values) if value << shift & _VIEW in views]:
+                    words[index] = POISON

@@ -111,7 +111,7 @@ class JavaThread:
         return Frame(self.code.at(pc), pc, return_slot + 8, rbp, False)
 
     def caller(self) -> Frame | None:
-        """For when rsp is at a return address."""
+        """This may be called only while rsp points at a return address."""
         return self.frame_returned_to(self.registers[RSP])
 
     def roots(self, frame: Frame | None, in_no_frame: Iterable[Place] = ()) -> StackRoots:

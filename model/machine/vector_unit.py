@@ -33,13 +33,13 @@ _DESTROYED_ABOVE = {16: _MIDDLE | _TOP, 32: _TOP}
 class ScalarCpu(Protocol):
     @property
     def registers(self) -> Sequence[int]:
-        """The general registers, by number."""
+        """Returns the general registers, by number."""
 
     def read_xmm(self, register: Location) -> int:
-        """All 128 bits."""
+        """Reads all 128 bits of an XMM register."""
 
     def write(self, register: Location, value: int) -> None:
-        """A general register, or all 128 bits of an XMM register."""
+        """Writes a general register, or all 128 bits of an XMM register."""
 
     def load(self, address: int, size: int) -> bytes:
         """Raises on a fault."""

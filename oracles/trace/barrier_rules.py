@@ -28,7 +28,7 @@ class BarrierRules(Generic[C]):
         self.is_racing = False  # the second mutator has stored since this thread's last safepoint or raced access
 
     def shifted(self, kind: Kind, name: str, bits: int, count: int) -> Kind:
-        """What a shift makes of an oop."""
+        """Returns what a shift makes of an oop."""
         recoding = {(Kind.POINTER, "shr"): Kind.ENCODED, (Kind.ENCODED, "shl"): Kind.POINTER}
         return recoding.get((kind, name), Kind.DATA) if count == self.collector.heap.narrow_shift else Kind.DATA
 

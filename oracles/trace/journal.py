@@ -90,7 +90,7 @@ class Journal(Tracer):
                 yield held
 
     def trail(self) -> list[Moment]:
-        """Of the oop that broke a rule, if one did. An oop can go bad by its colour alone, with no move."""
+        """Returns the history of the oop that broke a rule, if one did. Its colour alone can make an oop go bad."""
         held = next(self._culprits(self.broken), None) if self.broken else None
         if held is None:
             return []

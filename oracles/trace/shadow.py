@@ -54,12 +54,12 @@ class Shadow:
             self.tags[register] = self.cut(self.tags[register], size)
 
     def cut(self, tag: Tag, size: int) -> Tag:
-        """Only that many bytes of it are copied or kept."""
+        """Returns the tag of a value of which only `size` bytes are copied or kept."""
         is_cut = self.nmethod.vector_size and tag.kind is Kind.DATA and size < tag.intact
         return Tag(Kind.DATA, self.pc, 0, size) if is_cut else tag
 
     def whole(self, tag: Tag, size: int) -> Tag:
-        """That many bytes of it are needed."""
+        """Returns the tag of a value of which `size` bytes are needed."""
         return Tag(Kind.CLOBBERED, tag.origin) if size > tag.intact else tag
 
     def use(self, tag: Tag, how: str, if_unhealed: Rule = Rule.BAD_OOP_USED) -> None:
@@ -133,7 +133,10 @@ class Shadow:
         original, copy = self._object(self.tag(source), start), self._object(self.tag(target), destination)
         klass = self._klass(original) if original and copy else None
         size = klass.element_size if klass else 0
-        for step in range(0, min(count * size if has_barriers else count, _CHECKED_BYTES), size) if size else ():
+        if not size:
+            return
+        copied_bytes = count * size if has_barriers else count
+        for step in range(0, min(copied_bytes, _CHECKED_BYTES), size):
             self.rules.read(original, start + step - original, klass.element if klass else None)
             if has_barriers:
                 self.rules.write(copy, destination + step - copy, None, 0)
@@ -226,7 +229,9 @@ class Shadow:
                 self.tags[place] = Tag(Kind.STALE, self.pc)
         for frame in roots.frames:
             scope = frame.nmethod.scopes.get(frame.pc)
-            for local, location in scope.located() if scope else ():
+            if not scope:
+                continue
+            for local, location in scope.located():
                 tag = self.whole(self.tag(frame.place(location)), VECTOR_SIZES.get(local.type, 0))
                 self.use(tag, f"is '{local.name}' in the deoptimization state")
 

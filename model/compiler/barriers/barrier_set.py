@@ -27,18 +27,18 @@ class BarrierSet:
         self.compilation, self.options, self.graph = compilation, compilation.options, graph
 
     def expand(self) -> None:
-        """Before scheduling: adds barrier nodes (early), or picks ops that carry a barrier (late)."""
+        """Runs before scheduling. It adds barrier nodes (early), or picks ops that carry a barrier (late)."""
         raise NotImplementedError
 
     def analyze_late(self) -> None:
-        """After register allocation, when no safepoint can move any more."""
+        """Runs after register allocation, when no safepoint can move any more."""
 
     def elide(self, justifiers: Mapping[Op, Container[Op]]) -> None:
         if Optimization.ELIDE_BARRIERS in self.options:
             self.compilation.counts["elisions"] += self.compilation.choose(BarrierElision)(self.graph).run(justifiers)
 
     def tagged_accesses(self) -> Iterator[Node]:
-        """Those of reference slots."""
+        """Yields the accesses to reference slots, which are those that can need a barrier."""
         for block in self.graph.blocks:
             yield from filter(is_tagged, block.nodes)
 

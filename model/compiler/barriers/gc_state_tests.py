@@ -81,7 +81,7 @@ class GcStateMerging:
             block.nodes, at_end[block] = nodes, shared
 
     def fuse_branches(self) -> None:
-        """After register allocation, as no move may come between the two."""
+        """Lets adjacent barriers share a branch. It runs after register allocation, as no move may part them."""
         for block in self.graph.blocks:
             for first, second in pairwise(block.nodes):
                 if isinstance(first.info, GcStateTest) and isinstance(second.info, GcStateTest):

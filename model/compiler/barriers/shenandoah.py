@@ -43,7 +43,7 @@ def log_value(e: MacroAssembler, node: Node) -> None:
 
 class ShenandoahBarriers(BarrierSet):
     def unstable_bits(self) -> int:
-        """The gc-state bits without which no object is forwarded."""
+        """Returns the gc-state bits without which no object is forwarded."""
         return HAS_FORWARDED
 
     def logs_previous_value(self, access: Node) -> bool:
@@ -51,7 +51,7 @@ class ShenandoahBarriers(BarrierSet):
         return True
 
     def previous_may_be_null(self, access: Node) -> bool:
-        """The value being stored says nothing of it."""
+        """The value that is stored says nothing about the one that it overwrites."""
         return True
 
     def place_keep_alive(self, barrier: Node, block: Block) -> None:

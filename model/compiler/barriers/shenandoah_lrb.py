@@ -32,7 +32,7 @@ def _heal_if_in_cset(e: MacroAssembler, node: Node, oop: Location, done: Label) 
 
 @instruct(Effect.PINNED, reuses_input=True, temps=1, calls_leaf=True)
 def load_reference_barrier(e: MacroAssembler, node: Node) -> None:
-    """(loaded oop, address)"""
+    """Its inputs are the loaded oop and the address that it came from."""
     oop = e.take_input(node)
     node.info.emit(e, node, lambda done: _heal_if_in_cset(e, node, oop, done))
 
@@ -61,7 +61,7 @@ class ShenandoahLrbBarriers(ShenandoahBarriers):
         return self.unstable_bits() | WEAK_ROOTS
 
     def keeps_nullness(self, barrier: Node) -> bool:
-        """Then a comparison with null can do without it."""
+        """Says whether the barrier yields null only for null, so that a comparison with null can do without it."""
         return barrier.op is load_reference_barrier
 
     def add_barriers(self) -> None:

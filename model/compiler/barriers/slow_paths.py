@@ -13,7 +13,7 @@ from ..macro_assembler import MacroAssembler
 
 
 def heal(e: MacroAssembler, node: Node, routine: str, oop: Location, slot: Address | None) -> None:
-    """`oop = routine(oop, slot)`. The oop, base and index may each be in either argument register."""
+    """Emits `oop = routine(oop, slot)`. The oop, base and index may each be in either argument register."""
 
     def pass_arguments() -> None:
         address = RDI if oop == RSI else RSI

@@ -24,7 +24,7 @@ _IMMEDIATE_SIZES = {"shl": 1, "shr": 1, "cmpw": 2}  # else 4, of which 2 are pat
 
 
 def _patched(e: MacroAssembler, name: str, operand: Operand, format_: str, wide: bool = True) -> None:
-    """An instruction whose immediate the entry barrier keeps up to date."""
+    """Emits an instruction whose immediate the entry barrier keeps up to date."""
     code = encode_immediate(name, operand, zgc_colours.immediate(format_, zgc_colours.FIRST_STORE_GOOD), wide)
     size = _IMMEDIATE_SIZES.get(name, 4)
     position = cast("ZgcGenBarriers", e.barriers).immediate_position(code, size)
@@ -141,7 +141,7 @@ class ZgcGenBarriers(BarrierSet):
     )
 
     def immediate_position(self, instruction: bytes, size: int) -> int:
-        """Counted from the end, since prefixes and the address vary in length."""
+        """The position is counted from the end, since prefixes and the address vary in length."""
         return len(instruction) - size
 
     def expand(self) -> None:

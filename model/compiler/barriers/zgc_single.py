@@ -36,7 +36,7 @@ def z_load(e: MacroAssembler, node: Node) -> None:
 
 @instruct(Effect.PINNED, reuses_input=True, calls_leaf=True, follows_input=True)
 def z_load_barrier(e: MacroAssembler, node: Node) -> None:
-    """(loaded oop, address): the barrier as a node of its own, as it was before JDK-8230565."""
+    """Heals a loaded oop, given with its address. It is a node of its own, as barriers were before JDK-8230565."""
     e.take_input(node)
     _barrier(e, node, e.address(node))
 

@@ -47,8 +47,9 @@ class _LoopOptimizer:
         enclosing = [loop for loop in graph.loops if not headers.isdisjoint(loop.blocks[1:])]
         for loop in innermost:
             twin = self._pass(Unswitching).run(loop) if Optimization.UNSWITCHING in self.options else None
-            for version in (twin, loop) if twin else (loop,):
-                self._optimize(version)
+            if twin:
+                self._optimize(twin)
+            self._optimize(loop)
         for loop in enclosing:
             loop.blocks = graph.blocks[graph.blocks.index(loop.header) : graph.blocks.index(loop.latch) + 1]
             if Optimization.REMOVE_REDUNDANT_POLLS in self.options:

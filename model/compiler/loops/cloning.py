@@ -58,7 +58,7 @@ def nodes_in(blocks: Iterable[Block]) -> list[Node]:
 
 
 def close(graph: Graph, loop: Loop) -> None:
-    """For a loop whose exits all lead to one block, as the parser's do."""
+    """Closes a loop whose exits all lead to one block, as the parser's do."""
     after, body = loop.latch.successors[1], set(loop.blocks)
     if not body.issuperset(after.predecessors):
         return  # there is a way round the loop, so it dominates no later use

@@ -64,7 +64,7 @@ def has_call(loop: Loop) -> bool:
 
 
 def mid_body_exit(loop: Loop) -> CountedExit | None:
-    """An exit above the latch that counts the trips. C2 makes it the loop's test by partial peeling."""
+    """Finds an exit above the latch that counts the trips. C2 makes it the loop's test by partial peeling."""
     stays = staying(loop)
     for block in on_every_trip(loop)[:-1]:
         if not stays.issuperset(block.successors):

@@ -26,7 +26,7 @@ def _addend(node: Node) -> int | None:
 
 
 def split_offset(node: Node) -> tuple[Node, int]:
-    """The node as another plus a constant, in wrapping arithmetic."""
+    """Returns the node as another plus a constant, in wrapping arithmetic."""
     offset = 0
     while (addend := _addend(node)) is not None:
         node, offset = node.inputs[0], offset + addend
@@ -34,7 +34,7 @@ def split_offset(node: Node) -> tuple[Node, int]:
 
 
 def static_range(node: Node, depth: int = _DEPTH) -> tuple[int, int]:
-    """The least and greatest value that the node can have."""
+    """Returns the least and greatest value that the node can have."""
     if (value := value_of(node)) is not None:
         return value, value
     least, greatest = extremes(node.type)

@@ -49,11 +49,11 @@ class LoopPass:
         return self.emit(ops.select, then.type, [otherwise, then, left, right], _CONDITIONS[op])
 
     def earlier(self, one: Node, other: Node, ascending: bool) -> Node:
-        """The one that a counter reaches first."""
+        """Returns the value that a counter reaches first."""
         return self.select(one, ">" if ascending else "<", other, other, one)
 
     def distance(self, start: Node, limit: Node, ascending: bool) -> Node:
-        """Unsigned. A do-while loop can be entered past its limit, and then has no way to go (JDK-8244086)."""
+        """The result is unsigned. It is zero for a do-while loop that is entered past its limit (JDK-8244086)."""
         low, high = (start, limit) if ascending else (limit, start)
         return self.select(high, "<", low, self.constant(start.type, 0), self.arithmetic(high, "-", low))
 
@@ -78,7 +78,7 @@ def polls_at_test(loop: Loop) -> bool:
 
 
 def on_every_trip(loop: Loop) -> list[Block]:
-    """The blocks that dominate the latch."""
+    """Returns the blocks that dominate the latch."""
     above = {loop.header: {loop.header}}
     for block in loop.blocks[1:]:
         above[block] = set.intersection(*(above[predecessor] for predecessor in block.predecessors)) | {block}
@@ -86,7 +86,7 @@ def on_every_trip(loop: Loop) -> list[Block]:
 
 
 def staying(loop: Loop) -> set[Block]:
-    """The blocks from which the latch can be reached. The others end in a break or a return."""
+    """Returns the blocks from which the latch can be reached. The others end in a break or a return."""
     blocks = {loop.latch}
     for block in reversed(loop.blocks):
         if not blocks.isdisjoint(block.successors):

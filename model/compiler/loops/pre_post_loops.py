@@ -36,25 +36,25 @@ class PrePostLoops(LoopPass):
         if unroll_factor > 1:
             limit = self.unrolled_limit(limit, (unroll_factor - 1) * counted.stride)
         main = self._add_main_loop(counted, limit)
-        gone = {main.of(check) for check in checks}
-        for block in main.loop.blocks if gone else ():
-            block.nodes = [node for node in block.nodes if node not in gone]
+        if gone := {main.of(check) for check in checks}:
+            for block in main.loop.blocks:
+                block.nodes = [node for node in block.nodes if node not in gone]
         self.counts.update(post_loops=1, eliminated_range_checks=len(checks))
         return CountedLoop(main.loop, main.of(counted.phi), counted.stride, limit)
 
     def unrolled_limit(self, limit: Node, reach: int) -> Node:
-        """`reach` short of the limit. Where that would wrap, no counter is short of the result."""
+        """Returns the value `reach` short of the limit. Where that would wrap, no counter is short of the result."""
         floor = extremes(limit.type)[reach < 0] + reach
         if any((floor - extreme) * reach > 0 for extreme in static_range(limit)):
             limit = self.earlier(limit, self.constant(limit.type, floor), ascending=reach < 0)
         return self.arithmetic(limit, "-", reach)
 
     def post_loop_test(self, test: ops.Test) -> ops.Test:
-        """The loop's own test, since the main loop may have left no trip over."""
+        """The post-loop is guarded by the loop's own test, since the main loop may have left no trip over."""
         return test
 
     def _range_checks(self, counted: CountedLoop) -> dict[Node, int]:
-        """Each check of `i + c` against an invariant length, and its `c`. The lengths are hoisted."""
+        """Maps each check of `i + c` against an invariant length to its `c`. The lengths are hoisted."""
         loop, checks = counted.loop, {}
         for node in (node for block in loop.blocks for node in block.nodes):
             if node.op is ops.guard and node.info == "be" and node.inputs[0].op is ops.array_length:

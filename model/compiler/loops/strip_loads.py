@@ -46,7 +46,7 @@ class StripLoads(LoopPass):
         return [node for node in nodes_in(nest.inner.loop.blocks) if node.op.effect in _WRITES] + nest.sunk_stores
 
     def _in_step(self, nest: Nest, load: Node) -> Iterator[tuple[Node, int]]:
-        """The variables that start at the load, each with its step as a multiple of the counter's."""
+        """Yields the variables that start at the load, each with its step as a multiple of the counter's."""
         counter, stride = nest.inner.phi, nest.inner.stride
         for phi, outer_phi in zip(nest.inner.loop.header.phis, nest.outer_header.phis, strict=True):
             if phi is not counter and phi.type == counter.type and outer_phi.inputs[0] is load:
@@ -56,7 +56,7 @@ class StripLoads(LoopPass):
 
 
 def _still_current(block: Block, writes: list[Node]) -> Iterator[Node]:
-    """The latest loads of numbers whose slots none of these writes, and none up to the block's end, can change."""
+    """Yields recent loads of numbers that neither these writes nor any up to the block's end can change."""
     for _ in range(_REACH):
         for node in reversed(block.nodes):
             if node.op.effect in _WRITES or node.op.follows_input:

@@ -61,12 +61,12 @@ class StripMining(LoopPass):
         return [*sunk_stores, poll]
 
     def strip_limit(self, start: Node, limit: Node, span: Node, ascending: bool) -> Node:
-        """`start` moved towards `limit` by at most `span`."""
+        """Returns `start` moved towards `limit` by at most `span`."""
         length = self.shorter(self.distance(start, limit, ascending), span)
         return self.arithmetic(start, "+" if ascending else "-", length)
 
     def shorter(self, distance: Node, span: Node) -> Node:
-        """Unsigned, as the distance may exceed the counter's greatest value (JDK-8241492)."""
+        """The comparison is unsigned, as the distance may exceed the counter's greatest value (JDK-8241492)."""
         return self.emit(ops.select, span.type, [distance, span, distance, span], "a")
 
     def limit_inner_loop(self, test: Node, strip_limit: Node) -> None:

@@ -32,8 +32,9 @@ class SunkStores(LoopPass):
         if any(node.state for node in invariants.home if node not in invariants and node is not poll):
             return main
         stores = [store for store in stores if self._can_sink(store, invariants, accesses)]
-        for check in checks if stores else ():
-            invariants.hoist(check)
+        if stores:
+            for check in checks:
+                invariants.hoist(check)
         for store in stores:
             for value in store.inputs[store.base_position :]:
                 invariants.hoist(value)
