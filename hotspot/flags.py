@@ -23,7 +23,7 @@ _HARNESS = (
     "-XX:CompileCommand=quiet",
     "-XX:CompileCommand=compileonly,*UnderTest::*",
     "-XX:CompileCommand=compileonly,*Outcome::*",
-    "-XX:CompileCommand=dontinline,*Subject::poll",
+    "-XX:CompileCommand=dontinline,*CheckedProgram::poll",
 )
 
 # None of these names a file or a command. Cases rely on the list, so it may only grow.

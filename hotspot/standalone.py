@@ -17,10 +17,13 @@ _REQUIRES = {"ZGC": "Z", "G1GC": "G1", "ShenandoahGC": "Shenandoah", "ParallelGC
 
 
 def standalone_source(
-    name: str, subject: list[str], flags: Sequence[str], collections: int, is_probe: bool, summary: str
+    name: str, program_class: list[str], flags: Sequence[str], collections: int, is_probe: bool, summary: str
 ) -> str:
-    """`subject` is the class PROGRAM. The flags have passed flags.objection, so they cannot leave the comment."""
-    steps = [f"Subject program = new {PROGRAM}();", "program.warmUp(program.warmUpRuns);"]
+    """Returns the text of the test. `program_class` holds the lines of the class PROGRAM.
+
+    The flags have passed flags.objection, so they cannot end the comment that they are written into.
+    """
+    steps = [f"CheckedProgram program = new {PROGRAM}();", "program.warmUp(program.warmUpRuns);"]
     if is_probe:
         steps += ["String complaint = new Probe(program).complaint();"]
         steps += ["if (complaint != null) throw new RuntimeException(complaint);"]
@@ -29,7 +32,7 @@ def standalone_source(
             steps += [f"new Collector().disturb(List.of(program), {collections});"]
         steps += ["program.tryLateInputs();"]
     sections = [["public static void main(String[] arguments) throws Exception {", *indented(steps), "}"]]
-    sections.append([f"static {subject[0]}", *subject[1:]])
+    sections.append([f"static {program_class[0]}", *program_class[1:]])
     imports = {*IMPORTS}
     for source in _needed("\n".join(spaced(sections))):
         imports.update(_IMPORT.findall(source))

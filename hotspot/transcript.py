@@ -47,8 +47,8 @@ class Transcript:
     def read(self, line: str) -> None:
         if line.startswith(MARKER):
             event, _, arguments = line.removeprefix(MARKER).partition(" ")
-            subject, _, rest = arguments.partition(" ")
-            self._event(event, subject, rest.strip())
+            name, _, rest = arguments.partition(" ")
+            self._event(event, name, rest.strip())
         elif match := _COMPILATION.match(line):
             self._compilation(match)
         elif match := _LATE_THREAD.search(line):
@@ -61,44 +61,44 @@ class Transcript:
             for value in read_flags([line]).values():
                 self.loops_poll &= value == "true" or (value.isdigit() and int(value) <= _LONGEST_STRIP)
 
-    def _event(self, event: str, subject: str, rest: str) -> None:
-        """`subject` is the word after the event's name. For most events it names a program."""
+    def _event(self, event: str, name: str, rest: str) -> None:
+        """`name` is the word that follows the event. For most events it is that of a program."""
         match event:
             case "started":
                 self.has_started = True
             case "ended":
                 self.has_ended = True
             case "error":
-                self.error = f"{subject} {rest}"
+                self.error = f"{name} {rest}"
             case "running":
-                if subject not in self.begun:
-                    self._group.append(subject)
-                self.running, self.begun[subject] = subject, None
+                if name not in self.begun:
+                    self._group.append(name)
+                self.running, self.begun[name] = name, None
             case "compiled":
                 self.running, live = None, set(self._live.values())
                 self.compiled.update(name for name in self._group if (name, self.entries[name]) in live)
             case "collected":
-                collections = int(subject)
+                collections = int(name)
                 self.counts["collections"] += collections
                 if collections:
                     self.collected.update(self._group)
                 self._group = []
             case "moved":
-                self.moved[subject] += int(rest)
+                self.moved[name] += int(rest)
             case "passed":
-                self.runs[subject] = int(rest)
+                self.runs[name] = int(rest)
             case "wrong":
-                self.wrong[subject] = rest
+                self.wrong[name] = rest
             case "deaf":
-                self.deaf[subject] = rest
+                self.deaf[name] = rest
             case "answered":
-                if {(subject, None), (subject, self.entries[subject])} & set(self._live.values()):
-                    self.answered.add(subject)
+                if {(name, None), (name, self.entries[name])} & set(self._live.values()):
+                    self.answered.add(name)
             case "finished":
-                self.finished.add(subject)
+                self.finished.add(name)
             case "unforeseen":
                 key, _, outcome = rest.partition(" ")
-                self.unforeseen.append((subject, key, outcome))
+                self.unforeseen.append((name, key, outcome))
 
     def _compilation(self, line: re.Match[str]) -> None:
         remark, is_osr = line["remark"].strip(), "%" in line["marks"]

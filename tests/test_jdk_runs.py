@@ -54,8 +54,8 @@ def test_names_and_dead_code_that_javac_would_refuse(bench25):
     programs = expected_of(
         """class String { String this; int outcome; } class Program0 { } object String System = {this: System};
         static String final; static int input = 3; static double Double = NaN;
-        int wait(int Subject, String _) {
-            poll; int true = cas(_.this, System, null); xchg(final, _); return Subject + true;
+        int wait(int CheckedProgram, String _) {
+            poll; int true = cas(_.this, System, null); xchg(final, _); return CheckedProgram + true;
         }
         run wait(4, System); late { input = 4; }""",
         "int main() { int n; while (1 < 0) n++; for (n = 5; 2 > 3 * 1; n++) {} return n; n++; } run main();",

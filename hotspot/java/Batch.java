@@ -47,10 +47,10 @@ final class Batch extends Collector {
             @Override
             public void run() {
                 while (true) {
-                    int runs = Subject.allRuns;
+                    int runs = CheckedProgram.allRuns;
                     Object collection = underWay;
                     LockSupport.parkNanos(1_000_000_000);
-                    if (Subject.allRuns != runs && (collection == null || collection != underWay)) say("alive");
+                    if (CheckedProgram.allRuns != runs && (collection == null || collection != underWay)) say("alive");
                 }
             }
         };
@@ -69,68 +69,68 @@ final class Batch extends Collector {
         Runtime.getRuntime().halt(0);
     }
 
-    static String nameOf(Subject subject) {
-        return subject.getClass().getName();
+    static String nameOf(CheckedProgram program) {
+        return program.getClass().getName();
     }
 
     void test(List<String> names) throws Exception {
-        List<Subject> subjects = warmUp(names);
+        List<CheckedProgram> programs = warmUp(names);
         int before = collected;
         say("compiled");
-        while (collections > 0 && !subjects.isEmpty()) {
+        while (collections > 0 && !programs.isEmpty()) {
             try {
-                disturb(subjects, collections);
+                disturb(programs, collections);
                 break;
-            } catch (Subject.WrongResult wrong) {
+            } catch (CheckedProgram.WrongResult wrong) {
                 report(wrong);
-                subjects.remove(wrong.subject);
+                programs.remove(wrong.program);
             }
         }
         say("collected " + (collected - before));
-        for (Subject subject : subjects) {
-            say("running " + nameOf(subject));
+        for (CheckedProgram program : programs) {
+            say("running " + nameOf(program));
             try {
-                subject.tryLateInputs();
-                say("passed " + nameOf(subject) + " " + subject.runs);
-            } catch (Subject.WrongResult wrong) {
+                program.tryLateInputs();
+                say("passed " + nameOf(program) + " " + program.runs);
+            } catch (CheckedProgram.WrongResult wrong) {
                 report(wrong);
             }
         }
     }
 
     /** Each runs once before any is warmed up, as a class that one loads may invalidate the code of another. */
-    List<Subject> warmUp(List<String> names) throws ReflectiveOperationException {
-        List<Subject> subjects = new ArrayList<>();
+    List<CheckedProgram> warmUp(List<String> names) throws ReflectiveOperationException {
+        List<CheckedProgram> programs = new ArrayList<>();
         for (String name : names) {
             say("running " + name);
-            subjects.add((Subject) Class.forName(name).getDeclaredConstructor().newInstance());
-            warmUp(subjects, subjects.get(subjects.size() - 1), 1);
+            programs.add((CheckedProgram) Class.forName(name).getDeclaredConstructor().newInstance());
+            warmUp(programs, programs.get(programs.size() - 1), 1);
         }
-        for (Subject subject : List.copyOf(subjects)) {
-            say("running " + nameOf(subject));
-            warmUp(subjects, subject, subject.warmUpRuns);
+        for (CheckedProgram program : List.copyOf(programs)) {
+            say("running " + nameOf(program));
+            warmUp(programs, program, program.warmUpRuns);
         }
-        return subjects;
+        return programs;
     }
 
-    void warmUp(List<Subject> subjects, Subject subject, int runs) {
+    void warmUp(List<CheckedProgram> programs, CheckedProgram program, int runs) {
         try {
-            subject.warmUp(runs);
-        } catch (Subject.WrongResult wrong) {
+            program.warmUp(runs);
+        } catch (CheckedProgram.WrongResult wrong) {
             report(wrong);
-            subjects.remove(subject);
+            programs.remove(program);
         }
     }
 
-    void report(Subject.WrongResult wrong) {
-        say("wrong " + nameOf(wrong.subject) + " " + wrong.getMessage());
+    void report(CheckedProgram.WrongResult wrong) {
+        say("wrong " + nameOf(wrong.program) + " " + wrong.getMessage());
         if (stopsAtFailure) end();
     }
 
     /** All at once, since no loop can be stopped short of ending the JVM. The JVM names those that keep it waiting. */
     void screen(List<String> names) throws Exception {
         List<Probe> probes = new ArrayList<>();
-        for (Subject subject : warmUp(names)) probes.add(new Probe(subject));
+        for (CheckedProgram program : warmUp(names)) probes.add(new Probe(program));
         say("compiled");
         for (Probe probe : probes) probe.start();
         for (Probe probe : probes) {
@@ -139,17 +139,17 @@ final class Batch extends Collector {
         Probe.askForSafepoint();
         for (Probe probe : probes) {
             if (!probe.hasEnded()) say("answered " + probe.getName());
-            say("passed " + probe.getName() + " " + probe.subject.runs);
+            say("passed " + probe.getName() + " " + probe.program.runs);
         }
     }
 
     void probe(String name) throws Exception {
-        for (Subject subject : warmUp(List.of(name))) {
+        for (CheckedProgram program : warmUp(List.of(name))) {
             say("compiled");
-            Probe probe = new Probe(subject);
+            Probe probe = new Probe(program);
             String complaint = probe.complaint();
             say((probe.hasEnded() ? "finished " : "answered ") + name);
-            say(complaint == null ? "passed " + name + " " + subject.runs : "deaf " + name + " " + complaint);
+            say(complaint == null ? "passed " + name + " " + program.runs : "deaf " + name + " " + complaint);
         }
     }
 
@@ -167,12 +167,12 @@ final class Batch extends Collector {
 
     /** Also counts the objects that move. A second try is made for a collector that found nothing worth moving. */
     @Override
-    void collectPrepared(List<Subject> subjects) {
-        Object[][] heaps = new Object[subjects.size()][];
+    void collectPrepared(List<CheckedProgram> programs) {
+        Object[][] heaps = new Object[programs.size()][];
         long[][] before = new long[heaps.length][];
         for (int i = 0; i < heaps.length; i++) {
-            Outcome outcome = Subject.OUTCOME;
-            subjects.get(i).describe(outcome);
+            Outcome outcome = CheckedProgram.OUTCOME;
+            programs.get(i).describe(outcome);
             heaps[i] = java.util.Arrays.copyOf(outcome.objects, outcome.objectCount + 1);
             heaps[i][outcome.objectCount] = new Object();  // stands in for a program that has none
             outcome.clear();
@@ -189,7 +189,7 @@ final class Batch extends Collector {
                 if (moved[i] == 0) unmoved++;
             }
         }
-        for (int i = 0; i < heaps.length; i++) say("moved " + nameOf(subjects.get(i)) + " " + moved[i]);
+        for (int i = 0; i < heaps.length; i++) say("moved " + nameOf(programs.get(i)) + " " + moved[i]);
     }
 
     /** For each object, a number that changes with its address and not with its colour. */

@@ -9,17 +9,17 @@ class Collector {
     }
 
     /** Each heap is collected between its making and its use, so that barriers meet pointers that are out of date. */
-    void collectPrepared(List<Subject> subjects) {
+    void collectPrepared(List<CheckedProgram> programs) {
         collect();
     }
 
-    void disturb(List<Subject> subjects, int collections) throws InterruptedException {
-        for (Subject subject : subjects) subject.prepare(0);
-        collectPrepared(subjects);
-        for (Subject subject : subjects) {
-            subject.check();
-            collectAtPolls(subject, Subject.polls, (collections + 7) / 8);
-            subject.prepare(0);
+    void disturb(List<CheckedProgram> programs, int collections) throws InterruptedException {
+        for (CheckedProgram program : programs) program.prepare(0);
+        collectPrepared(programs);
+        for (CheckedProgram program : programs) {
+            program.check();
+            collectAtPolls(program, CheckedProgram.polls, (collections + 7) / 8);
+            program.prepare(0);
         }
         Semaphore turns = new Semaphore(0);
         Thread thread = new Thread(() -> {
@@ -33,10 +33,10 @@ class Collector {
         thread.start();
         try {
             for (int turn = 1; thread.isAlive(); turn++) {
-                for (Subject subject : subjects) {
+                for (CheckedProgram program : programs) {
                     turns.release();
-                    subject.check();
-                    subject.prepare(turn % subject.warmInputs);
+                    program.check();
+                    program.prepare(turn % program.warmInputs);
                 }
             }
         } finally {
@@ -45,20 +45,20 @@ class Collector {
                 thread.join(1);
             }
         }
-        for (Subject subject : subjects) if (subject.lateInputs > 0) subject.prepare(subject.warmInputs);
+        for (CheckedProgram program : programs) if (program.lateInputs > 0) program.prepare(program.warmInputs);
         collect();
-        for (Subject subject : subjects) if (subject.lateInputs > 0) subject.check();
+        for (CheckedProgram program : programs) if (program.lateInputs > 0) program.check();
     }
 
-    void collectAtPolls(Subject subject, int polls, int times) {
+    void collectAtPolls(CheckedProgram program, int polls, int times) {
         Random random = new Random(polls);
         for (int i = 0; i < times && polls > 0; i++) {
-            subject.prepare(0);
-            Subject.collectingPoll = 1 + random.nextInt(polls);
+            program.prepare(0);
+            CheckedProgram.collectingPoll = 1 + random.nextInt(polls);
             try {
-                subject.check();
+                program.check();
             } finally {
-                Subject.collectingPoll = 0;
+                CheckedProgram.collectingPoll = 0;
             }
         }
     }

@@ -7,20 +7,20 @@ final class Probe extends Thread {
     /** Nanoseconds of the probe's own CPU time, which a busy machine does not stretch. */
     static final long WELL_INSIDE = 6_000_000, NO_COINCIDENCE = 100_000_000;
 
-    final Subject subject;
+    final CheckedProgram program;
     volatile long spentInAll = -1;
 
-    Probe(Subject subject) {
-        super(subject.getClass().getSimpleName());
-        this.subject = subject;
-        subject.prepare(subject.warmInputs + subject.lateInputs);
+    Probe(CheckedProgram program) {
+        super(program.getClass().getSimpleName());
+        this.program = program;
+        program.prepare(program.warmInputs + program.lateInputs);
         setDaemon(true);
     }
 
     @Override
     public void run() {
         try {
-            subject.run(new Outcome());
+            program.run(new Outcome());
         } catch (Exception thrown) {
             // That ends the loop as well as any other exit.
         }

@@ -14,8 +14,8 @@ _KEYWORDS = """abstract assert boolean byte case catch char const continue defau
 float goto implements import instanceof interface native package permits private protected public record sealed short
 strictfp super switch this throw throws transient true try var void volatile yield _"""
 _OBJECT_METHODS = "clone equals finalize getClass hashCode notify notifyAll toString wait"
-_OUR_NAMES = """CloneNotSupportedException Cloneable Collector Double Elements Exception Handles Lanes OffHeap Outcome
-PhantomReference Probe RuntimeException String Subject System UnderTest VarHandle WeakReference WrongResult
+_OUR_NAMES = """CheckedProgram CloneNotSupportedException Cloneable Collector Double Elements Exception Handles Lanes
+OffHeap Outcome PhantomReference Probe RuntimeException String System UnderTest VarHandle WeakReference WrongResult
 input offHeap outcome"""
 _RESERVED = frozenset(f"{_KEYWORDS} {_OBJECT_METHODS} {_OUR_NAMES}".split())
 

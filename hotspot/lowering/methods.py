@@ -91,7 +91,7 @@ class JavaMethods(JavaExpressions):
             case ir.Return(_, result_value):
                 return _Code([f"return {self.value(result_value)};" if result_value else "return;"], completes=False)
             case ir.Poll():
-                return _Code(["Subject.poll();"])
+                return _Code(["CheckedProgram.poll();"])
             case _:
                 assert_never(statement)
 
@@ -157,7 +157,9 @@ class JavaMethods(JavaExpressions):
         base = self.operand(load.base)
         if load.other is None:
             get = f"({self.value(load.result)} = {base}.get())" if load.result else f"{base}.get()"
-            return f"Subject.saw({get} != null);"
+            return f"CheckedProgram.saw({get} != null);"
         if self.has_refers_to:
-            return f"{self._receiver(load.result)}Subject.saw({base}.refersTo({self.value(load.other)}));"
-        return f"{self._receiver(load.result)}Subject.saw(Subject.refersTo({self.listed((load.base, load.other))}));"
+            test = f"{base}.refersTo({self.value(load.other)})"
+        else:
+            test = f"CheckedProgram.refersTo({self.listed((load.base, load.other))})"
+        return f"{self._receiver(load.result)}CheckedProgram.saw({test});"

@@ -22,9 +22,9 @@ def numbered_inputs(program: ir.Program) -> list[ir.Input]:
 def lower(
     program: ir.Program, name: str, expected: Mapping[str, str], warm_up_runs: int, has_refers_to: bool
 ) -> list[str]:
-    """Returns the lines of a subclass of Subject, in which only the nested UnderTest is the program's code.
+    """Returns the lines of a subclass of CheckedProgram, in which only the nested UnderTest is the program's code.
 
-    `expected` holds the arguments of the calls of Subject.expect.
+    `expected` holds the arguments of the calls of CheckedProgram.expect.
     """
     return _JavaClass(program, name, has_refers_to).lines(expected, warm_up_runs)
 
@@ -52,7 +52,7 @@ class _JavaClass(JavaMethods):
             ["void describe(Outcome outcome) {", *indented(self._describe()), "}"],
             [f"{self.class_name}() {{", *indented(setup), "}"],
         ]
-        return [f"final class {self.class_name} extends Subject {{", *indented(spaced(sections)), "}"]
+        return [f"final class {self.class_name} extends CheckedProgram {{", *indented(spaced(sections)), "}"]
 
     def _class(self, klass: ir.Class) -> list[str]:
         name, is_cloned = java_name(klass.name), klass.name in self.cloned

@@ -2,14 +2,17 @@ import java.lang.ref.Reference;
 import java.util.HashMap;
 import java.util.Map;
 
-/** A program, its inputs and its expected outcomes. Input 0 is the plain one; then come warm ones, late ones, a probe. */
-abstract class Subject {
+/**
+ * A program that checks each of its runs against the expected outcome. Input 0 is the plain one. After it come the
+ * warm inputs, then the late ones, and last the input of the poll probe.
+ */
+abstract class CheckedProgram {
     static final class WrongResult extends RuntimeException {
-        final transient Subject subject;
+        final transient CheckedProgram program;
 
-        WrongResult(Subject subject, String message) {
+        WrongResult(CheckedProgram program, String message) {
             super(message);
-            this.subject = subject;
+            this.program = program;
         }
     }
 
@@ -24,7 +27,7 @@ abstract class Subject {
     final Map<String, long[]> words = new HashMap<>();
     int input, runs;
 
-    Subject(int warmInputs, int lateInputs, int warmUpRuns) {
+    CheckedProgram(int warmInputs, int lateInputs, int warmUpRuns) {
         this.warmInputs = warmInputs;
         this.lateInputs = lateInputs;
         this.warmUpRuns = warmUpRuns;
