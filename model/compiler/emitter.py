@@ -22,6 +22,7 @@ _STACK_BANG = -0x14000
 class Emitter(MacroAssembler):
     def __init__(self, compilation: Compilation, barriers: BarrierSet, graph: Graph, slots: int, base: int) -> None:
         super().__init__(compilation, barriers, graph, slots, base)
+        self._has_implicit_null_checks = Optimization.IMPLICIT_NULL_CHECKS in compilation.options
         self._labels = {block: Label() for block in graph.blocks}
         self._site_starts = [(base, self._site)]
         self._null_checks: dict[int, Label] = {}
@@ -94,7 +95,8 @@ class Emitter(MacroAssembler):
 
     def _block(self, block: Block, following: Block | None, guarded: Node | None) -> None:
         self.asm.bind(self._labels[block])
-        implicit = Optimization.IMPLICIT_NULL_CHECKS in self.compilation.options
+        implicit = self._has_implicit_null_checks
+        conditional_branch = block.nodes[-1] if len(block.successors) == 2 else None
         for position, node in enumerate(block.nodes):
             if node is guarded:
                 self._entry_barrier()
@@ -106,7 +108,7 @@ class Emitter(MacroAssembler):
             if implicit and node.op is ops.null_check and self._is_implicit(node, block.nodes[position + 1]):
                 self._null_checks[self.asm.pc] = self.uncommon_trap(node)
                 continue
-            if node is block.nodes[-1] and len(block.successors) == 2:
+            if node is conditional_branch:
                 moves, label = block.edge_moves[0], self._labels[block.successors[0]]
                 self.taken = self.stub(partial(self._leave, moves, label)) if moves else label
             assert isinstance(node.op, Instruction), f"{node.op.name} has no code of its own"
