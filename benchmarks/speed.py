@@ -30,7 +30,7 @@ from oopsieve.fuzz.trial import run_trial
 from oopsieve.fuzz.workers import tune_memory
 from oopsieve.model.nmethod import NMethod
 from oopsieve.model.nmethod.decode import decode
-from oopsieve.oracles.interpreter import OverLimit
+from oopsieve.oracles.reference.interpreter import OverLimit
 from yardstick import Yardstick
 
 ROUNDS, PROGRAMS, NMETHODS, INSTRUCTIONS, HELLOS = 8, 320, 40, 200, 4

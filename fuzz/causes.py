@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..oracles.interpreter import OverLimit
+from ..oracles.reference.interpreter import OverLimit
 from ..oracles.rules import Rule
 from .campaign.records import Cause
 from .case import Case

@@ -19,10 +19,10 @@ from ..model.machine.schedule import Schedule
 from ..model.memory import CODE_BASE, CODE_SIZE, Crash
 from ..model.nmethod import NMethod
 from ..model.vm import Layout
-from ..oracles.interpreter import MAX_STEPS, Interpreter, OverLimit, Reference
-from ..oracles.outcome import first_difference, observe
+from ..oracles.reference.interpreter import MAX_STEPS, Interpreter, OverLimit, Reference
+from ..oracles.reference.outcome import first_difference, observe
+from ..oracles.reference.timeline import IllegalTiming
 from ..oracles.rules import Rule
-from ..oracles.timeline import IllegalTiming
 from ..oracles.trace.barrier_rules import Broken
 from ..oracles.trace.tracer import Tracer
 from .failure import Failure, Oracle

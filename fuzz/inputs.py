@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..model.ir.syntax import TextError
-from ..oracles.interpreter import OverLimit
+from ..oracles.reference.interpreter import OverLimit
 from .case import Case
 from .case_reader import MAX_CASE_BYTES, parse_case
 from .harness import Harness

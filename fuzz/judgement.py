@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from ..hotspot.javac import CompileError
-from ..oracles.interpreter import OverLimit
+from ..oracles.reference.interpreter import OverLimit
 from .case import CLEAN, Case
 from .finding import Finding
 from .jdk.case import JvmCase, Setup

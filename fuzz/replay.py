@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container
 
-from ..oracles.interpreter import MAX_STEPS
+from ..oracles.reference.interpreter import MAX_STEPS
 from ..oracles.rules import Rule
 from .case import CLEAN, Case
 from .case_writer import statements_by_site

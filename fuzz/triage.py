@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
-from ..oracles.interpreter import OverLimit
+from ..oracles.reference.interpreter import OverLimit
 from .case import Case
 from .failure import Failure, Oracle
 from .finding import Finding

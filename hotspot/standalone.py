@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from .javac import harness_sources
 from .lowering.methods import indented
-from .lowering.subject import IMPORTS, spaced
+from .lowering.program_class import IMPORTS, spaced
 
 PROGRAM = "Program"
 _IMPORT = re.compile(r"^import (.*);\n+", re.MULTILINE)

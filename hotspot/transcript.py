@@ -29,7 +29,7 @@ class Transcript:
     begun: dict[str, None] = field(default_factory=dict)
     runs: dict[str, int] = field(default_factory=dict)  # of each program that passed
     wrong: dict[str, str] = field(default_factory=dict)
-    deaf: dict[str, str] = field(default_factory=dict)
+    long_waits: dict[str, str] = field(default_factory=dict)  # probe -> how it kept a safepoint request waiting
     unforeseen: list[tuple[str, str, str]] = field(default_factory=list)  # program, key and outcome
     compiled: set[str] = field(default_factory=set)  # whose entry was C2 code when the collections or the probe began
     collected: set[str] = field(default_factory=set)
@@ -89,8 +89,8 @@ class Transcript:
                 self.runs[name] = int(rest)
             case "wrong":
                 self.wrong[name] = rest
-            case "deaf":
-                self.deaf[name] = rest
+            case "long-wait":
+                self.long_waits[name] = rest
             case "answered":
                 if {(name, None), (name, self.entries[name])} & set(self._live.values()):
                     self.answered.add(name)

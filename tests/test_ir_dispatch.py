@@ -9,16 +9,16 @@ from typing import get_args, get_type_hints
 
 import pytest
 from oopsieve.fuzz.reducer.expressions import simplify
-from oopsieve.hotspot.lowering.subject import lower
+from oopsieve.hotspot.lowering.program_class import lower
 from oopsieve.model.ir import program as ir
 from oopsieve.model.ir.parse import parse_program
 from oopsieve.model.ir.printer import format_program
 from oopsieve.model.ir.walk import all_expressions, assigned_local, expressions, operands
 from oopsieve.model.vm import Layout
-from oopsieve.oracles.evaluation import EVALUATORS
-from oopsieve.oracles.execution import EXECUTORS
-from oopsieve.oracles.hot_loops import HotInterpreter
-from oopsieve.oracles.interpreter import Interpreter
+from oopsieve.oracles.reference.evaluation import EVALUATORS
+from oopsieve.oracles.reference.execution import EXECUTORS
+from oopsieve.oracles.reference.hot_loops import HotInterpreter
+from oopsieve.oracles.reference.interpreter import Interpreter
 
 STATEMENTS, EXPRESSIONS = set(get_args(ir.Statement)), set(get_args(ir.Expr))
 

@@ -17,8 +17,8 @@ from oopsieve.hotspot.flags import objection
 from oopsieve.model.ir import program as ir
 from oopsieve.model.ir.walk import expressions
 from oopsieve.model.vm import Layout
-from oopsieve.oracles.hot_loops import HotInterpreter
-from oopsieve.oracles.interpreter import Interpreter, OverLimit
+from oopsieve.oracles.reference.hot_loops import HotInterpreter
+from oopsieve.oracles.reference.interpreter import Interpreter, OverLimit
 from support import jvm_case_of
 
 

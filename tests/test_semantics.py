@@ -3,7 +3,7 @@
 import pytest
 from oopsieve.fuzz.harness import Harness
 from oopsieve.fuzz.replay import replay
-from oopsieve.oracles.interpreter import OverLimit
+from oopsieve.oracles.reference.interpreter import OverLimit
 from support import SHENANDOAH, ZGC, case_of, with_nodes
 
 MIN, MAX = -(2**31), 2**31 - 1

@@ -5,8 +5,8 @@ from oopsieve.fuzz.harness import Harness
 from oopsieve.fuzz.registry import COLLECTORS
 from oopsieve.model.heap_access import Sighting
 from oopsieve.model.ir import program as ir
-from oopsieve.oracles.interpreter import OverLimit
-from oopsieve.oracles.timeline import IllegalTiming
+from oopsieve.oracles.reference.interpreter import OverLimit
+from oopsieve.oracles.reference.timeline import IllegalTiming
 from support import ZGC, case_of, counts_of
 
 REFERENCES = """

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from ...oracles.interpreter import OverLimit
+from ...oracles.reference.interpreter import OverLimit
 from ..case import Case
 from ..case_reader import parse_case
 from ..case_writer import format_case

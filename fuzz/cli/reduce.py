@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from ...hotspot.process import JdkError
-from ...oracles.interpreter import OverLimit
+from ...oracles.reference.interpreter import OverLimit
 from ..case import Case
 from ..case_writer import format_case
 from ..files import write_whole

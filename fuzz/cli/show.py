@@ -6,7 +6,7 @@ import sys
 from collections.abc import Container, Iterator
 from pathlib import Path
 
-from ...oracles.interpreter import OverLimit
+from ...oracles.reference.interpreter import OverLimit
 from ..case import Case
 from ..case_writer import format_case
 from ..comparison import Comparison, compare, listing_of

@@ -14,7 +14,7 @@ from ...hotspot.javac import SUPPORT, CompileError
 from ...hotspot.process import JdkError
 from ...hotspot.recording.recording import JvmKind
 from ...model.ir.syntax import TextError
-from ...oracles.interpreter import OverLimit
+from ...oracles.reference.interpreter import OverLimit
 from ...oracles.rules import Rule
 from ..audit.self_check import self_check
 from ..campaign import model

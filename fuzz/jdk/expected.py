@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ...hotspot.lowering.subject import numbered_inputs
+from ...hotspot.lowering.program_class import numbered_inputs
 from ...model.heap_access import Sighting
 from ...model.ir import program as ir
 from ...model.ir.arithmetic import wrap
 from ...model.ir.validity import violations
 from ...model.ir.walk import expressions
 from ...model.vm import Layout
-from ...oracles.hot_loops import HotInterpreter
-from ...oracles.interpreter import OverLimit, Reference
-from ...oracles.timeline import UNKNOWN_SITE, IllegalTiming, Timeline
+from ...oracles.reference.hot_loops import HotInterpreter
+from ...oracles.reference.interpreter import OverLimit, Reference
+from ...oracles.reference.timeline import UNKNOWN_SITE, IllegalTiming, Timeline
 
 MAX_STEPS = 200_000
 MAX_OBJECTS, SHORT_ARRAY = 1000, 16  # as in Outcome.java
@@ -45,7 +45,7 @@ class Expected:
         self._interpreter = HotInterpreter(self.program, self.layout, max_steps)
         self._inputs = [input_ for input_ in numbered_inputs(program) if input_.kind is not ir.InputKind.PROBE]
         self.steps = 1  # of the longest input
-        self.outcomes: dict[str, str] = {}  # by Subject's key
+        self.outcomes: dict[str, str] = {}  # by CheckedProgram's key
         for number, input_ in enumerate(self._inputs):
             try:
                 reference = self._interpreter.run(None, input_.stores)

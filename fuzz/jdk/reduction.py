@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from ...model.ir import program as ir
-from ...oracles.interpreter import OverLimit
+from ...oracles.reference.interpreter import OverLimit
 from ...oracles.rules import Rule
 from ..generator.jdk.setups import sets_pace
 from ..reducer import declarations, expressions, statements

@@ -98,5 +98,5 @@ def of_programs(transcript: Transcript, programs: Mapping[str, Expected]) -> Ite
             yield name, Symptom(Rule.WRONG_RESULT, detail, outcomes={key: str(expected)})
     if transcript.loops_poll:
         late = "a safepoint request still waited for a loop when the JVM was ended"
-        waits = transcript.deaf | dict.fromkeys(() if transcript.has_ended else transcript.late, late)
+        waits = transcript.long_waits | dict.fromkeys(() if transcript.has_ended else transcript.late, late)
         yield from ((name, Symptom(Rule.POLL_DISTANCE, detail)) for name, detail in waits.items())

@@ -8,10 +8,10 @@ from contextlib import suppress
 from ...model.ir import program as ir
 from ...model.ir.arithmetic import MAX_INT
 from ...model.vm import Layout
-from ...oracles.evaluation import OverLimit, Variables
-from ...oracles.execution import Execution
-from ...oracles.interpreter import Interpreter
-from ...oracles.own_heap import OwnHeap
+from ...oracles.reference.evaluation import OverLimit, Variables
+from ...oracles.reference.execution import Execution
+from ...oracles.reference.interpreter import Interpreter
+from ...oracles.reference.own_heap import OwnHeap
 
 _WATCHED_STEPS = 100
 WIDE_RANGE = "a range wider than an int"

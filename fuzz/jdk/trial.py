@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ...hotspot.flags import overridden
 from ...hotspot.jdk import Jdk
 from ...model.ir import program as ir
-from ...oracles.interpreter import OverLimit
+from ...oracles.reference.interpreter import OverLimit
 from ...oracles.rules import Rule
 from ..campaign.records import Suspicion
 from ..campaign.subject import Step

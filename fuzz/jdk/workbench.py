@@ -15,7 +15,7 @@ from ...hotspot.flags import UNLOCK, name_of, overridden, with_harness
 from ...hotspot.javac import SUPPORT, Javac
 from ...hotspot.jdk import Jdk
 from ...hotspot.lowering.expressions import java_name
-from ...hotspot.lowering.subject import IMPORTS, lower
+from ...hotspot.lowering.program_class import IMPORTS, lower
 from ...hotspot.process import JdkError, Jvm, Stalled
 from ...hotspot.recording.recorder import Recorder
 from ...hotspot.recording.recording import Recording

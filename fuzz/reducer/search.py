@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...model.machine.schedule import ANY_REFILL, ANY_SITE, START
-from ...oracles.interpreter import MAX_STEPS, OverLimit
+from ...oracles.reference.interpreter import MAX_STEPS, OverLimit
 from ..case import Case, standard_schedules
 from ..case_writer import format_case
 from ..failure import Failure, Oracle

@@ -149,7 +149,7 @@ final class Batch extends Collector {
             Probe probe = new Probe(program);
             String complaint = probe.complaint();
             say((probe.hasEnded() ? "finished " : "answered ") + name);
-            say(complaint == null ? "passed " + name + " " + program.runs : "deaf " + name + " " + complaint);
+            say(complaint == null ? "passed " + name + " " + program.runs : "long-wait " + name + " " + complaint);
         }
     }
 

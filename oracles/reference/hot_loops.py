@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn, assert_never
 
-from ..model.heap_access import JavaThrow
-from ..model.ir import program as ir
-from ..model.ir.arithmetic import BITS, convert, double_op, integer_op
-from ..model.ir.races import is_raced
-from ..model.vm import MIRROR, Layout
+from ...model.heap_access import JavaThrow
+from ...model.ir import program as ir
+from ...model.ir.arithmetic import BITS, convert, double_op, integer_op
+from ...model.ir.races import is_raced
+from ...model.vm import MIRROR, Layout
 from .evaluation import OUT_OF_BOUNDS, Variables
 from .execution import BREAK, Execution, Leave
 from .interpreter import Interpreter

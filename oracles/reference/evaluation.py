@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, assert_never
 
-from ..model.heap_access import HeapAccess, JavaThrow
-from ..model.ir import program as ir
-from ..model.ir.arithmetic import (
+from ...model.heap_access import HeapAccess, JavaThrow
+from ...model.ir import program as ir
+from ...model.ir.arithmetic import (
     BITS,
     COMPARISONS,
     convert,
@@ -18,7 +18,7 @@ from ..model.ir.arithmetic import (
     vector_op,
     wrap,
 )
-from ..model.vm import MIRROR, object_size
+from ...model.vm import MIRROR, object_size
 from .interpreter_base import InterpreterBase
 
 MAX_HEAP_BYTES = 512 << 10

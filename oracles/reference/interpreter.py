@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ..model.heap_access import Activation, HeapAccess, JavaThrow, TimingLog
-from ..model.ir import program as ir
-from ..model.nmethod import Resume
+from ...model.heap_access import Activation, HeapAccess, JavaThrow, TimingLog
+from ...model.ir import program as ir
+from ...model.nmethod import Resume
 from .evaluation import OverLimit as OverLimit
 from .execution import Execution
 from .interpreter_base import MAX_STEPS as MAX_STEPS

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..model.heap_access import Sighting, TimingLog
-from ..model.ir import program as ir
-from ..model.vm import MIRROR, Layout
+from ...model.heap_access import Sighting, TimingLog
+from ...model.ir import program as ir
+from ...model.vm import MIRROR, Layout
 from .timeline import IllegalTiming, Timeline
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn, assert_never
 
-from ..model.heap_access import Activation, BackEdge, HeapAccess, JavaThrow
-from ..model.ir import program as ir
-from ..model.ir.arithmetic import BITS, integer_op
-from ..model.ir.races import RacedNames, is_raced
-from ..model.nmethod import Resume
+from ...model.heap_access import Activation, BackEdge, HeapAccess, JavaThrow
+from ...model.ir import program as ir
+from ...model.ir.arithmetic import BITS, integer_op
+from ...model.ir.races import RacedNames, is_raced
+from ...model.nmethod import Resume
 from .evaluation import OUT_OF_BOUNDS, Evaluation, OverLimit, Variables, not_null
 from .interpreter_base import InterpreterBase
 

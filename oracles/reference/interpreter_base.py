@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from ..model.ir import program as ir
-from ..model.ir.liveness import MethodLiveness
-from ..model.ir.races import raced_names
-from ..model.nmethod import Resume
-from ..model.vm import Layout
+from ...model.ir import program as ir
+from ...model.ir.liveness import MethodLiveness
+from ...model.ir.races import raced_names
+from ...model.nmethod import Resume
+from ...model.vm import Layout
 
 MAX_STEPS = 100_000
 

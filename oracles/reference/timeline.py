@@ -6,7 +6,7 @@ the previous access may have come before this one or after it, and each such ord
 
 from __future__ import annotations
 
-from ..model.heap_access import Sighting, TimingLog
+from ...model.heap_access import Sighting, TimingLog
 
 UNKNOWN_SITE = -1  # in a log that says only what each access saw
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ..model.heap_access import HeapAccess
-from ..model.ir import program as ir
-from ..model.vm import Layout
+from ...model.heap_access import HeapAccess
+from ...model.ir import program as ir
+from ...model.vm import Layout
 
 _EXACT = (ir.INT, ir.LONG)
 
