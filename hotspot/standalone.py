@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from .javac import harness_sources
 from .lowering.methods import indented
-from .lowering.subject import IMPORTS, spaced
+from .lowering.program_class import IMPORTS, spaced
 
 PROGRAM = "Program"
 _IMPORT = re.compile(r"^import (.*);\n+", re.MULTILINE)
@@ -17,18 +17,22 @@ _REQUIRES = {"ZGC": "Z", "G1GC": "G1", "ShenandoahGC": "Shenandoah", "ParallelGC
 
 
 def standalone_source(
-    name: str, subject: list[str], flags: Sequence[str], collections: int, is_probe: bool, summary: str
+    name: str, program_class: list[str], flags: Sequence[str], collections: int, is_probe: bool, summary: str
 ) -> str:
-    """`subject` is the class PROGRAM. The flags have passed flags.objection, so they cannot leave the comment."""
-    steps = [f"Subject program = new {PROGRAM}();", "program.warmUp(program.warmUpRuns);"]
+    """Returns the text of the test. `program_class` holds the lines of the class PROGRAM.
+
+    The flags have passed flags.objection, so they cannot end the comment that they are written into.
+    """
+    steps = [f"CheckedProgram program = new {PROGRAM}();", "program.warmUp(program.warmUpRuns);"]
     if is_probe:
         steps += ["String complaint = new Probe(program).complaint();"]
         steps += ["if (complaint != null) throw new RuntimeException(complaint);"]
     else:
-        steps += [f"new Collector().disturb(List.of(program), {collections});"] * bool(collections)
+        if collections:
+            steps += [f"new Collector().disturb(List.of(program), {collections});"]
         steps += ["program.tryLateInputs();"]
     sections = [["public static void main(String[] arguments) throws Exception {", *indented(steps), "}"]]
-    sections.append([f"static {subject[0]}", *subject[1:]])
+    sections.append([f"static {program_class[0]}", *program_class[1:]])
     imports = {*IMPORTS}
     for source in _needed("\n".join(spaced(sections))):
         imports.update(_IMPORT.findall(source))
@@ -41,7 +45,7 @@ def standalone_source(
 
 
 def _needed(code: str) -> list[str]:
-    """The harness's classes that the code names. They use no others."""
+    """Returns the sources of the harness's classes that the code names. They use no others."""
     return [
         source
         for name, source in harness_sources().items()
@@ -52,7 +56,11 @@ def _needed(code: str) -> list[str]:
 def _header(name: str, flags: Sequence[str], summary: str, uses_unsafe: bool, is_probe: bool) -> list[str]:
     plain = re.sub(r"[^\w .,:;()<>=!&|+'\[\]-]", "?", summary, flags=re.ASCII)
     collector = next(short for switch, short in _REQUIRES.items() if f"-XX:+Use{switch}" in flags)
-    modules = ["jdk.unsupported"] * uses_unsafe + ["java.management"] * is_probe
+    modules = []
+    if uses_unsafe:
+        modules.append("jdk.unsupported")
+    if is_probe:
+        modules.append("java.management")
     tags = [
         "@test",
         *textwrap.wrap(f"@summary {plain}", 110, subsequent_indent=" " * 9),

@@ -29,7 +29,7 @@ class Transcript:
     begun: dict[str, None] = field(default_factory=dict)
     runs: dict[str, int] = field(default_factory=dict)  # of each program that passed
     wrong: dict[str, str] = field(default_factory=dict)
-    deaf: dict[str, str] = field(default_factory=dict)
+    long_waits: dict[str, str] = field(default_factory=dict)  # probe -> how it kept a safepoint request waiting
     unforeseen: list[tuple[str, str, str]] = field(default_factory=list)  # program, key and outcome
     compiled: set[str] = field(default_factory=set)  # whose entry was C2 code when the collections or the probe began
     collected: set[str] = field(default_factory=set)
@@ -46,7 +46,9 @@ class Transcript:
 
     def read(self, line: str) -> None:
         if line.startswith(MARKER):
-            self._event(*f"{line.removeprefix(MARKER)}  ".split(" ", 2))
+            event, _, arguments = line.removeprefix(MARKER).partition(" ")
+            name, _, rest = arguments.partition(" ")
+            self._event(event, name, rest.strip())
         elif match := _COMPILATION.match(line):
             self._compilation(match)
         elif match := _LATE_THREAD.search(line):
@@ -59,41 +61,44 @@ class Transcript:
             for value in read_flags([line]).values():
                 self.loops_poll &= value == "true" or (value.isdigit() and int(value) <= _LONGEST_STRIP)
 
-    def _event(self, event: str, subject: str, rest: str) -> None:
-        rest = rest.strip()
+    def _event(self, event: str, name: str, rest: str) -> None:
+        """`name` is the word that follows the event. For most events it is that of a program."""
         match event:
             case "started":
                 self.has_started = True
             case "ended":
                 self.has_ended = True
             case "error":
-                self.error = f"{subject} {rest}"
+                self.error = f"{name} {rest}"
             case "running":
-                self._group += [] if subject in self.begun else [subject]
-                self.running, self.begun[subject] = subject, None
+                if name not in self.begun:
+                    self._group.append(name)
+                self.running, self.begun[name] = name, None
             case "compiled":
                 self.running, live = None, set(self._live.values())
                 self.compiled.update(name for name in self._group if (name, self.entries[name]) in live)
             case "collected":
-                self.counts["collections"] += int(subject)
-                self.collected.update(self._group if int(subject) else ())
+                collections = int(name)
+                self.counts["collections"] += collections
+                if collections:
+                    self.collected.update(self._group)
                 self._group = []
             case "moved":
-                self.moved[subject] += int(rest)
+                self.moved[name] += int(rest)
             case "passed":
-                self.runs[subject] = int(rest)
+                self.runs[name] = int(rest)
             case "wrong":
-                self.wrong[subject] = rest
-            case "deaf":
-                self.deaf[subject] = rest
+                self.wrong[name] = rest
+            case "long-wait":
+                self.long_waits[name] = rest
             case "answered":
-                if {(subject, None), (subject, self.entries[subject])} & set(self._live.values()):
-                    self.answered.add(subject)
+                if {(name, None), (name, self.entries[name])} & set(self._live.values()):
+                    self.answered.add(name)
             case "finished":
-                self.finished.add(subject)
+                self.finished.add(name)
             case "unforeseen":
                 key, _, outcome = rest.partition(" ")
-                self.unforeseen.append((subject, key, outcome))
+                self.unforeseen.append((name, key, outcome))
 
     def _compilation(self, line: re.Match[str]) -> None:
         remark, is_osr = line["remark"].strip(), "%" in line["marks"]

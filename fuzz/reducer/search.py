@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...model.machine.schedule import ANY_REFILL, ANY_SITE, START
-from ...oracles.evaluation import OverLimit
-from ...oracles.interpreter import MAX_STEPS
+from ...oracles.reference.evaluation import OverLimit
+from ...oracles.reference.interpreter_base import MAX_STEPS
 from ..case import Case, standard_schedules
 from ..case_writer import format_case
 from ..failure import Failure, Oracle
@@ -36,6 +36,7 @@ PASSES: tuple[Pass[Case], ...] = (
 
 
 def size(case: Case, text: str) -> tuple[int, ...]:
+    """Defines "smaller" for the model's cases. Earlier members of the tuple matter more."""
     events = case.schedule or ()
     return (
         *program_size(case.program),

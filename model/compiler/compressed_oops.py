@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ..ir import program as ir
-from .graph import CONSTANT, NARROW, Effect, Graph, Node, instruct
-
-if TYPE_CHECKING:
-    from .emitter import Emitter
+from .graph import CONSTANT, NARROW, Effect, Graph, Node
+from .macro_assembler import MacroAssembler, instruct
 
 
 @instruct(Effect.PURE, reuses_input=True)
-def encode(e: Emitter, node: Node) -> None:
+def encode(e: MacroAssembler, node: Node) -> None:
     e.asm.immediate("shr", e.take_input(node), e.narrow_shift)
 
 
 @instruct(Effect.PURE, reuses_input=True)
-def decode(e: Emitter, node: Node) -> None:
+def decode(e: MacroAssembler, node: Node) -> None:
     e.decode_oop(node.register, node.registers[0])
 
 
@@ -28,10 +24,11 @@ def compress_oops(graph: Graph) -> None:
         nodes = []
         for node in block.nodes:
             is_narrow = node.op.accesses_slot and ir.is_reference(node.slot_type)
-            for position, value in enumerate(node.inputs[: node.base_position] if is_narrow else ()):
-                if value.op is not CONSTANT:
-                    node.inputs[position] = graph.node(encode, NARROW, [value], node.site)
-                    nodes.append(node.inputs[position])
+            if is_narrow:
+                for position, value in enumerate(node.inputs[: node.base_position]):
+                    if value.op is not CONSTANT:
+                        node.inputs[position] = graph.node(encode, NARROW, [value], node.site)
+                        nodes.append(node.inputs[position])
             nodes.append(node)
             if is_narrow and ir.is_reference(node.type):
                 decoded[node], node.type = graph.node(decode, node.type, [node], node.site), NARROW

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterator, Mapping
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from ...collectors.collector import Collector
 from ...ir import program as ir
 from ...nmethod.locations import Location
 from ..compilation import Compilation
 from ..graph import Graph, Node, Op
+from ..macro_assembler import MacroAssembler
 from ..options import Optimization
 from .elision import BarrierElision
-
-if TYPE_CHECKING:
-    from ..emitter import Emitter
 
 
 def is_tagged(node: Node) -> bool:
@@ -29,20 +27,20 @@ class BarrierSet:
         self.compilation, self.options, self.graph = compilation, compilation.options, graph
 
     def expand(self) -> None:
-        """Before scheduling: adds barrier nodes (early), or picks ops that carry a barrier (late)."""
+        """Runs before scheduling. It adds barrier nodes (early), or picks ops that carry a barrier (late)."""
         raise NotImplementedError
 
     def analyze_late(self) -> None:
-        """After register allocation, when no safepoint can move any more."""
+        """Runs after register allocation, when no safepoint can move any more."""
 
     def elide(self, justifiers: Mapping[Op, Container[Op]]) -> None:
         if Optimization.ELIDE_BARRIERS in self.options:
             self.compilation.counts["elisions"] += self.compilation.choose(BarrierElision)(self.graph).run(justifiers)
 
     def tagged_accesses(self) -> Iterator[Node]:
-        """Those of reference slots."""
+        """Yields the accesses to reference slots, which are those that can need a barrier."""
         for block in self.graph.blocks:
             yield from filter(is_tagged, block.nodes)
 
-    def initialize_prefix(self, e: Emitter, cell: Location) -> None:
+    def initialize_prefix(self, e: MacroAssembler, cell: Location) -> None:
         """Turns the address of fresh memory into that of its object."""

@@ -1,13 +1,13 @@
-"""The reference interpreter's expressions."""
+"""How the reference interpreter evaluates expressions."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, assert_never
 
-from ..model.heap_access import HeapAccess, JavaThrow
-from ..model.ir import program as ir
-from ..model.ir.arithmetic import (
+from ...model.heap_access import HeapAccess, JavaThrow
+from ...model.ir import program as ir
+from ...model.ir.arithmetic import (
     BITS,
     COMPARISONS,
     convert,
@@ -18,10 +18,8 @@ from ..model.ir.arithmetic import (
     vector_op,
     wrap,
 )
-from ..model.vm import MIRROR, object_size
-
-if TYPE_CHECKING:
-    from .interpreter import Interpreter
+from ...model.vm import MIRROR, object_size
+from .interpreter_base import InterpreterBase
 
 MAX_HEAP_BYTES = 512 << 10
 OUT_OF_BOUNDS = "ArrayIndexOutOfBoundsException"
@@ -38,7 +36,7 @@ class OverLimit(Exception):
 
 
 class Evaluation:
-    def __init__(self, interpreter: Interpreter, heap: HeapAccess) -> None:
+    def __init__(self, interpreter: InterpreterBase, heap: HeapAccess) -> None:
         self.interpreter, self.heap, self.slots = interpreter, heap, interpreter.slots
         self.site = 0
         self.allocated = 0
@@ -53,20 +51,24 @@ class Evaluation:
         return COMPARISONS[test.op](self.value(test.left, variables), self.value(test.right, variables))
 
     def value(self, expr: ir.Expr, variables: Variables) -> Any:
-        if isinstance(expr, ir.Local):
+        # Most expressions are locals and literals, so those do without the table's call.
+        if type(expr) is ir.Local:
             return variables[expr.name]
-        if isinstance(expr, ir.Literal):
+        if type(expr) is ir.Literal:
             return expr.value
-        return _EXPRESSIONS[type(expr)](self, expr, variables)
+        return EVALUATORS[type(expr)](self, expr, variables)
 
     def address(self, slot: ir.Slot | ir.Constant, variables: Variables) -> tuple[Any, int]:
+        """Returns the object that holds the slot, and the slot's number in it. Neither is checked yet."""
         if isinstance(slot, ir.Field):
             return self.value(slot.base, variables), self.slots[slot.base.type, slot.name]
         if isinstance(slot, ir.Element):
             return self.value(slot.base, variables), self.value(slot.index, variables)
+        if isinstance(slot, (ir.Static, ir.Constant)):
+            return self.heap.mirror, self.slots[MIRROR, slot.name]
         if isinstance(slot, ir.OffHeap):
             return self.heap.off_heap, self.value(slot.index, variables) % ir.OFF_HEAP_WORDS
-        return self.heap.mirror, self.slots[MIRROR, slot.name]
+        assert_never(slot)
 
     def check(self, access: ir.Expr, base: Any, slot: int) -> None:
         not_null(base)
@@ -137,7 +139,8 @@ def not_null(reference: Any) -> Any:
     return reference
 
 
-_EXPRESSIONS: dict[type, Callable[[Evaluation, Any, Variables], Any]] = {
+# Every expression but a local and a literal. A table is faster than `match`, and a test proves it complete.
+EVALUATORS: dict[type, Callable[[Evaluation, Any, Variables], Any]] = {
     **dict.fromkeys((ir.Static, ir.Constant, ir.Field, ir.Element, ir.OffHeap), Evaluation._load),
     ir.Length: Evaluation._length,
     ir.Binary: Evaluation._binary,
