@@ -19,8 +19,8 @@ from oopsieve.fuzz.mutation.c2 import CARD_MARK, Sites
 from oopsieve.fuzz.proving import prove_nmethod
 from oopsieve.fuzz.tally import Tally
 from oopsieve.fuzz.workers import tune_memory
-from oopsieve.hotspot.conversion import to_nmethod
-from oopsieve.hotspot.jdk import probe_jdk
+from oopsieve.hotspot.jvm.jdk import probe_jdk
+from oopsieve.hotspot.nmethods.conversion import to_nmethod
 from oopsieve.model.nmethod import NMethod
 from oopsieve.oracles.rules import Rule
 

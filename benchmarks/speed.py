@@ -28,8 +28,8 @@ from oopsieve.fuzz.proving import prove_nmethod
 from oopsieve.fuzz.registry import COLLECTORS
 from oopsieve.fuzz.trial import run_trial
 from oopsieve.fuzz.workers import tune_memory
+from oopsieve.model.isa.x86.decode import decode
 from oopsieve.model.nmethod import NMethod
-from oopsieve.model.nmethod.decode import decode
 from oopsieve.oracles.reference.evaluation import OverLimit
 from yardstick import Yardstick
 

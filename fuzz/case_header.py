@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from ..model.ir.syntax import TextError
+from ..model.text_error import TextError
 
 FORMAT = 1
 MODEL_KEYS, JVM_KEYS = ("fault", "options", "schedule"), ("jvm", "collections", "attempts", "prove")

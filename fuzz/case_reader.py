@@ -14,7 +14,6 @@ from ..model.faults import FAULTS
 from ..model.ir.arithmetic import MAX_INT
 from ..model.ir.parse import parse_program
 from ..model.ir.program import Try
-from ..model.ir.syntax import TextError
 from ..model.machine.schedule import (
     ACTIONS,
     ANY_REFILL,
@@ -25,6 +24,7 @@ from ..model.machine.schedule import (
     START,
     Event,
 )
+from ..model.text_error import TextError
 from ..oracles.rules import Rule
 from .case import CLEAN, Case
 from .case_header import JVM_KEYS, MODEL_KEYS, Line, one_of, split_header

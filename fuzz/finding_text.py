@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from pathlib import Path
 
-from ..hotspot.flags import name_of, objection
+from ..hotspot.jvm.flags import name_of, objection
 from .finding import Finding
 
 _FILE_LABELS = {"java": "test", "hs_err": "hs_err", "replay": "ci log", "output": "output", "dump": "dump"}

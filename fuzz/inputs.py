@@ -7,7 +7,7 @@ from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..model.ir.syntax import TextError
+from ..model.text_error import TextError
 from ..oracles.reference.evaluation import OverLimit
 from .case import Case
 from .case_reader import MAX_CASE_BYTES, parse_case

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from ..hotspot.javac import CompileError
+from ..hotspot.harness.javac import CompileError
 from ..oracles.reference.evaluation import OverLimit
 from .case import CLEAN, Case
 from .finding import Finding

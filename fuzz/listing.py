@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
+from ..model.isa.x86.decode import decode
+from ..model.isa.x86.registers import R15, location_name
 from ..model.nmethod import NMethod
-from ..model.nmethod.decode import Imm, Instruction, Mem, decode
-from ..model.nmethod.locations import R15, location_name
+from ..model.nmethod.instructions import Imm, Instruction, Mem
 
 
 def disassemble(nmethod: NMethod, sources: Mapping[int, str]) -> Iterator[str]:

@@ -43,7 +43,7 @@ class CaseItem(pytest.Item):
         return self.path, 0, f"{self.path.name} on {self.home or 'the model'}"
 
     def runtest(self) -> None:
-        from ..hotspot.process import JdkError
+        from ..hotspot.jvm.process import JdkError
         from .finding_text import describe_finding
         from .status import Refusal
 

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from .. import fuzz, hotspot, model, oracles
-from ..hotspot.jdk import Jdk
+from ..hotspot.jvm.jdk import Jdk
 
 _SOURCES = (".py", ".java", ".lark")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 from oopsieve.fuzz.jdk.workbench import Workbench
-from oopsieve.hotspot.jdk import declared_release, probe_jdk
+from oopsieve.hotspot.jvm.jdk import declared_release, probe_jdk
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import unicorn
+from oopsieve.model.isa.x86.decode import decode
+from oopsieve.model.isa.x86.registers import R12, R13, R14, R15, RBP, RBX, REGISTER_NAMES, RSP, XMM0
 from oopsieve.model.machine.vector_unit import VectorUnit, can_execute
-from oopsieve.model.nmethod.decode import decode
-from oopsieve.model.nmethod.locations import R12, R13, R14, R15, RBP, RBX, REGISTER_NAMES, RSP, XMM0
 from unicorn import x86_const
 
 DATA_SIZE = 256

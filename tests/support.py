@@ -11,7 +11,7 @@ from oopsieve.fuzz.mutation.edits import bytes_of, inverted, patched  # noqa: F4
 from oopsieve.fuzz.proving import prove_nmethod
 from oopsieve.fuzz.replay import replay
 from oopsieve.fuzz.tally import Tally
-from oopsieve.model.nmethod.decode import decode
+from oopsieve.model.isa.x86.decode import decode
 from typer.testing import CliRunner
 
 CORPUS = Path(corpus.__file__).parent

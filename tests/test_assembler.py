@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from oopsieve.model.compiler.assembler import Assembler
-from oopsieve.model.nmethod.decode import Mem, Reg, decode
-from oopsieve.model.nmethod.locations import REGISTER_NAMES, RSP
+from oopsieve.model.isa.x86.decode import decode
+from oopsieve.model.isa.x86.registers import REGISTER_NAMES, RSP
+from oopsieve.model.nmethod.instructions import Mem, Reg
 
 iced = pytest.importorskip("iced_x86")
 

@@ -10,16 +10,16 @@ from dataclasses import replace
 import pytest
 import z3
 from oopsieve.fuzz.mutation.c2 import Sites
-from oopsieve.hotspot.conversion import to_nmethod
 from oopsieve.hotspot.dumps.calibration import calibrate
 from oopsieve.hotspot.dumps.conversion import to_record
 from oopsieve.hotspot.dumps.reader import read_printed
 from oopsieve.hotspot.live import memory
 from oopsieve.hotspot.live.nmethod_parts import Freed
+from oopsieve.hotspot.nmethods.conversion import to_nmethod
+from oopsieve.hotspot.nmethods.saved import encode_nmethods
 from oopsieve.hotspot.recording import snapshot
 from oopsieve.hotspot.recording.exit_hold import ExitHold
 from oopsieve.hotspot.recording.recorder import Recorder
-from oopsieve.hotspot.saved import encode_nmethods
 from support import CORPUS, all_proved, oopsieve, rules_with
 
 HOT = ["-Xbatch", "-XX:-TieredCompilation", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Work*::*"]

@@ -5,7 +5,7 @@ from oopsieve.fuzz.case_reader import parse_case
 from oopsieve.fuzz.case_writer import format_case
 from oopsieve.fuzz.harness import Harness
 from oopsieve.fuzz.strategies import cases
-from oopsieve.model.ir.syntax import TextError
+from oopsieve.model.text_error import TextError
 from support import CORPUS, NODES, build, case_of
 
 SAMPLE = (CORPUS / "every-access-zgc-single.case").read_text()

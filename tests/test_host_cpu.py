@@ -17,12 +17,13 @@ from oopsieve.fuzz.harness import Harness
 from oopsieve.fuzz.registry import COLLECTORS
 from oopsieve.model.compiler import vector_assembler as vectors
 from oopsieve.model.compiler.assembler import at, encode, encode_immediate
+from oopsieve.model.isa.x86.decode import decode
+from oopsieve.model.isa.x86.registers import LEAF_CLOBBERS, RAX, RCX, RDX, REGISTER_NAMES, RSP, XMM0
 from oopsieve.model.machine.allow_list import ALLOWED, form_of, runs_in_unicorn
 from oopsieve.model.machine.stubs import stub_code
 from oopsieve.model.machine.vector_unit import can_execute
 from oopsieve.model.memory import WORD_MASK, poison
-from oopsieve.model.nmethod.decode import Mem, decode
-from oopsieve.model.nmethod.locations import LEAF_CLOBBERS, RAX, RCX, RDX, REGISTER_NAMES, RSP, XMM0
+from oopsieve.model.nmethod.instructions import Mem
 
 iced = pytest.importorskip("iced_x86")
 

@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 from oopsieve.fuzz.cli.dumps import load_dump
 from oopsieve.fuzz.mutation.edits import flipped
 from oopsieve.fuzz.proving import prove_nmethod
-from oopsieve.hotspot.conversion import to_nmethod
 from oopsieve.hotspot.dumps.calibration import calibrate
 from oopsieve.hotspot.dumps.conversion import to_record
 from oopsieve.hotspot.dumps.reader import read_printed
-from oopsieve.model.ir.syntax import TextError
+from oopsieve.hotspot.nmethods.conversion import to_nmethod
 from oopsieve.model.nmethod import Signature
+from oopsieve.model.text_error import TextError
 from support import DATA, all_proved, find, instructions, inverted, oopsieve, patched, rules_with
 
 RECORDED = DATA / "chase-jdk17-zgc.txt"

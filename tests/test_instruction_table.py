@@ -9,9 +9,9 @@ import unicorn
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from oopsieve.fuzz.registry import AXIOMS
+from oopsieve.model.isa.x86.decode import decode
+from oopsieve.model.isa.x86.registers import MASK_REGISTERS, REGISTER_NAMES, RSP, XMM0
 from oopsieve.model.nmethod.capabilities import C2
-from oopsieve.model.nmethod.decode import decode
-from oopsieve.model.nmethod.locations import MASK_REGISTERS, REGISTER_NAMES, RSP, XMM0
 from oopsieve.oracles.proof.core.arithmetic import is_met
 from oopsieve.oracles.proof.core.axioms import Path
 from oopsieve.oracles.proof.core.obligations import Findings

@@ -13,7 +13,7 @@ from oopsieve.fuzz.jdk.expected import IMPOSSIBLE, Expected
 from oopsieve.fuzz.jdk.traits import WIDE_RANGE, traits_of
 from oopsieve.fuzz.jdk.triage import CURES
 from oopsieve.fuzz.jdk.trial import valid_program
-from oopsieve.hotspot.flags import objection
+from oopsieve.hotspot.jvm.flags import objection
 from oopsieve.model.ir import program as ir
 from oopsieve.model.ir.walk import expressions
 from oopsieve.model.vm import Layout

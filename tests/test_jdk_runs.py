@@ -15,8 +15,8 @@ from oopsieve.fuzz.jdk.replay import attempts
 from oopsieve.fuzz.jdk.symptom import HANG, Symptom
 from oopsieve.fuzz.jdk.trial import valid_program
 from oopsieve.fuzz.jdk.workbench import Task
-from oopsieve.hotspot.process import Jvm, Stalled
-from oopsieve.hotspot.transcript import Transcript
+from oopsieve.hotspot.harness.transcript import Transcript
+from oopsieve.hotspot.jvm.process import Jvm, Stalled
 from support import QUICK, corpus_case, jvm_case_of
 
 FLAGS = tuple(QUICK.split())

@@ -3,10 +3,10 @@
 import pytest
 from oopsieve.fuzz.case_reader import parse_case
 from oopsieve.fuzz.jdk.case_text import format_jvm_case
-from oopsieve.hotspot.hs_err import read_crash
-from oopsieve.hotspot.standalone import standalone_source
-from oopsieve.hotspot.transcript import Transcript
-from oopsieve.model.ir.syntax import TextError
+from oopsieve.hotspot.crashes.hs_err import read_crash
+from oopsieve.hotspot.harness.standalone import standalone_source
+from oopsieve.hotspot.harness.transcript import Transcript
+from oopsieve.model.text_error import TextError
 from support import CORPUS, jvm_case_of, oopsieve
 
 PROGRAM = "static int n; void main() {} run main();"

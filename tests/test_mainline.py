@@ -5,8 +5,8 @@ from functools import cache
 
 import pytest
 from oopsieve.fuzz.mutation.c2 import Sites
-from oopsieve.hotspot.conversion import to_nmethod
-from oopsieve.hotspot.saved import SavedNMethods
+from oopsieve.hotspot.nmethods.conversion import to_nmethod
+from oopsieve.hotspot.nmethods.saved import SavedNMethods
 from support import DATA, all_proved, find, instructions, oopsieve, patched, prove_nmethod, rules_with
 
 COLLECTORS = ["g1", "zgc", "shenandoah"]

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 from oopsieve.fuzz.proving import Extras, proof_of, prove_nmethod
 from oopsieve.model.compiler.assembler import at, encode, encode_immediate
+from oopsieve.model.isa.x86.registers import R15, RBX, RDX, RSI, RSP
 from oopsieve.model.nmethod import OopMap
 from oopsieve.model.nmethod.capabilities import C2
-from oopsieve.model.nmethod.locations import R15, RBX, RDX, RSI, RSP
 from oopsieve.oracles.proof.protocols.zgc_single import ZgcSingleAxioms
 from oopsieve.oracles.proof.search import invariants
 from oopsieve.oracles.proof.smt import solver, terms

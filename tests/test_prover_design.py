@@ -8,7 +8,7 @@ from typing import get_args
 
 import pytest
 from oopsieve.fuzz.registry import AXIOMS
-from oopsieve.model.nmethod.locations import REGISTER_NAMES
+from oopsieve.model.isa.x86.registers import REGISTER_NAMES
 from oopsieve.oracles.proof import prover
 from oopsieve.oracles.proof.core.induction import IGNORED_FIELDS, Invariant, match
 from oopsieve.oracles.proof.core.operations import Operation

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from oopsieve.fuzz.cli.commands import app
 from oopsieve.fuzz.cli.settings import read_settings
-from oopsieve.model.ir.syntax import TextError
+from oopsieve.model.text_error import TextError
 from support import oopsieve
 
 CLEAN = """# Tonight.

@@ -11,9 +11,9 @@ from itertools import chain, islice
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from ...hotspot.conversion import to_nmethod
+from ...hotspot.nmethods.conversion import to_nmethod
 from ...hotspot.protocols.description import JvmDescription
-from ...hotspot.record import NMethodRecord
+from ...hotspot.records.record import NMethodRecord
 from ...oracles.rules import Rule
 from ..proving import Extras, Proof, proof_of
 from ..workers import in_order

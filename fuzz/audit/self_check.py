@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ...hotspot.conversion import to_nmethod
-from ...hotspot.process import JdkError
+from ...hotspot.harness.sample import METHODS, record_sample
+from ...hotspot.jvm.process import JdkError
+from ...hotspot.nmethods.conversion import to_nmethod
 from ...hotspot.protocols.description import JvmDescription
-from ...hotspot.record import NMethodRecord
 from ...hotspot.recording.recording import JvmKind
-from ...hotspot.recording.sample import METHODS, record_sample
+from ...hotspot.records.record import NMethodRecord
 from ...model.nmethod import NMethod
 from ...oracles.proof.core.verdict import Verdict
 from ..mutation.c2 import Sites

@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from random import randrange
 
-from ...hotspot.process import JdkError
+from ...hotspot.jvm.process import JdkError
 from ..finding import Finding, History, Standing
 from ..plan import Limits
 from ..tally import Tally

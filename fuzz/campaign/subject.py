@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
-from ...model.ir.syntax import TextError
+from ...model.text_error import TextError
 from ..case import Case
 from ..case_reader import parse_case
 from ..jdk.case import JvmCase

@@ -16,15 +16,15 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any, NamedTuple
 
-from ...hotspot.jdk import OLDEST_PROVABLE, declared_release
-from ...hotspot.process import JdkError
+from ...hotspot.harness.sample import compile_sample
+from ...hotspot.jvm.jdk import OLDEST_PROVABLE, declared_release
+from ...hotspot.jvm.process import JdkError
+from ...hotspot.nmethods.saved import SUFFIX, encode_nmethods
 from ...hotspot.protocols.description import JvmDescription
-from ...hotspot.record import NMethodRecord
 from ...hotspot.recording.exit_hold import is_alive
 from ...hotspot.recording.recorder import Recorder
 from ...hotspot.recording.recording import JvmKind, Recording
-from ...hotspot.recording.sample import compile_sample
-from ...hotspot.saved import SUFFIX, encode_nmethods
+from ...hotspot.records.record import NMethodRecord
 from ..audit.proofs import prove_records
 from ..audit.self_check import SelfCheck, self_check
 from ..files import numbered

@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...hotspot.process import JdkError
+from ...hotspot.jvm.process import JdkError
 from ..campaign.runner import Campaign
 from ..campaign.store import claimed
 from ..campaign.subject import Subject

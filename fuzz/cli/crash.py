@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from ...hotspot.conversion import to_nmethod
-from ...hotspot.crash_site import CrashSite, bare_code, read_site
+from ...hotspot.crashes.crash_site import CrashSite, bare_code, read_site
+from ...hotspot.crashes.hs_err import outside_cause, read_crash
 from ...hotspot.dumps.calibration import calibrate
 from ...hotspot.dumps.conversion import to_record
 from ...hotspot.dumps.printed import Printed
 from ...hotspot.dumps.reader import DumpReader
-from ...hotspot.hs_err import outside_cause, read_crash
-from ...model.ir.syntax import TextError
+from ...hotspot.nmethods.conversion import to_nmethod
+from ...model.isa.x86.decode import decode
 from ...model.nmethod import NMethod
-from ...model.nmethod.decode import decode
+from ...model.text_error import TextError
 from ..audit.proofs import prove_record
 from ..inputs import reading
 from ..listing import format_instruction

@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from ...hotspot.conversion import to_nmethod
 from ...hotspot.dumps.calibration import calibrate
 from ...hotspot.dumps.conversion import to_record
 from ...hotspot.dumps.printed import Printed
 from ...hotspot.dumps.reader import DumpReader, read_printed
+from ...hotspot.nmethods.conversion import to_nmethod
+from ...hotspot.nmethods.saved import SUFFIX, SavedNMethods
 from ...hotspot.protocols.description import JvmDescription
-from ...hotspot.record import NMethodRecord
-from ...hotspot.saved import SUFFIX, SavedNMethods
+from ...hotspot.records.record import NMethodRecord
 from ...model.nmethod import NMethod
 from ..inputs import reading
 from ..status import Refusal, Status

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...hotspot.flags import COLLECTOR_SWITCHES, name_of, objection, with_harness
-from ...hotspot.jdk import Jdk
+from ...hotspot.jvm.flags import COLLECTOR_SWITCHES, name_of, objection, with_harness
+from ...hotspot.jvm.jdk import Jdk
 from ..campaign.runner import Campaign
 from ..coverage import JDK_EVENTS
 from ..generator.jdk.setups import KNOBS, flags_of

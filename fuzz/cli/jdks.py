@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
-from ...hotspot.jdk import Jdk, probe_jdk
-from ...hotspot.process import JdkError
+from ...hotspot.jvm.jdk import Jdk, probe_jdk
+from ...hotspot.jvm.process import JdkError
 from ..jdk.case import JvmCase
 from ..jdk.replay import obstacle
 from ..jdk.trial import bench_for, close_benches

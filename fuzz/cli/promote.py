@@ -7,8 +7,8 @@ import shlex
 from collections.abc import Container, Sequence
 from pathlib import Path
 
-from ...hotspot.jdk import format_version
-from ...model.ir.syntax import TextError
+from ...hotspot.jvm.jdk import format_version
+from ...model.text_error import TextError
 from ..case import CLEAN, Case
 from ..case_header import split_header
 from ..case_reader import parse_case

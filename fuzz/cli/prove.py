@@ -6,9 +6,9 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from ...hotspot.crash_site import is_hs_err
+from ...hotspot.crashes.crash_site import is_hs_err
+from ...hotspot.nmethods.saved import SUFFIX
 from ...hotspot.protocols.recognition import PROTOCOLS
-from ...hotspot.saved import SUFFIX
 from ..audit.proofs import prove_records
 from ..case import Case
 from ..case_writer import format_event, site_labels, statements_by_site

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from ...hotspot.process import JdkError
+from ...hotspot.jvm.process import JdkError
 from ...oracles.reference.evaluation import OverLimit
 from ..case import Case
 from ..case_writer import format_case

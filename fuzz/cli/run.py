@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ... import corpus
-from ...hotspot.jdk import Jdk
+from ...hotspot.jvm.jdk import Jdk
 from ..case import CLEAN, Case
 from ..files import write_whole
 from ..inputs import find_cases, load_case, require_writable

@@ -11,7 +11,7 @@ from typing import Any
 
 import typer
 
-from ...model.ir.syntax import TextError
+from ...model.text_error import TextError
 
 MAX_BYTES = 64 << 10
 _PATHS = ("out", "jdk", "baseline-jdk")  # these count from the file's own folder

@@ -9,11 +9,11 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from ...hotspot.flags import name_of
-from ...hotspot.javac import SUPPORT, CompileError
-from ...hotspot.process import JdkError
+from ...hotspot.harness.javac import SUPPORT, CompileError
+from ...hotspot.jvm.flags import name_of
+from ...hotspot.jvm.process import JdkError
 from ...hotspot.recording.recording import JvmKind
-from ...model.ir.syntax import TextError
+from ...model.text_error import TextError
 from ...oracles.reference.evaluation import OverLimit
 from ...oracles.rules import Rule
 from ..audit.self_check import self_check

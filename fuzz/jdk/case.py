@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ...hotspot.jdk import Version
+from ...hotspot.jvm.jdk import Version
 from ...model.ir import program as ir
 from ...oracles.rules import Rule
 

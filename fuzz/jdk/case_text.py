@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Container
 
-from ...hotspot.flags import COLLECTOR_SWITCHES, objection
-from ...hotspot.jdk import Version, format_version
+from ...hotspot.jvm.flags import COLLECTOR_SWITCHES, objection
+from ...hotspot.jvm.jdk import Version, format_version
 from ...model.ir import program as ir
 from ...model.ir.printer import format_program
-from ...model.ir.syntax import TextError
+from ...model.text_error import TextError
 from ...oracles.rules import Rule
 from ..case_header import Header, Line, one_of, opening
 from .case import COLLECTIONS, JVM_RULES, PROVABLE_RULES, Expectation, JvmCase, Setup

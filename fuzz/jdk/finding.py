@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from ...hotspot.jdk import Jdk
+from ...hotspot.jvm.jdk import Jdk
 from ..failure import Failure, Oracle
 from ..files import write_whole
 from ..finding import Finding, JvmFacts

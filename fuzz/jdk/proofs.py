@@ -6,10 +6,10 @@ import re
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
+from ...hotspot.nmethods.saved import encode_nmethods
 from ...hotspot.protocols.description import JvmDescription
-from ...hotspot.record import NMethodRecord
 from ...hotspot.recording.recording import Recording
-from ...hotspot.saved import encode_nmethods
+from ...hotspot.records.record import NMethodRecord
 from ...oracles.rules import Rule
 from ..audit.proofs import prove_record
 from ..failure import Failure

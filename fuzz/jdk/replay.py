@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from ...hotspot.jdk import Jdk
+from ...hotspot.jvm.jdk import Jdk
 from ...model.ir import program as ir
 from ..tally import Tally
 from .batch import Batch

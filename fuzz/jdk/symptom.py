@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...hotspot.hs_err import outside_cause, read_crash
-from ...hotspot.process import Jvm
-from ...hotspot.saved import SUFFIX
-from ...hotspot.transcript import Transcript
+from ...hotspot.crashes.hs_err import outside_cause, read_crash
+from ...hotspot.harness.transcript import Transcript
+from ...hotspot.jvm.process import Jvm
+from ...hotspot.nmethods.saved import SUFFIX
 from ...oracles.rules import Rule
 from .expected import IMPOSSIBLE, Expected
 

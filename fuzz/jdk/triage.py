@@ -8,8 +8,8 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-from ...hotspot.flags import overridden
-from ...hotspot.standalone import PROGRAM, standalone_source
+from ...hotspot.harness.standalone import PROGRAM, standalone_source
+from ...hotspot.jvm.flags import overridden
 from ...oracles.rules import Rule
 from .case import JvmCase, Setup
 from .expected import Expected

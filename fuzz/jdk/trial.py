@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import gettempdir
 from typing import NamedTuple
 
-from ...hotspot.flags import overridden
-from ...hotspot.jdk import Jdk
+from ...hotspot.jvm.flags import overridden
+from ...hotspot.jvm.jdk import Jdk
 from ...model.ir import program as ir
 from ...oracles.reference.evaluation import OverLimit
 from ...oracles.rules import Rule

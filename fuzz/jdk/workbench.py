@@ -11,15 +11,15 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import NamedTuple
 
-from ...hotspot.flags import UNLOCK, name_of, overridden, with_harness
-from ...hotspot.javac import SUPPORT, Javac
-from ...hotspot.jdk import Jdk
+from ...hotspot.harness.javac import SUPPORT, Javac
+from ...hotspot.harness.transcript import Transcript
+from ...hotspot.jvm.flags import UNLOCK, name_of, overridden, with_harness
+from ...hotspot.jvm.jdk import Jdk
+from ...hotspot.jvm.process import JdkError, Jvm, Stalled
 from ...hotspot.lowering.expressions import java_name
 from ...hotspot.lowering.program_class import IMPORTS, lower
-from ...hotspot.process import JdkError, Jvm, Stalled
 from ...hotspot.recording.recorder import Recorder
 from ...hotspot.recording.recording import Recording
-from ...hotspot.transcript import Transcript
 from . import symptom
 from .case import Setup
 from .expected import Expected

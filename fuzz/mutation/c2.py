@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
+from ...model.isa.x86.flow import X86Flow
+from ...model.isa.x86.registers import R12, R15, RSP
 from ...model.nmethod import ALLOCATIONS, NMethod, Routine
-from ...model.nmethod.decode import Imm, Instruction, Mem, Operand, Reg
-from ...model.nmethod.flow import Flow
-from ...model.nmethod.locations import R12, R15, RSP, STACK, Location
+from ...model.nmethod.instructions import Imm, Instruction, Mem, Operand, Reg
+from ...model.nmethod.locations import STACK, Location
 from .edits import inverted, patched, with_inverted_patch, without_entry, without_patched_branch
 
 CARD_MARK = "card-marking barrier"
@@ -29,7 +30,7 @@ def _location(operand: Operand) -> Location | None:
 
 class Sites:
     def __init__(self, nmethod: NMethod) -> None:
-        self.nmethod, self.flow = nmethod, Flow(nmethod)
+        self.nmethod, self.flow = nmethod, X86Flow(nmethod)
         self.code = [self.flow.instructions[pc] for pc in sorted(self.flow.predecessors)]
 
     def mutants(self) -> Iterator[tuple[str, int, NMethod]]:

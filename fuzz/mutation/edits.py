@@ -6,10 +6,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from random import Random
 
+from ...model.isa.x86.decode import decode, field_offsets
+from ...model.isa.x86.flow import X86Flow
+from ...model.isa.x86.registers import XMM0
 from ...model.nmethod import NMethod
-from ...model.nmethod.decode import Instruction, decode, field_offsets
-from ...model.nmethod.flow import Flow
-from ...model.nmethod.locations import STACK, XMM0
+from ...model.nmethod.instructions import Instruction
+from ...model.nmethod.locations import STACK
 
 _NOP = b"\x90"
 
@@ -60,7 +62,7 @@ def without_entry(nmethod: NMethod, pc: int, location: int) -> NMethod:
 class Mutator:
     def __init__(self, nmethod: NMethod, random: Random) -> None:
         self.nmethod, self.random = nmethod, random
-        flow = Flow(nmethod)
+        flow = X86Flow(nmethod)
         # The runtime patches these, and would write over whatever took their place.
         fixed = {nmethod.entry_guard, *nmethod.oop_immediates, *nmethod.barrier_relocations}
         reached = (flow.instructions[pc] for pc in sorted(flow.predecessors))

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...hotspot.conversion import to_nmethod
-from ...hotspot.saved import SavedNMethods
+from ...hotspot.nmethods.conversion import to_nmethod
+from ...hotspot.nmethods.saved import SavedNMethods
 from ..case import Case
 from ..comparison import Comparison, compare, listing_of
 from ..finding import Finding

@@ -12,8 +12,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from ...model.isa.x86.decode import decode
 from ...model.nmethod import CallTarget, Routine, ThreadLayout
-from ...model.nmethod.decode import Imm, Instruction, decode
+from ...model.nmethod.instructions import Imm, Instruction
 from ..protocols.description import STRIP_LENGTH, Fact, JvmDescription, Source
 from ..protocols.g1_two_tables import G1TwoTables
 from ..protocols.recognition import PROTOCOLS

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import re
 
-from ...model.ir.syntax import TextError
+from ...model.isa.x86.registers import REGISTER_NAMES
 from ...model.nmethod import CLASS, OopMap
-from ...model.nmethod.locations import REGISTER_NAMES, STACK, Location
-from ..descriptors import STRING, class_name, mirror_type, printable, type_name
+from ...model.nmethod.locations import STACK, Location
+from ...model.text_error import TextError
+from ..records.descriptors import STRING, class_name, mirror_type, printable, type_name
 from .printed import Bytecode, Printed
 
 _RELOCATION = re.compile(r"\{(runtime_call [\w:/() ]+|(?:optimized )?\w+)")

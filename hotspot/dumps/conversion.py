@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ...model.isa.x86.decode import decode
+from ...model.isa.x86.registers import RBP, RSP
 from ...model.nmethod import Position, Routine
-from ...model.nmethod.decode import Imm, Instruction, Reg, decode
-from ...model.nmethod.locations import RBP, RSP
-from ..conversion import PROLOGUE
+from ...model.nmethod.instructions import Imm, Instruction, Reg
 from ..protocols.colours import format_of
 from ..protocols.description import JvmDescription
 from ..protocols.shenandoah_patched import JUMP, NOP, ShenandoahPatched, patched_branch
-from ..record import NMethodRecord
+from ..records.record import PROLOGUE, NMethodRecord
 from .calibration import owner_of_step
 from .printed import Printed
 from .shapes import is_poll

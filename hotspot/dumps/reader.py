@@ -7,9 +7,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from ...model.ir.syntax import TextError
-from ..descriptors import class_name, printable, signature_of
-from ..record import MAX_CODE_BYTES
+from ...model.text_error import TextError
+from ..records.descriptors import class_name, printable, signature_of
+from ..records.record import MAX_CODE_BYTES
 from .comments import Comments
 from .printed import EdgeTables, Printed
 from .reassembly import reassemble

@@ -11,7 +11,7 @@ from zlib import crc32
 
 from elftools.elf.elffile import ELFFile
 
-from ...model.ir.syntax import TextError
+from ...model.text_error import TextError
 from .printed import Printed
 
 # No directive, label or second statement can be spelled with these.

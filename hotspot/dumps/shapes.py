@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...model.nmethod.decode import Imm, Instruction, Mem, Operand, Reg
-from ...model.nmethod.locations import R12, R15, RSP
+from ...model.isa.x86.registers import R12, R15, RSP
+from ...model.nmethod.instructions import Imm, Instruction, Mem, Operand, Reg
 from ..protocols.colours import format_of
 from ..protocols.shenandoah_patched import NOP
 from .printed import Printed

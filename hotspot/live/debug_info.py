@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...model.nmethod import NARROW_OOP, OBJECT
 from ...model.nmethod.locations import STACK, Location
-from ..record import Held
+from ..records.record import Held
 from .memory import Unreadable
 from .registers import SLOT_SIZE, Registers
 from .streams import Stream, bias_of

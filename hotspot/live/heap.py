@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from ...model.nmethod import CLASS, COMPACT_KLASS_SHIFT, Header
-from ..descriptors import mirror_type
+from ..records.descriptors import mirror_type
 from .klasses import KlassReader
 from .memory import Unreadable
 from .vm_structs import VmStructs

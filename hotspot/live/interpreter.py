@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from ...model.nmethod.decode import Imm, Instruction, Mem, Reg, decode
-from ...model.nmethod.locations import R15
+from ...model.isa.x86.decode import decode
+from ...model.isa.x86.registers import R15
+from ...model.nmethod.instructions import Imm, Instruction, Mem, Reg
 from .memory import Unreadable
 from .vm_structs import VmStructs
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...model.nmethod import CLASS, FLAT, KLASS_POINTER, UNFLATTENED, Klass
-from ..descriptors import class_name, mirror_type, type_name
+from ..records.descriptors import class_name, mirror_type, type_name
 from .memory import Unreadable
 from .streams import Stream
 from .vm_structs import VmStructs

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from io import BytesIO
 
 from ...model.nmethod import OBJECT, Signature
-from ..descriptors import class_name, printable, signature_of
+from ..records.descriptors import class_name, printable, signature_of
 from .streams import Stream, bias_of
 from .vm_structs import VmStructs
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ...model.nmethod.locations import REGISTER_NAMES, STACK, Location
+from ...model.isa.x86.registers import REGISTER_NAMES
+from ...model.nmethod.locations import STACK, Location
 from .memory import Unreadable
 from .vm_structs import VmStructs
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...model.nmethod.decode import Mem
+from ...model.nmethod.instructions import Mem
 from ..live.interpreter import Codelet
 from ..live.vm_structs import VmStructs
 from .description import Source

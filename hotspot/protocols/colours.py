@@ -9,7 +9,7 @@ from __future__ import annotations
 from itertools import product
 
 from ...model.nmethod import BarrierRelocation
-from ...model.nmethod.decode import Imm, Instruction, Mem, Reg
+from ...model.nmethod.instructions import Imm, Instruction, Mem, Reg
 
 REMAPPED_BITS = 0xF000
 _PAIRS = ((0x400, 0x800), (0x100, 0x200), (0x10, 0x20))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...model.nmethod import CallTarget, Routine
-from ...model.nmethod.decode import Imm
+from ...model.nmethod.instructions import Imm
 from ..live.interpreter import Codelet
 from ..live.memory import Unreadable
 from .cards import read_cards, read_table_of_thread

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Container
 from contextlib import suppress
 
+from ...model.isa.x86.decode import decode
+from ...model.isa.x86.registers import RAX
 from ...model.nmethod import OBJECT, ThreadLayout
-from ...model.nmethod.decode import Imm, Reg, decode
-from ...model.nmethod.locations import RAX
+from ...model.nmethod.instructions import Imm, Reg
 from ..live.memory import Unreadable
 from ..live.vm_structs import VmStructs
 from .description import Source

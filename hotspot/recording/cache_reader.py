@@ -21,7 +21,7 @@ from ..live.nmethod_parts import Freed, is_installed
 from ..live.vm_structs import VmStructs
 from ..protocols.description import JvmDescription
 from ..protocols.recognition import describe, foreign_routines, recognize
-from ..record import NMethodRecord
+from ..records.record import NMethodRecord
 from .decoding import Decoder
 from .recording import Recording
 from .snapshot import Snapshot, SnapshotTaker

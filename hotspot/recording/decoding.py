@@ -19,7 +19,7 @@ from ..live.relocations import UNKNOWN_TYPE, Relocation, attached_method
 from ..live.scalarization import Scalarization
 from ..live.vm_structs import VmStructs
 from ..protocols.shenandoah_patched import JUMP, NOP, patched_branch
-from ..record import NMethodRecord
+from ..records.record import NMethodRecord
 from .snapshot import Snapshot
 
 _JAVA_CALLS = ("static_call", "virtual_call", "opt_virtual_call")

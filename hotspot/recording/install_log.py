@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..descriptors import class_name
 from ..live.code_cache import C2_LEVEL
+from ..records.descriptors import class_name
 
 _NAME = re.compile(r"jvm-(\d+)\.log")
 _INSTALLED = re.compile(rf"Installing (?:osr )?method \(L?{C2_LEVEL}\) ([^(]*)\.([^.(]+)\(")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..protocols.description import JvmDescription
-from ..record import NMethodRecord
+from ..records.record import NMethodRecord
 
 
 class JvmKind(NamedTuple):

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from ...model.nmethod.decode import Imm, decode
+from ...model.isa.x86.decode import decode
+from ...model.nmethod.instructions import Imm
 from ..live.code_cache import Found
 from ..live.heap import Heap
 from ..live.klasses import KlassReader

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 
-from ..nmethod import locations as loc
+from ..isa.x86 import registers as loc
 from ..nmethod.locations import Location
 
 # Any prefix of six or more holds the fixed registers, and both kinds of leaf-call behaviour.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from functools import lru_cache
 
-from ..nmethod.locations import RBP, RSP
+from ..isa.x86.registers import RBP, RSP
 
 # (base, displacement, index, scale); scale 0 means no index.
 Address = tuple[int, int, int, int]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
+from ..isa.x86.registers import R15, RAX, RSP
 from ..nmethod import NMethod, Routine, Signature
-from ..nmethod.locations import R15, RAX, RSP
 from ..vm import ROUTINES
 from . import instructions as ops
 from .assembler import Label, at

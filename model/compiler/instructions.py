@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..ir import program as ir
+from ..isa.x86.registers import RAX, RDX, RSP
 from ..nmethod import VECTOR_SIZES, Watch
-from ..nmethod.locations import RAX, RDX, RSP
 from . import vector_assembler as vectors
 from .assembler import NEGATED, Label, at, encode_immediate
 from .graph import Effect, Node

@@ -16,8 +16,9 @@ from typing import Any, ClassVar, Protocol
 
 from ..collectors.collector import Collector
 from ..ir import program as ir
+from ..isa.x86.registers import R10, R15, RAX, RSI, RSP, XMM0, result_register
 from ..nmethod import BarrierRelocation, OopImmediate, OopMap, Resume, Routine, Scope, Watch
-from ..nmethod.locations import R10, R15, RAX, RSI, RSP, STACK, XMM0, Location, result_register
+from ..nmethod.locations import STACK, Location
 from ..vm import POLLING_PAGE, POLLING_WORD, ROUTINES, SAVED_PC
 from . import vector_assembler as vectors
 from .allocatable_registers import SCRATCH_VECTORS

@@ -7,8 +7,8 @@ from typing import NamedTuple, assert_never
 from ..ir import program as ir
 from ..ir.races import accessed_slot, is_raced
 from ..ir.walk import assigned_local
+from ..isa.x86.registers import RSI, argument_locations
 from ..nmethod import Resume
-from ..nmethod.locations import RSI, argument_locations
 from . import instructions as ops
 from . import runtime_instructions as runtime
 from .compilation import Compilation

@@ -10,8 +10,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ..ir import program as ir
+from ..isa.x86 import registers as loc
 from ..nmethod import VECTOR_SIZES
-from ..nmethod import locations as loc
 from ..nmethod.locations import STACK, Location
 from .allocatable_registers import allocatable
 from .compilation import Compilation

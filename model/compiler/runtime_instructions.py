@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from ..isa.x86.registers import C_ARGUMENTS, R15, RAX, RDI, RDX, RSI
 from ..nmethod import KLASS_OFFSET, LENGTH_OFFSET, Klass, Routine
-from ..nmethod.locations import C_ARGUMENTS, R15, RAX, RDI, RDX, RSI
 from ..vm import LOCKED_MARK_WORD, ROUTINES, TLAB_END, TLAB_TOP, UNLOCKED_MARK_WORD, object_size
 from .assembler import at
 from .graph import CONSTANT, Effect, Node

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 
-from ..nmethod.locations import LEAF_CLOBBERS, RAX, RSP, XMM0, Location
+from ..isa.x86.registers import LEAF_CLOBBERS, RAX, RSP, XMM0
+from ..nmethod.locations import Location
 from . import vector_assembler as vectors
 from .allocatable_registers import allocatable
 from .assembler import Assembler, at, encode, encode_immediate

@@ -10,8 +10,9 @@ from ..compiler.emitter import Emitter
 from ..compiler.graph import Effect, Node
 from ..compiler.oop_maps import OopMapBuilder
 from ..compiler.stub_calls import StubCalls
+from ..isa.x86.registers import R12, R14, RBP, XMM0
 from ..nmethod import VECTOR_SIZES, NMethod, OopMap
-from ..nmethod.locations import R12, R14, RBP, XMM0, Location
+from ..nmethod.locations import Location
 from .fault import G1, LRB, ZGC, Fault
 
 

@@ -8,7 +8,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from .syntax import MAX_DEPTH, TextError
+from ..text_error import TextError
+from .syntax import MAX_DEPTH
 
 MAX_STATEMENTS = 2000
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|(?://|#)[^\n]*", re.DOTALL)

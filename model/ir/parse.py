@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+from ..text_error import TextError
 from . import program as ir
 from .limits import check_size
 from .parse_statements import BUILT_IN, MethodReader
 from .program_scope import ProgramScope
-from .syntax import Syntax, TextError, error, read_syntax
+from .syntax import Syntax, error, read_syntax
 
 MAX_METHODS = 32
 MAX_MUTATOR_STORES = 8  # the oracle may have to try each on both sides of an access

@@ -8,22 +8,12 @@ from typing import Any
 from lark import Lark, Token, Tree
 from lark.exceptions import UnexpectedCharacters, UnexpectedToken
 
+from ..text_error import TextError
+
 # Everything downstream recurses on the tree, so its depth is bounded here.
 MAX_DEPTH = 100
 
 Syntax = Tree[Any]
-
-
-class TextError(Exception):
-    """Bad input, at a line of the text that was being read."""
-
-    def __init__(self, line: int, cause: str) -> None:
-        super().__init__(f"line {line}: {cause}")
-        self.line, self.cause = line, cause
-
-    def __reduce__(self) -> tuple[type[TextError], tuple[int, str]]:
-        """Lets the error be pickled, so that it can come back from a worker."""
-        return TextError, (self.line, self.cause)
 
 
 def error(at: Syntax | Token, cause: str) -> TextError:

@@ -11,8 +11,8 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from ..nmethod.decode import Imm, Instruction, Operand, Reg
-from ..nmethod.locations import XMM0
+from ..isa.x86.registers import XMM0
+from ..nmethod.instructions import Imm, Instruction, Operand, Reg
 
 _CONDITIONS = ("o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g")
 _ANY_WIDTH = (8, 16, 32, 64)

@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 
 from ..collectors.collector import Collector
 from ..collectors.roots import ARMED, CodeRoots
+from ..isa.x86.decode import decode
 from ..memory import CODE_BASE, Crash, Memory
 from ..nmethod import NMethod
-from ..nmethod.decode import Instruction, decode
+from ..nmethod.instructions import Instruction
 from .cpu import Cpu
 from .vector_unit import can_execute
 

@@ -17,6 +17,7 @@ import unicorn
 from unicorn import x86_const
 from unicorn.unicorn_py3.unicorn import uclib
 
+from ..isa.x86.registers import REGISTER_NAMES, XMM0
 from ..memory import (
     CODE_BASE,
     PAGE_SIZE,
@@ -28,7 +29,6 @@ from ..memory import (
     Crash,
     Memory,
 )
-from ..nmethod.locations import REGISTER_NAMES, XMM0
 from ..vm import STUB_BASE
 
 RIP = 16

@@ -10,9 +10,10 @@ from typing import Any
 
 from ..heap_access import Activation, BackEdge, Resumer
 from ..ir import program as ir
+from ..isa.x86.registers import RBP, RSI, RSP, argument_locations, result_register
 from ..memory import OSR_BUFFER, THREAD_BASE, Crash
 from ..nmethod import VECTOR_SIZES, Immediate, NMethod, Resume, Scope
-from ..nmethod.locations import RBP, RSI, RSP, Location, argument_locations, result_register
+from ..nmethod.locations import Location
 from .observer import Observer
 from .runtime_heap import RuntimeHeap, to_bits
 from .safepoints import Safepoints

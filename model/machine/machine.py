@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
+from ..isa.x86.decode import instruction_starts
 from ..memory import CODE_BASE, CODE_SIZE, Memory
 from ..nmethod import NMethod
-from ..nmethod.decode import instruction_starts
 from .code_cache import CodeCache
 from .cpu import Cpu
 from .schedule import Event, Schedule

@@ -11,9 +11,9 @@ from typing import Any
 
 from ..heap_access import JavaThrow, Resumer, Sighting
 from ..ir import program as ir
+from ..isa.x86.registers import R15, RSP, XMM0, XMM_REGISTERS, argument_locations
 from ..memory import ARMED_POLLING_PAGE, STACK_TOP, THREAD_BASE, Crash, poison
 from ..nmethod import NMethod
-from ..nmethod.locations import R15, RSP, XMM0, XMM_REGISTERS, argument_locations
 from ..vm import POLLING_PAGE
 from .cpu import RIP
 from .initial_heap import InitialHeap

@@ -6,9 +6,9 @@ from typing import Any
 
 from ..ir import program as ir
 from ..ir.arithmetic import wrap
+from ..isa.x86.registers import C_ARGUMENTS, RAX, RDI, RDX, RSI, RSP, result_register
 from ..memory import POISON, Crash
 from ..nmethod import ALLOCATIONS, COPIES, NMethod, Routine
-from ..nmethod.locations import C_ARGUMENTS, RAX, RDI, RDX, RSI, RSP, result_register
 from ..vm import SAVED_PC
 from .interpreted_frames import InterpretedFrames, result_type, scope_at
 from .schedule import DEOPTIMIZE

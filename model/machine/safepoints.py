@@ -7,8 +7,8 @@ from collections.abc import Callable, Container
 
 from ..collectors.collector import Collector
 from ..collectors.heap import OFFSET_MASK
+from ..isa.x86.registers import RSP, XMM0
 from ..memory import POISON, STACK_TOP, WORD_MASK, Crash
-from ..nmethod.locations import RSP, XMM0
 from . import schedule as sch
 from .machine import Machine
 from .observer import Observer

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ..isa.x86.registers import ENTRY_BARRIER_CLOBBERS, JAVA_CLOBBERS, LEAF_CLOBBERS, RAX, XMM0
 from ..memory import PAGE_SIZE, POISON
 from ..nmethod import ALLOCATIONS, Routine
-from ..nmethod.locations import ENTRY_BARRIER_CLOBBERS, JAVA_CLOBBERS, LEAF_CLOBBERS, RAX, XMM0
 from ..vm import BARRIER_STUBS, ROUTINES, STUB_BASE, STUB_SPACING
 
 # Return addresses that the runtime plants: of the first frame, and of a frame marked for deoptimization.

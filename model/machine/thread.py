@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..isa.x86.registers import RBP, RSP, XMM0
 from ..memory import STACK_BASE, STACK_TOP, WORD_MASK, Crash
 from ..nmethod import NMethod
-from ..nmethod.locations import RBP, RSP, STACK, XMM0, Location
+from ..nmethod.locations import STACK, Location
 from .machine import Machine
 from .stubs import DEOPT_STUB, EXIT_STUB
 

@@ -13,9 +13,10 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from functools import lru_cache
 from typing import Protocol
 
+from ..isa.x86.registers import XMM0
 from ..memory import WORD_MASK, poison
-from ..nmethod.decode import Imm, Instruction, Mem, Operand, Reg
-from ..nmethod.locations import XMM0, Location
+from ..nmethod.instructions import Imm, Instruction, Mem, Operand, Reg
+from ..nmethod.locations import Location
 from .allow_list import form_of, forms
 
 _END = XMM0 + 16

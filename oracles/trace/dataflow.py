@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+from ...model.isa.x86.registers import RAX, RDX, RSP
 from ...model.memory import WORD_MASK
-from ...model.nmethod.decode import Imm, Instruction, Mem, Operand, Reg
-from ...model.nmethod.locations import RAX, RDX, RSP
+from ...model.nmethod.instructions import Imm, Instruction, Mem, Operand, Reg
 from .shadow import FLAGS, Shadow
 from .tags import DATA, JUNK, Kind, Tag
 

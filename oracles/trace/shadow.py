@@ -7,11 +7,12 @@ from typing import Any
 
 from ...model.collectors.collector import Collector
 from ...model.collectors.heap import OFFSET_MASK
+from ...model.isa.x86.registers import RSP, XMM_REGISTERS, location_name
 from ...model.machine.thread import JavaThread, Place, StackRoots
 from ...model.memory import OSR_BUFFER, STACK_BASE, STACK_TOP, THREAD_BASE, THREAD_SIZE, WORD_MASK
 from ...model.nmethod import KLASS_OFFSET, PRIMITIVES, VECTOR_SIZES, Klass, NMethod
-from ...model.nmethod.decode import Imm, Mem, Operand, Reg
-from ...model.nmethod.locations import RSP, STACK, XMM_REGISTERS, location_name
+from ...model.nmethod.instructions import Imm, Mem, Operand, Reg
+from ...model.nmethod.locations import STACK
 from ..rules import Rule
 from .barrier_rules import BarrierRules, Broken
 from .tags import DATA, JUNK, UNDEFINED, Kind, Tag

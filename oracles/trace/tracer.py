@@ -14,14 +14,16 @@ from typing import Any
 
 from ...model.collectors.collector import Collector
 from ...model.ir.arithmetic import wrap
+from ...model.isa.x86 import registers as loc
+from ...model.isa.x86.flow import X86Flow
 from ...model.machine.allow_list import runs_in_unicorn
 from ...model.machine.schedule import STORE, Event
 from ...model.machine.thread import JavaThread, Place, StackRoots
 from ...model.memory import PAGE_SIZE
 from ...model.nmethod import COPIES, PRIMITIVES, NMethod, Routine, Signature
-from ...model.nmethod import locations as loc
-from ...model.nmethod.decode import Instruction, Mem
 from ...model.nmethod.flow import Flow
+from ...model.nmethod.instructions import Instruction, Mem
+from ...model.nmethod.locations import Location
 from ..rules import Rule
 from .barrier_rules import BarrierRules, Broken
 from .dataflow import propagate
@@ -33,7 +35,7 @@ class Tracer:
     def __init__(
         self, nmethods: Sequence[NMethod], rules: Callable[[Any], BarrierRules[Any]], max_instructions: int
     ) -> None:
-        self._flows = {nmethod.base: Flow(nmethod) for nmethod in nmethods}
+        self._flows = {nmethod.base: X86Flow(nmethod) for nmethod in nmethods}
         self._make_rules, self._max_instructions = rules, max_instructions
         self._trips: dict[int, int] = {}  # loop header -> arrivals since the last poll
         self.instructions = 0
@@ -151,7 +153,7 @@ class Tracer:
                     origin=origin if origin in shadow.referent_loads else shadow.pc
                 )
 
-    def _hand_over(self, values: dict[loc.Location, str], how: str) -> None:
+    def _hand_over(self, values: dict[Location, str], how: str) -> None:
         shadow = self.shadow
         shadow.take_effect()
         for register, type_ in values.items():

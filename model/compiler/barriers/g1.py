@@ -7,7 +7,8 @@ from typing import cast
 
 from ...collectors.g1 import CARD_QUEUE, CARD_SHIFT, DIRTY, G1, REGION_SHIFT, SATB_ACTIVE, YOUNG
 from ...ir import program as ir
-from ...nmethod.locations import R15, RAX, Location
+from ...isa.x86.registers import R15, RAX
+from ...nmethod.locations import Location
 from .. import instructions as ops
 from ..assembler import Label, at
 from ..graph import CONSTANT, DERIVED, Effect, Node, Op

@@ -12,7 +12,7 @@ from itertools import pairwise
 
 from ...collectors.shenandoah import GC_STATE
 from ...ir import program as ir
-from ...nmethod.locations import R15
+from ...isa.x86.registers import R15
 from .. import instructions as ops
 from ..assembler import Label, at
 from ..compilation import Compilation

@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 from ...collectors.shenandoah import GC_STATE, HAS_FORWARDED, MARKING
 from ...ir import program as ir
-from ...nmethod.locations import R15, Location
+from ...isa.x86.registers import R15
+from ...nmethod.locations import Location
 from .. import instructions as ops
 from ..assembler import Label, at
 from ..graph import Block, Effect, Node

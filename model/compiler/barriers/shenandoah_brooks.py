@@ -5,7 +5,8 @@ from __future__ import annotations
 from ...collectors.shenandoah import EVACUATION, GC_STATE
 from ...collectors.shenandoah_brooks import BROOKS_OFFSET, TRAVERSAL, ShenandoahBrooks
 from ...ir import program as ir
-from ...nmethod.locations import R15, RAX, RDI, Location
+from ...isa.x86.registers import R15, RAX, RDI
+from ...nmethod.locations import Location
 from .. import instructions as ops
 from .. import runtime_instructions as runtime
 from ..assembler import Label, at

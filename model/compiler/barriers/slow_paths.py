@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 
 from ...collectors.satb import SATB_QUEUE
 from ...collectors.thread_queue import ThreadQueue
-from ...nmethod.locations import R15, RDI, RSI, Location
+from ...isa.x86.registers import R15, RDI, RSI
+from ...nmethod.locations import Location
 from ..assembler import Address, Label, at
 from ..graph import Node
 from ..macro_assembler import MacroAssembler

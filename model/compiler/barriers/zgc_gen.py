@@ -10,8 +10,9 @@ from ...collectors import zgc_colours
 from ...collectors.zgc_gen import STORE_BUFFER, WITH_HEALING, WITHOUT_HEALING, ZgcGen
 from ...collectors.zgc_single import NO_KEEPALIVE, STRONG, WEAK
 from ...ir import program as ir
+from ...isa.x86.registers import RAX, RDI
 from ...nmethod import BarrierRelocation
-from ...nmethod.locations import RAX, RDI, Location
+from ...nmethod.locations import Location
 from .. import instructions as ops
 from ..assembler import Label, Operand, at, encode_immediate
 from ..graph import Effect, Node, Op

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from ...collectors.zgc_single import BAD_MASK, NO_KEEPALIVE, STRONG, WEAK, ZgcSingle
 from ...ir import program as ir
-from ...nmethod.locations import R15, RAX
+from ...isa.x86.registers import R15, RAX
 from .. import instructions as ops
 from ..assembler import Address, Label, at
 from ..graph import Effect, Node

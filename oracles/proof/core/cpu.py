@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Container, Sequence
 
 from ....model.nmethod import NMethod
-from ....model.nmethod.decode import Instruction
 from ....model.nmethod.flow import Flow
+from ....model.nmethod.instructions import Instruction
 from ....model.nmethod.locations import Location
 from .operations import Step
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from enum import Enum, Flag, auto
 from typing import NamedTuple
 
-from ....model.nmethod.decode import Mem, Operand, Reg
+from ....model.nmethod.instructions import Mem, Operand, Reg
 from .arithmetic import Condition, Operator
 
 Sized = Reg | Mem

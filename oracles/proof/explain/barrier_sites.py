@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ....model.nmethod.decode import Reg
+from ....model.nmethod.instructions import Reg
 from ..core.obligations import PREVIOUS_VALUE, Observation
 from ..core.violations import Barrier
 from ..runtime.executor import Executor, Proposal

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from ....model.nmethod import NMethod, Routine
-from ....model.nmethod.decode import Mem
+from ....model.nmethod.instructions import Mem
 from ..core.verdict import Result, Verdict
 from ..isa.x86.cpu import X86
 from ..smt import terms as t

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from ....model.nmethod import NMethod, Routine
-from ....model.nmethod.decode import Imm, Mem, Operand, Reg
+from ....model.nmethod.instructions import Imm, Mem, Operand, Reg
 from ..core import operations as ops
 from ..core.arithmetic import compute, is_met
 from ..core.cpu import Cpu

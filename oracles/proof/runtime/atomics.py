@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ....model.nmethod import OBJECT
-from ....model.nmethod.decode import Mem
+from ....model.nmethod.instructions import Mem
 from ..core import operations as ops
 from ..core.arithmetic import IS_EQUAL, Operator, compute, is_met
 from ..core.axioms import Path

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from ....model.nmethod import ALLOCATIONS, COPIES, OBJECT, POINTER, PRIMITIVES, CallTarget, Routine, Signature
-from ....model.nmethod.decode import Instruction, Mem
+from ....model.nmethod.instructions import Instruction, Mem
 from ....model.nmethod.locations import STACK, Location
 from ...rules import Rule
 from ..core.axioms import Path

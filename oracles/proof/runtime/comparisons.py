@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import reduce
 
-from ....model.nmethod.decode import Imm
+from ....model.nmethod.instructions import Imm
 from ..core import operations as ops
 from ..core.arithmetic import Condition, Operator, compute, is_met
 from ..core.axioms import Path

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from ....model.nmethod import Routine
-from ....model.nmethod.decode import Instruction, Mem, Reg
 from ....model.nmethod.flow import Flow
+from ....model.nmethod.instructions import Instruction, Mem, Reg
 from ...rules import Rule
 from ..core import operations as ops
 from ..core.arithmetic import IS_EQUAL, Condition, FlagTest, is_met

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ....model.nmethod import KLASS_POINTER, OBJECT, PRIMITIVES
-from ....model.nmethod.decode import Mem
+from ....model.nmethod.instructions import Mem
 from ...rules import Rule
 from ..core.access import Access
 from ..core.axioms import Path

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ....model.nmethod.decode import Instruction
+from ....model.nmethod.instructions import Instruction
 from ...rules import Rule
 from ..core import operations as ops
 from ..core.axioms import Path

@@ -7,7 +7,7 @@ the object is of that class. How the klass is decoded on the way is not checked.
 from __future__ import annotations
 
 from ....model.nmethod import CLASS, COMPACT_KLASS_SHIFT, FLAT, UNFLATTENED
-from ....model.nmethod.decode import Mem
+from ....model.nmethod.instructions import Mem
 from ..core.axioms import Path
 from ..core.values import OF_MONITORS, Kind, Metadata, Value
 from ..smt import terms as t

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ....model.nmethod.decode import Imm, Operand, Reg
+from ....model.nmethod.instructions import Imm, Operand, Reg
 from ....model.nmethod.locations import STACK
 from ..core import operations as ops
 from ..core.axioms import Path

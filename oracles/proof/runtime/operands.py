@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ....model.nmethod import PRIMITIVES
-from ....model.nmethod.decode import Imm, Mem, Operand, Reg
+from ....model.nmethod.instructions import Imm, Mem, Operand, Reg
 from ....model.nmethod.locations import STACK, Location
 from ...rules import Rule
 from ..core.axioms import Path

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ....model.nmethod.decode import Mem
+from ....model.nmethod.instructions import Mem
 from ..core.axioms import Path
 from ..core.obligations import OOP_RULES
 from ..core.operations import Sized

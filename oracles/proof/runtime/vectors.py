@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ....model.nmethod.decode import Mem, Reg
+from ....model.nmethod.instructions import Mem, Reg
 from ...rules import Rule
 from ..core import operations as ops
 from ..core.axioms import Path

@@ -9,8 +9,8 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from oopsieve.hotspot.nmethods.saved import encode_nmethods
 from oopsieve.hotspot.recording.recorder import Recorder
-from oopsieve.hotspot.saved import encode_nmethods
 
 HERE = Path(__file__).resolve().parent
 COLLECTORS = {

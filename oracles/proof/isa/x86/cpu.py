@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from .....model.isa.x86 import registers as loc
+from .....model.isa.x86.flow import X86Flow
 from .....model.nmethod import NMethod
-from .....model.nmethod import locations as loc
-from .....model.nmethod.decode import Imm, Instruction, Mem, Reg
 from .....model.nmethod.flow import Flow
+from .....model.nmethod.instructions import Imm, Instruction, Mem, Reg
 from .....model.nmethod.locations import Location
 from ...core.cpu import Cpu
 from ...core.operations import Step
@@ -43,7 +44,7 @@ class X86(Cpu):
         return loc.location_name(location)
 
     def flow_of(self, nmethod: NMethod) -> Flow:
-        return Flow(nmethod)
+        return X86Flow(nmethod)
 
     def lift(self, instruction: Instruction) -> Step:
         return lift(instruction)

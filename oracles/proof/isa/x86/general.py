@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from .....model.nmethod.decode import Imm, Mem, Operand, Reg
-from .....model.nmethod.locations import RAX, RBP, RCX, RDI, RDX, RSP
+from .....model.isa.x86.registers import RAX, RBP, RCX, RDI, RDX, RSP
+from .....model.nmethod.instructions import Imm, Mem, Operand, Reg
 from ...core import operations as ops
 from ...core.arithmetic import Condition, FlagTest, Operator
 from ...core.operations import Operation, Sized

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from .....model.nmethod.decode import Instruction, Mem, Operand
+from .....model.nmethod.instructions import Instruction, Mem, Operand
 from ...core import operations as ops
 from ...core.operations import Ordering, Step
 from .general import CONDITIONS, GENERAL_INSTRUCTIONS

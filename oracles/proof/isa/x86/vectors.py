@@ -9,8 +9,8 @@ import re
 from collections.abc import Callable
 from functools import cache, partial
 
-from .....model.nmethod.decode import Imm, Mem, Operand, Reg
-from .....model.nmethod.locations import RAX, RCX, RDX, XMM_REGISTERS
+from .....model.isa.x86.registers import RAX, RCX, RDX, XMM_REGISTERS
+from .....model.nmethod.instructions import Imm, Mem, Operand, Reg
 from ...core import operations as ops
 from ...core.operations import Operation, Sized
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from ..flags import UNLOCK
-from ..javac import TOOL_FLAGS, harness_sources
-from ..jdk import NO_CRASH_FILES
-from ..process import JdkError, Jvm, Stalled
+from ..jvm.flags import UNLOCK
+from ..jvm.jdk import NO_CRASH_FILES
+from ..jvm.process import JdkError, Jvm, Stalled
 from ..protocols.description import JvmDescription
-from ..record import NMethodRecord
-from .recorder import Recorder
-from .recording import JvmKind
+from ..recording.recorder import Recorder
+from ..recording.recording import JvmKind
+from ..records.record import NMethodRecord
+from .javac import TOOL_FLAGS, harness_sources
 
 METHODS = 6  # that it compiles
 _CLASS, _PATIENCE = "Sample", 300

@@ -6,9 +6,9 @@ import re
 import textwrap
 from collections.abc import Sequence
 
+from ..lowering.methods import indented
+from ..lowering.program_class import IMPORTS, spaced
 from .javac import harness_sources
-from .lowering.methods import indented
-from .lowering.program_class import IMPORTS, spaced
 
 PROGRAM = "Program"
 _IMPORT = re.compile(r"^import (.*);\n+", re.MULTILINE)

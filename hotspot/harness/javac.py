@@ -8,8 +8,9 @@ from importlib.resources import files
 from itertools import count
 from pathlib import Path
 
-from .jdk import Jdk
-from .process import MARKER, JdkError, Jvm, Stalled
+from ... import hotspot
+from ..jvm.jdk import Jdk
+from ..jvm.process import MARKER, JdkError, Jvm, Stalled
 
 SUPPORT = "support"  # the folder of the harness's classes
 _SERVER = "CompileServer"
@@ -28,7 +29,7 @@ class CompileError(JdkError):
 @cache
 def harness_sources() -> dict[str, str]:
     """By class name."""
-    sources = (entry for entry in files(__package__).joinpath("java").iterdir() if entry.name.endswith(".java"))
+    sources = (entry for entry in files(hotspot).joinpath("java").iterdir() if entry.name.endswith(".java"))
     return dict(sorted((entry.name.removesuffix(".java"), entry.read_text("utf-8")) for entry in sources))
 
 

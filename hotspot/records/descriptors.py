@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from ..model.nmethod import Signature
+from ...model.nmethod import Signature
 
 STRING = "java.lang.String"
 _DESCRIPTOR = re.compile(r"\[*(?:L[^;]+;|.)")

@@ -8,47 +8,11 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
 
 import capstone
 
-from .locations import MASK_REGISTERS, REGISTER_NAMES, XMM0
-
-
-class Reg(NamedTuple):
-    number: int
-    size: int  # bytes
-
-
-class Imm(NamedTuple):
-    value: int
-
-
-class Mem(NamedTuple):
-    size: int  # 0 for `lea`
-    base: int | None  # None if absolute; rip-relative operands are made absolute
-    register_index: int | None
-    scale: int
-    displacement: int
-
-
-Operand = Reg | Imm | Mem
-
-
-class Instruction(NamedTuple):
-    pc: int
-    end: int
-    mnemonic: str  # without `lock`
-    operands: tuple[Operand, ...] | None  # None for a form we cannot represent, such as `ah`
-    text: str
-    mask: int | None = None  # the register that says which lanes are written
-
-    @property
-    def target(self) -> int | None:
-        """Where a direct jump or call goes."""
-        if self.operands and isinstance(self.operands[0], Imm):
-            return self.operands[0].value
-        return None
+from ...nmethod.instructions import Imm, Instruction, Mem, Operand, Reg
+from .registers import MASK_REGISTERS, REGISTER_NAMES, XMM0
 
 
 def _registers() -> dict[str, Reg]:

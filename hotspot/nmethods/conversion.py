@@ -6,18 +6,18 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import count, islice, pairwise, takewhile
 
-from ..model.nmethod import BarrierRelocation, Entry, NMethod, OopImmediate, Resume, Scope
-from ..model.nmethod.capabilities import C2
-from ..model.nmethod.decode import Imm, Instruction, Mem, Reg, decode
-from ..model.nmethod.locations import R15
-from .protocols.colours import format_of, relocation_of
-from .protocols.description import STRIP_LENGTH, JvmDescription
-from .protocols.routines import JAVA_METHOD
-from .record import Held, NMethodRecord
+from ...model.isa.x86.decode import decode
+from ...model.isa.x86.registers import R15
+from ...model.nmethod import BarrierRelocation, Entry, NMethod, OopImmediate, Resume, Scope
+from ...model.nmethod.capabilities import C2
+from ...model.nmethod.instructions import Imm, Instruction, Mem, Reg
+from ..protocols.colours import format_of, relocation_of
+from ..protocols.description import STRIP_LENGTH, JvmDescription
+from ..protocols.routines import JAVA_METHOD
+from ..records.record import PROLOGUE, Held, NMethodRecord
 
 # Strips are unrolled up to 16 times, and doubled for loops whose strip would overflow an int.
 _BUDGET_IN_STRIPS = 2 * 16
-PROLOGUE = 24  # instructions, at most
 _REX2, _EVEX = 0xD5, 0x62
 
 

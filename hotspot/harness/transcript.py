@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from .jdk import read_flags
-from .process import MARKER
+from ..jvm.jdk import read_flags
+from ..jvm.process import MARKER
 
 _COMPILATION = re.compile(
     r" *\d+ +(?P<id>\d+) (?P<marks>[%s!bn ]*)(?:(?P<tier>\d) +)?(?P<program>Program\d*)\$UnderTest::(?P<method>\S+)"

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..model.nmethod import OopMap, PatchedBranch, Position, Signature
-from ..model.nmethod.locations import Location
+from ...model.nmethod import OopMap, PatchedBranch, Position, Signature
+from ...model.nmethod.locations import Location
 
+PROLOGUE = 24  # instructions, at most
 MAX_CODE_BYTES = 4 << 20
 
 

@@ -12,12 +12,12 @@ from typing import TypeVar
 
 import msgspec
 
-from ..model.ir.syntax import TextError
-from .dumps.calibration import as_voted
-from .dumps.conversion import to_record
-from .dumps.printed import Printed
-from .protocols.description import JvmDescription
-from .record import MAX_CODE_BYTES, NMethodRecord
+from ...model.text_error import TextError
+from ..dumps.calibration import as_voted
+from ..dumps.conversion import to_record
+from ..dumps.printed import Printed
+from ..protocols.description import JvmDescription
+from ..records.record import MAX_CODE_BYTES, NMethodRecord
 
 SUFFIX, FORMAT = ".nmethods", 2
 T = TypeVar("T")

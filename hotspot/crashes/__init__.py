@@ -1,0 +1,1 @@
+"""Reads hs_err logs."""

@@ -1,0 +1,1 @@
+"""Starts JVMs, and asks a JDK which collectors and flags it has."""

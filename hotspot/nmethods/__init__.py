@@ -1,0 +1,1 @@
+"""Joins a record to its JVM's facts to make an NMethod, and saves both in a file."""

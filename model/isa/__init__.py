@@ -1,0 +1,1 @@
+"""One folder for each CPU: its decoder, registers, calling conventions and control flow."""

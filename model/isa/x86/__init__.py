@@ -1,0 +1,1 @@
+"""x86-64 as HotSpot uses it on Linux."""
