@@ -12,13 +12,13 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
+from oopsieve.fuzz.audit.mutation.c2 import Sites
+from oopsieve.fuzz.findings.tally import Tally
 from oopsieve.fuzz.generator.jdk.programs import generate_jdk_program
-from oopsieve.fuzz.jdk.trial import JdkPlan, Target, setups_for, valid_program
-from oopsieve.fuzz.jdk.workbench import FlagsRefused, Task, Workbench
-from oopsieve.fuzz.mutation.c2 import Sites
-from oopsieve.fuzz.proving import prove_nmethod
-from oopsieve.fuzz.tally import Tally
-from oopsieve.fuzz.workers import tune_memory
+from oopsieve.fuzz.judging.proving import prove_nmethod
+from oopsieve.fuzz.subjects.jdk.trial import JdkPlan, Target, setups_for, valid_program
+from oopsieve.fuzz.subjects.jdk.workbench import FlagsRefused, Task, Workbench
+from oopsieve.fuzz.system.workers import tune_memory
 from oopsieve.hotspot.conversion import to_nmethod
 from oopsieve.hotspot.jdk import probe_jdk
 from oopsieve.model.nmethod import NMethod

@@ -11,11 +11,11 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from oopsieve.fuzz.campaign.model import ModelSubject
 from oopsieve.fuzz.campaign.records import Entry
 from oopsieve.fuzz.cli.fuzz import make_plan
-from oopsieve.fuzz.plan import Proofs
-from oopsieve.fuzz.workers import tune_memory
+from oopsieve.fuzz.subjects.model.plan import Proofs
+from oopsieve.fuzz.subjects.model.subject import ModelSubject
+from oopsieve.fuzz.system.workers import tune_memory
 from oopsieve.model.faults import FAULTS
 
 

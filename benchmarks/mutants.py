@@ -8,9 +8,9 @@ Exits 1 if it calls such a rule proved.
 import sys
 from collections import Counter
 
-from oopsieve.fuzz.mutation.model import judge_mutants
-from oopsieve.fuzz.registry import COLLECTORS
-from oopsieve.fuzz.workers import in_order
+from oopsieve.fuzz.cases.registry import COLLECTORS
+from oopsieve.fuzz.subjects.model.mutants import judge_mutants
+from oopsieve.fuzz.system.workers import in_order
 
 PER_PROGRAM = 20
 

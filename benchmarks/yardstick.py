@@ -4,7 +4,7 @@ import random
 import time
 
 import unicorn
-from oopsieve.fuzz.trial import SCHEDULES
+from oopsieve.fuzz.subjects.model.trial import SCHEDULES
 from oopsieve.model.compiler.assembler import Assembler, Label, at
 from oopsieve.model.nmethod.locations import R15, RAX, RBX, RCX, RDX, RSI, RSP
 from unicorn.x86_const import UC_X86_REG_RAX

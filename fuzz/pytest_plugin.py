@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from .jdk.workbench import Workbench
-    from .judgement import Judgement
+    from .findings.judgement import Judgement
+    from .subjects.jdk.workbench import Workbench
 
 _BENCHES = pytest.StashKey[dict[str, "Workbench"]]()
 
@@ -44,8 +44,8 @@ class CaseItem(pytest.Item):
 
     def runtest(self) -> None:
         from ..hotspot.process import JdkError
-        from .finding_text import describe_finding
-        from .status import Refusal
+        from .findings.text import describe_finding
+        from .system.status import Refusal
 
         try:
             judgement = self._judge()
@@ -59,8 +59,8 @@ class CaseItem(pytest.Item):
             pytest.fail("\n".join([str(judgement), *map(describe_finding, judgement.tally.findings)]), pytrace=False)
 
     def _judge(self) -> Judgement:
-        from .inputs import load_case
-        from .judgement import as_jvm_case, judge_on_jdk, judge_on_model
+        from .findings.judgement import as_jvm_case, judge_on_jdk, judge_on_model
+        from .subjects.loading import load_case
 
         case = load_case(self.path, self.config.getoption("oopsieve_allow_flag"))
         if self.home is None:
@@ -69,8 +69,8 @@ class CaseItem(pytest.Item):
 
 
 def _bench(config: pytest.Config, home: str) -> Workbench:
-    from .cli.jdks import open_jdks
-    from .jdk.trial import close_benches
+    from .subjects.jdk.benches import open_jdks
+    from .subjects.jdk.trial import close_benches
 
     benches = config.stash.setdefault(_BENCHES, {})
     if home not in benches:

@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 
 from ..model.compiler.options import Optimization, Options
 from ..model.ir.program import Program
-from .case import Case
+from .cases.case import Case
+from .cases.registry import COLLECTORS, chosen_collectors
 from .generator.builds import generate_options
 from .generator.choices import Choices
 from .generator.programs import generate_program
 from .generator.schedules import ScheduleGenerator
-from .harness import Harness
-from .plan import MEAN_STATEMENTS
-from .registry import COLLECTORS, chosen_collectors
+from .judging.harness import Harness
+from .subjects.model.plan import MEAN_STATEMENTS
 
 
 @lru_cache(maxsize=256)

@@ -1,56 +1,5 @@
-"""Reduces a failure of the model, and finds the optimizations that are to blame."""
+"""This is the public API for reducing a failure of the model. docs/api.md describes it."""
 
-from __future__ import annotations
+from .subjects.model.triage import triage
 
-from collections.abc import Iterable
-from dataclasses import replace
-from itertools import combinations
-from pathlib import Path
-
-from ..oracles.interpreter import OverLimit
-from .case import Case
-from .failure import Failure, Oracle
-from .finding import Finding
-from .oop_trail import trail_of
-from .reducer.search import reduce
-from .replay import replay
-
-_MOST_FOR_ALL_SUBSETS = 6
-
-
-def with_only(case: Case, optimizations: Iterable[str]) -> Case:
-    return replace(case, options=replace(case.options, optimizations=frozenset(optimizations)))
-
-
-def recurrence(case: Case, failure: Failure) -> Failure | None:
-    """The same oracle's word on the same rule."""
-    try:
-        found = replay(case, oracles={failure.oracle}, proved_rules={failure.rule})
-    except OverLimit:
-        return None
-    return next((other for other in found if other.rule is failure.rule), None)
-
-
-def blamed(case: Case, failure: Failure) -> tuple[Case, Failure]:
-    """With the fewest of its optimizations under which it fails. One can hide a bug, so dropping each is not enough."""
-    for optimization in sorted(case.options.optimizations):
-        fewer = with_only(case, case.options.optimizations - {optimization})
-        if again := recurrence(fewer, failure):
-            case, failure = fewer, again
-    needed = sorted(case.options.optimizations)
-    for size in range(len(needed) if len(needed) <= _MOST_FOR_ALL_SUBSETS else 2):
-        for subset in combinations(needed, size):
-            if again := recurrence(fewer := with_only(case, subset), failure):
-                return fewer, again
-    return case, failure
-
-
-def triage(case: Case, failure: Failure) -> tuple[Case, Failure]:
-    case, failure = blamed(*reduce(case, failure))
-    return case, failure._replace(story=trail_of(case)) if failure.oracle is Oracle.EMULATOR else failure
-
-
-def finding_of(case: Case, failure: Failure, path: Path) -> Finding:
-    """Of a case that has been through triage."""
-    blame = tuple(sorted(case.options.optimizations))
-    return Finding(failure, case.collector, str(path), case.program.size(), blame=blame)
+__all__ = ["triage"]

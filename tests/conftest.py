@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from oopsieve.fuzz.jdk.workbench import Workbench
+from oopsieve.fuzz.subjects.jdk.workbench import Workbench
 from oopsieve.hotspot.jdk import declared_release, probe_jdk
 
 settings.register_profile(

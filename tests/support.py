@@ -4,13 +4,13 @@ import sys
 from pathlib import Path
 
 from oopsieve import corpus
+from oopsieve.fuzz.audit.mutation.edits import bytes_of, inverted, patched  # noqa: F401
 from oopsieve.fuzz.case_reader import parse_case
 from oopsieve.fuzz.cli.commands import app
-from oopsieve.fuzz.harness import Harness
-from oopsieve.fuzz.mutation.edits import bytes_of, inverted, patched  # noqa: F401
-from oopsieve.fuzz.proving import prove_nmethod
+from oopsieve.fuzz.findings.tally import Tally
+from oopsieve.fuzz.judging.harness import Harness
+from oopsieve.fuzz.judging.proving import prove_nmethod
 from oopsieve.fuzz.replay import replay
-from oopsieve.fuzz.tally import Tally
 from oopsieve.model.nmethod.decode import decode
 from typer.testing import CliRunner
 

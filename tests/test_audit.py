@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import pytest
 import z3
-from oopsieve.fuzz.mutation.c2 import Sites
+from oopsieve.fuzz.audit.mutation.c2 import Sites
 from oopsieve.hotspot.conversion import to_nmethod
 from oopsieve.hotspot.dumps.calibration import calibrate
 from oopsieve.hotspot.dumps.conversion import to_record

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from oopsieve.fuzz.registry import COLLECTORS
+from oopsieve.fuzz.cases.registry import COLLECTORS
 from oopsieve.model.compiler.options import Optimization, Options
 from support import (
     G1,

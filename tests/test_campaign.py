@@ -3,12 +3,12 @@ import json
 import pytest
 from oopsieve.fuzz.case_reader import parse_case
 from oopsieve.fuzz.case_writer import format_case
+from oopsieve.fuzz.cases.registry import COLLECTORS
 from oopsieve.fuzz.cli.fuzz import make_plan
-from oopsieve.fuzz.plan import Plan, Proofs
 from oopsieve.fuzz.reducer.search import reduce
-from oopsieve.fuzz.registry import COLLECTORS
 from oopsieve.fuzz.replay import replay
-from oopsieve.fuzz.trial import run_trial
+from oopsieve.fuzz.subjects.model.plan import Plan, Proofs
+from oopsieve.fuzz.subjects.model.trial import run_trial
 from oopsieve.model.faults import FAULTS
 from support import oopsieve
 

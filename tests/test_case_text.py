@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from oopsieve.fuzz.case_reader import parse_case
 from oopsieve.fuzz.case_writer import format_case
-from oopsieve.fuzz.harness import Harness
+from oopsieve.fuzz.judging.harness import Harness
 from oopsieve.fuzz.strategies import cases
 from oopsieve.model.ir.syntax import TextError
 from support import CORPUS, NODES, build, case_of

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
-from oopsieve.fuzz.registry import COLLECTORS
+from oopsieve.fuzz.cases.registry import COLLECTORS
 from oopsieve.model.collectors.heap import OFFSET_MASK
 from oopsieve.model.collectors.roots import CodeRoots, Roots
 from oopsieve.model.collectors.zgc_single import ZgcSingle

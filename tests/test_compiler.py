@@ -3,11 +3,11 @@ from dataclasses import replace
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oopsieve.fuzz.harness import Harness
-from oopsieve.fuzz.registry import COLLECTORS
+from oopsieve.fuzz.cases.registry import COLLECTORS
+from oopsieve.fuzz.findings.tally import Tally
+from oopsieve.fuzz.judging.harness import Harness
 from oopsieve.fuzz.replay import replay
 from oopsieve.fuzz.strategies import cases
-from oopsieve.fuzz.tally import Tally
 from oopsieve.model.compiler.options import Optimization
 from oopsieve.model.compiler.parallel_move import sequence
 from oopsieve.model.machine.schedule import ANY_SITE, DEOPTIMIZE, DEOPTIMIZE_CALLERS, EVERY_VISIT, NEXT_PHASE, Event

@@ -10,11 +10,11 @@ from random import Random
 import pytest
 import unicorn
 from host_cpu import AF, CF, DATA_SIZE, OF, PF, SF, STATUS_FLAGS, ZF, Emulator, Host, State, host_features
+from oopsieve.fuzz.cases.registry import COLLECTORS
 from oopsieve.fuzz.generator.builds import generate_options
 from oopsieve.fuzz.generator.choices import Choices
 from oopsieve.fuzz.generator.programs import generate_program
-from oopsieve.fuzz.harness import Harness
-from oopsieve.fuzz.registry import COLLECTORS
+from oopsieve.fuzz.judging.harness import Harness
 from oopsieve.model.compiler import vector_assembler as vectors
 from oopsieve.model.compiler.assembler import at, encode, encode_immediate
 from oopsieve.model.machine.allow_list import ALLOWED, form_of, runs_in_unicorn

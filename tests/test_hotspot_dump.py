@@ -10,9 +10,9 @@ from dataclasses import replace
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oopsieve.fuzz.cli.dumps import load_dump
-from oopsieve.fuzz.mutation.edits import flipped
-from oopsieve.fuzz.proving import prove_nmethod
+from oopsieve.fuzz.audit.dumps import load_dump
+from oopsieve.fuzz.audit.mutation.edits import flipped
+from oopsieve.fuzz.judging.proving import prove_nmethod
 from oopsieve.hotspot.conversion import to_nmethod
 from oopsieve.hotspot.dumps.calibration import calibrate
 from oopsieve.hotspot.dumps.conversion import to_record

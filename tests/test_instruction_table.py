@@ -8,7 +8,7 @@ import pytest
 import unicorn
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from oopsieve.fuzz.registry import AXIOMS
+from oopsieve.fuzz.cases.registry import AXIOMS
 from oopsieve.model.nmethod.decode import decode
 from oopsieve.model.nmethod.locations import MASK_REGISTERS, REGISTER_NAMES, RSP, XMM0
 from oopsieve.oracles.proof import semantics, terms

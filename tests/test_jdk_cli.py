@@ -11,14 +11,14 @@ from pathlib import Path
 import pytest
 from oopsieve.fuzz.campaign.records import Suspicion
 from oopsieve.fuzz.case_reader import parse_case
-from oopsieve.fuzz.jdk import expected
-from oopsieve.fuzz.jdk.baseline import slot_name
-from oopsieve.fuzz.jdk.case_text import format_jvm_case
-from oopsieve.fuzz.jdk.causes import Causes, Suspect
-from oopsieve.fuzz.jdk.replay import attempts
-from oopsieve.fuzz.jdk.symptom import Symptom
-from oopsieve.fuzz.jdk.trial import JdkPlan, Target, setups_for
-from oopsieve.fuzz.workers import LocalPool
+from oopsieve.fuzz.cases.jvm_text import format_jvm_case
+from oopsieve.fuzz.subjects.jdk import expected
+from oopsieve.fuzz.subjects.jdk.attempts import attempts
+from oopsieve.fuzz.subjects.jdk.baseline import slot_name
+from oopsieve.fuzz.subjects.jdk.causes import Causes, Suspect
+from oopsieve.fuzz.subjects.jdk.failures import Symptom
+from oopsieve.fuzz.subjects.jdk.trial import JdkPlan, Target, setups_for
+from oopsieve.fuzz.system.workers import LocalPool
 from oopsieve.model.nmethod import Klass
 from support import CORPUS, QUICK, corpus_case, jvm_case_of, oopsieve
 

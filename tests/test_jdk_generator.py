@@ -3,16 +3,16 @@ from dataclasses import replace
 
 import pytest
 from oopsieve.fuzz.case_reader import parse_case
+from oopsieve.fuzz.cases.jvm_case import JvmCase, Setup
+from oopsieve.fuzz.cases.jvm_text import format_jvm_case
 from oopsieve.fuzz.generator.choices import Choices
 from oopsieve.fuzz.generator.jdk.programs import generate_jdk_program, generate_probe
 from oopsieve.fuzz.generator.jdk.setups import KNOBS, WARM_UPS, flags_of, generate_flags
 from oopsieve.fuzz.generator.programs import generate_program
-from oopsieve.fuzz.jdk.case import JvmCase, Setup
-from oopsieve.fuzz.jdk.case_text import format_jvm_case
-from oopsieve.fuzz.jdk.expected import IMPOSSIBLE, Expected
-from oopsieve.fuzz.jdk.traits import WIDE_RANGE, traits_of
-from oopsieve.fuzz.jdk.triage import CURES
-from oopsieve.fuzz.jdk.trial import valid_program
+from oopsieve.fuzz.subjects.jdk.expected import IMPOSSIBLE, Expected
+from oopsieve.fuzz.subjects.jdk.traits import WIDE_RANGE, traits_of
+from oopsieve.fuzz.subjects.jdk.triage import CURES
+from oopsieve.fuzz.subjects.jdk.trial import valid_program
 from oopsieve.hotspot.flags import objection
 from oopsieve.model.ir import program as ir
 from oopsieve.model.ir.walk import expressions

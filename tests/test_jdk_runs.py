@@ -6,15 +6,15 @@ import signal
 from dataclasses import replace
 
 import pytest
+from oopsieve.fuzz.cases.jvm_case import Setup
 from oopsieve.fuzz.generator.jdk.programs import generate_jdk_program
 from oopsieve.fuzz.generator.programs import generate_program
-from oopsieve.fuzz.jdk.batch import Batch
-from oopsieve.fuzz.jdk.case import Setup
-from oopsieve.fuzz.jdk.expected import Expected
-from oopsieve.fuzz.jdk.replay import attempts
-from oopsieve.fuzz.jdk.symptom import HANG, Symptom
-from oopsieve.fuzz.jdk.trial import valid_program
-from oopsieve.fuzz.jdk.workbench import Task
+from oopsieve.fuzz.subjects.jdk.attempts import attempts
+from oopsieve.fuzz.subjects.jdk.batch import Batch
+from oopsieve.fuzz.subjects.jdk.expected import Expected
+from oopsieve.fuzz.subjects.jdk.failures import HANG, Symptom
+from oopsieve.fuzz.subjects.jdk.trial import valid_program
+from oopsieve.fuzz.subjects.jdk.workbench import Task
 from oopsieve.hotspot.process import Jvm, Stalled
 from oopsieve.hotspot.transcript import Transcript
 from support import QUICK, corpus_case, jvm_case_of

@@ -2,7 +2,7 @@
 
 import pytest
 from oopsieve.fuzz.case_reader import parse_case
-from oopsieve.fuzz.jdk.case_text import format_jvm_case
+from oopsieve.fuzz.cases.jvm_text import format_jvm_case
 from oopsieve.hotspot.hs_err import read_crash
 from oopsieve.hotspot.standalone import standalone_source
 from oopsieve.hotspot.transcript import Transcript

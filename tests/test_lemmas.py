@@ -3,7 +3,7 @@ import random
 import re
 
 import pytest
-from oopsieve.fuzz.lemmas import PLANTABLE, judge_lemmas
+from oopsieve.fuzz.subjects.model.lemmas import PLANTABLE, judge_lemmas
 from oopsieve.model.ir.arithmetic import wrap
 from oopsieve.oracles.proof import lemmas, solver
 from oopsieve.oracles.proof import terms as t

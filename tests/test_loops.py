@@ -5,8 +5,8 @@ import pytest
 from oopsieve.fuzz.generator.builds import generate_options
 from oopsieve.fuzz.generator.choices import Choices
 from oopsieve.fuzz.generator.programs import generate_program
-from oopsieve.fuzz.harness import Harness
-from oopsieve.fuzz.proving import prove_nmethod
+from oopsieve.fuzz.judging.harness import Harness
+from oopsieve.fuzz.judging.proving import prove_nmethod
 from oopsieve.fuzz.replay import replay
 from oopsieve.model.compiler.options import Optimization
 from oopsieve.model.ir.arithmetic import MAX_INT, MAX_LONG

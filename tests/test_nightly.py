@@ -15,14 +15,14 @@ from subprocess import DEVNULL, PIPE, Popen, run
 
 import psutil
 import pytest
-from oopsieve.fuzz.campaign import model
 from oopsieve.fuzz.campaign.store import claimed
-from oopsieve.fuzz.causes import cause_of, is_same
-from oopsieve.fuzz.jdk import trial
-from oopsieve.fuzz.jdk.expected import Expected
 from oopsieve.fuzz.replay import replay
-from oopsieve.fuzz.triage import blamed, with_only
-from oopsieve.fuzz.workers import Delay, LocalPool
+from oopsieve.fuzz.subjects.jdk import trial
+from oopsieve.fuzz.subjects.jdk.expected import Expected
+from oopsieve.fuzz.subjects.model import subject as model
+from oopsieve.fuzz.subjects.model.causes import cause_of, is_same
+from oopsieve.fuzz.subjects.model.triage import blamed, with_only
+from oopsieve.fuzz.system.workers import Delay, LocalPool
 from oopsieve.model.compiler.options import Optimization
 from support import COMMAND, CORPUS, DATA, corpus_case, oopsieve
 
@@ -96,7 +96,7 @@ def test_a_failure_outlasts_a_run_that_ends_while_it_is_examined(unbroken, monke
 
 @pytest.mark.parametrize("bug", ["os.abort()", "1 / 0"])
 def test_a_failure_that_breaks_oopsieve_is_set_aside(bug):
-    broken = f"import os, oopsieve.fuzz.campaign.model as m; m.triage = lambda *_: {bug}; {COMMAND[-1]}"
+    broken = f"import os, oopsieve.fuzz.subjects.model.subject as m; m.triage = lambda *_: {bug}; {COMMAND[-1]}"
     command = [*COMMAND[:-1], broken, *FAULTY, "--out", "out", "--seed", "3", "--programs", "4", "--jobs", "1"]
     for _ in range(2):
         run(command, capture_output=True, preexec_fn=partial(resource.setrlimit, resource.RLIMIT_CORE, (0, 0)))
@@ -178,15 +178,15 @@ def test_a_new_build_of_a_jdk_replays_the_open_findings(buggy, jdk25, monkeypatc
     monkeypatch.setattr(LocalPool, "results", lambda _, work, tasks: (work(task) for task in tasks))
     monkeypatch.setattr(trial, "valid_program", lambda *_: Expected(corpus_case("jdk/large-stride-runs-on").program))
     monkeypatch.setattr(trial, "generate_flags", lambda *_: ())
-    monkeypatch.setattr("oopsieve.fuzz.jdk.finding.reduce_on_jdk", lambda _, case, symptom: [case])
+    monkeypatch.setattr("oopsieve.fuzz.subjects.jdk.saving.reduce_on_jdk", lambda _, case, symptom: [case])
     assert night(buggy.jdk.home, 1) == (1, "new", "17", [])
     with monkeypatch.context() as patch:
-        patch.setattr("oopsieve.fuzz.jdk.campaign.jdk_build", lambda _: "rebuilt")
+        patch.setattr("oopsieve.fuzz.subjects.jdk.subject.jdk_build", lambda _: "rebuilt")
         assert night(buggy.jdk.home, 1) == (1, "new", "re", ["Still"])
     assert night(jdk25, 1) == (0, "fixed", "25", ["Fixed"])
     with monkeypatch.context() as patch:
         builds = iter(["first", "second"])
-        patch.setattr("oopsieve.fuzz.jdk.campaign.jdk_build", lambda _: next(builds, "third"))
+        patch.setattr("oopsieve.fuzz.subjects.jdk.subject.jdk_build", lambda _: next(builds, "third"))
         assert night(buggy.jdk.home, 1) == (3, "fixed", "25", ["replaced"])
     assert night(buggy.jdk.home, 1, "findings/../jdk") == (1, "new", "17", ["again"])
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 import pytest
-from oopsieve.fuzz.proving import Extras, proof_of, prove_nmethod
+from oopsieve.fuzz.judging.proving import Extras, proof_of, prove_nmethod
 from oopsieve.model.compiler.assembler import at, encode, encode_immediate
 from oopsieve.model.nmethod import OopMap
 from oopsieve.model.nmethod.locations import R15, RBX, RDX, RSI, RSP

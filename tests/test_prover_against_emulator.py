@@ -3,8 +3,8 @@
 from collections import Counter
 
 import pytest
-from oopsieve.fuzz.mutation.model import judge_mutants
-from oopsieve.fuzz.registry import COLLECTORS
+from oopsieve.fuzz.cases.registry import COLLECTORS
+from oopsieve.fuzz.subjects.model.mutants import judge_mutants
 
 
 @pytest.mark.parametrize("gc", COLLECTORS)

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import pytest
-from oopsieve.fuzz.harness import Harness
-from oopsieve.fuzz.registry import COLLECTORS
+from oopsieve.fuzz.cases.registry import COLLECTORS
+from oopsieve.fuzz.judging.harness import Harness
 from support import G1, LRB, NODES, SHENANDOAH, ZGC, ZGC_GEN, case_of, counts_of
 
 # collector -> the phases that start and end a marking of the whole heap

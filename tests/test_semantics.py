@@ -1,7 +1,7 @@
 """Java's answers, from the interpreter and from compiled code."""
 
 import pytest
-from oopsieve.fuzz.harness import Harness
+from oopsieve.fuzz.judging.harness import Harness
 from oopsieve.fuzz.replay import replay
 from oopsieve.oracles.interpreter import OverLimit
 from support import SHENANDOAH, ZGC, case_of, with_nodes

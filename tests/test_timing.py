@@ -1,8 +1,8 @@
 """The interpreter allows exactly what the timing of the collector and the second mutator allows."""
 
 import pytest
-from oopsieve.fuzz.harness import Harness
-from oopsieve.fuzz.registry import COLLECTORS
+from oopsieve.fuzz.cases.registry import COLLECTORS
+from oopsieve.fuzz.judging.harness import Harness
 from oopsieve.model.heap_access import Sighting
 from oopsieve.model.ir import program as ir
 from oopsieve.oracles.interpreter import OverLimit

@@ -15,8 +15,8 @@ from ...hotspot.conversion import to_nmethod
 from ...hotspot.protocols.description import JvmDescription
 from ...hotspot.record import NMethodRecord
 from ...oracles.rules import Rule
-from ..proving import Extras, Proof, proof_of
-from ..workers import in_order
+from ..judging.proving import Extras, Proof, proof_of
+from ..system.workers import in_order
 
 _CHUNK = 8  # nmethods to a task; their costs differ a thousandfold, so each worker needs many in hand
 _WORTH_WORKERS = 3  # chunks

@@ -17,8 +17,8 @@ from ...hotspot.recording.recording import JvmKind
 from ...hotspot.recording.sample import METHODS, record_sample
 from ...model.nmethod import NMethod
 from ...oracles.proof.verdict import Verdict
-from ..mutation.c2 import Sites
-from ..proving import Extras, Proof, prove_nmethod
+from ..judging.proving import Extras, Proof, prove_nmethod
+from .mutation.c2 import Sites
 from .proofs import prove_record
 
 _NOT_UNDERSTOOD = "the prover does not understand this JVM"

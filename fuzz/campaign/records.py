@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from ...oracles.proof.verdict import Verdict
 from ...oracles.rules import Rule
-from ..failure import Failure
-from ..finding import Finding
-from ..jdk.symptom import Symptom
-from ..tally import Tally
+from ..findings.failure import Failure
+from ..findings.finding import Finding
+from ..findings.tally import Tally
+from ..subjects.jdk.failures import Symptom
 
 
 @dataclass(slots=True)

@@ -15,10 +15,10 @@ from pathlib import Path
 from random import randrange
 
 from ...hotspot.process import JdkError
-from ..finding import Finding, History, Standing
-from ..plan import Limits
-from ..tally import Tally
-from ..workers import Delay, Pool
+from ..findings.finding import Finding, History, Standing
+from ..findings.tally import Tally
+from ..subjects.model.plan import Limits
+from ..system.workers import Delay, Pool
 from .records import Entry, Run, Sample, Suspicion, Totals
 from .store import Store
 from .subject import Step, Subject

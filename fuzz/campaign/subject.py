@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import ClassVar
 
 from ...model.ir.syntax import TextError
-from ..case import Case
-from ..case_reader import parse_case
-from ..jdk.case import JvmCase
-from ..tally import Tally
+from ..cases.case import Case
+from ..cases.jvm_case import JvmCase
+from ..cases.reader import parse_case
+from ..findings.tally import Tally
 from .records import Entry, Suspicion
 
 

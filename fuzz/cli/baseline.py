@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from ..campaign.runner import Campaign
-from ..files import write_new
-from ..jdk.baseline import Difference
-from ..jdk.campaign import BaselineSubject
-from ..jdk.case_text import format_jvm_case
-from ..plan import Proofs
-from ..proving import Barrier
-from ..status import Refusal
+from ..cases.jvm_text import format_jvm_case
+from ..judging.proving import Barrier
+from ..subjects.jdk.baseline import Difference
+from ..subjects.jdk.benches import scratch_folder
+from ..subjects.jdk.plan import JdkRequest, plan_for
+from ..subjects.jdk.subject import BaselineSubject
+from ..subjects.model.plan import Proofs
+from ..system.files import write_new
+from ..system.status import Refusal
 from .campaigns import CampaignOptions, run_campaign
-from .fuzz_jdk import JdkRequest, plan_for
-from .jdks import scratch_folder
 
 
 def compare_builds(request: JdkRequest, home: Path, options: CampaignOptions) -> tuple[Campaign, dict[str, Any]]:

@@ -15,11 +15,11 @@ from ...hotspot.process import JdkError
 from ..campaign.runner import Campaign
 from ..campaign.store import claimed
 from ..campaign.subject import Subject
-from ..finding import Standing
-from ..inputs import require_writable
-from ..plan import Limits
-from ..status import Refusal, Status
-from ..workers import LocalPool, Pool
+from ..findings.finding import Standing
+from ..subjects.loading import require_writable
+from ..subjects.model.plan import Limits
+from ..system.status import Refusal, Status
+from ..system.workers import LocalPool, Pool
 from .progress import progress
 
 
@@ -87,7 +87,7 @@ def _pool(options: CampaignOptions, batch: int) -> Iterator[tuple[Pool, str]]:
         yield LocalPool(min(jobs, programs // batch + 2) if programs else jobs), f"jobs {jobs}"
         return
     try:
-        from ..cluster import Cluster
+        from ..campaign.cluster import Cluster
 
         cluster = Cluster(options.scheduler)
     except ImportError:

@@ -15,8 +15,8 @@ import typer
 from typer import Argument, Option
 
 from ..campaign import FolderError
-from ..plan import Proofs
-from ..status import Refusal, Status
+from ..subjects.model.plan import Proofs
+from ..system.status import Refusal, Status
 from .options import (
     AllowFlag,
     Barriers,
@@ -76,7 +76,7 @@ def oopsieve(show_version: Annotated[bool, Option("--version", help="Print the v
 
 def _take_settings(context: typer.Context, path: Path | None) -> None:
     if path:
-        from ..inputs import reading
+        from ..subjects.loading import reading
         from .settings import read_settings
 
         with _refusals(), reading(path):
@@ -120,11 +120,11 @@ def fuzz(
     as_json: Json = False,
 ) -> None:
     """Compile random programs with and without optimizations, in the model or on real JDKs, and judge them."""
-    from ..plan import Limits
+    from ..subjects.jdk.plan import JdkRequest, fuzz_jdks
+    from ..subjects.model.plan import Limits
     from .baseline import compare_builds
     from .campaigns import CampaignOptions, facts_of
     from .fuzz import fuzz_model, make_plan
-    from .fuzz_jdk import JdkRequest, fuzz_jdks
     from .summary import conclude
 
     if proofs is Proofs.NONE and require is Requirement.PROVED:
@@ -152,7 +152,7 @@ def known(
     undo: Annotated[bool, Option("--undo", help="Make them new again.")] = False,
 ) -> None:
     """Mark a campaign's findings as known, so that they no longer fail it."""
-    from .known import mark_known
+    from ..campaign.marks import mark_known
 
     mark_known(paths, note, undo)
 
@@ -183,7 +183,7 @@ def promote(
     allow_flag: AllowFlag = None,
 ) -> None:
     """Copy a finding into a regression corpus, with an expectation."""
-    from .promote import promote
+    from ..subjects.promotion import promote
 
     promote(path, target, expect, jdk or [], allow_flag or [])
 
@@ -220,10 +220,10 @@ def prove(
     as_json: Json = False,
 ) -> None:
     """Prove the rules on the machine code of a case, of a dump that HotSpot printed, or in an hs_err log."""
+    from ..audit.auditor import ProofOptions
     from .campaigns import all_cores
     from .prove import prove_files
     from .summary import conclude
-    from .verdicts import ProofOptions
 
     verdicts, crashes = prove_files(paths, gc, ProofOptions(poll_budget, barriers, smt, jobs or all_cores(), as_json))
     limits, more = (max_unknown, require is Requirement.PROVED), {"crashes": crashes} if crashes else {}
@@ -252,10 +252,10 @@ def audit(
     as_json: Json = False,
 ) -> None:
     """Run any Java program, and prove what C2 compiled for it. The report goes to standard error."""
-    from .audit import AuditRequest, audit
+    from ..audit.auditor import ProofOptions
+    from ..audit.program import AuditRequest, audit
     from .campaigns import all_cores
     from .summary import conclude
-    from .verdicts import ProofOptions
 
     options = ProofOptions(poll_budget, barriers, smt, jobs or all_cores(), as_json)
     verdicts, more = audit(AuditRequest(arguments, jdk, only or [], harness, out), options)

@@ -18,12 +18,12 @@ from ...hotspot.hs_err import outside_cause, read_crash
 from ...model.ir.syntax import TextError
 from ...model.nmethod import NMethod
 from ...model.nmethod.decode import decode
+from ..audit.auditor import Verdicts, describe_proof
 from ..audit.proofs import prove_record
-from ..inputs import reading
-from ..listing import format_instruction
-from ..registry import AXIOMS
-from ..status import Refusal
-from .verdicts import Verdicts, describe_proof
+from ..cases.registry import AXIOMS
+from ..report.listing import format_instruction
+from ..subjects.loading import reading
+from ..system.status import Refusal
 
 MAX_LOG_BYTES = 64 << 20
 _BEFORE, _AFTER = 14, 8  # instructions shown

@@ -7,12 +7,12 @@ from typing import Any
 
 from ...model.faults import FAULTS
 from ...model.faults.loops import LEMMA_FAULTS
-from ..campaign.model import ModelSubject
 from ..campaign.runner import Campaign
-from ..coverage import MODEL_EVENTS
-from ..plan import Plan, Proofs
-from ..registry import chosen_collectors
-from ..status import Refusal
+from ..cases.registry import chosen_collectors
+from ..subjects.model.coverage import MODEL_EVENTS
+from ..subjects.model.plan import Plan, Proofs
+from ..subjects.model.subject import ModelSubject
+from ..system.status import Refusal
 from .campaigns import CampaignOptions, describe_amount, run_campaign
 from .summary import print_counts
 

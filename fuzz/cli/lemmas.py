@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 
 from ...oracles.proof.verdict import Verdict
-from ..lemmas import PLANTABLE, judge_lemmas
-from ..status import Refusal, Status
+from ..subjects.model.lemmas import PLANTABLE, judge_lemmas
+from ..system.status import Refusal, Status
 
 
 def show_lemmas(fault: str | None, as_json: bool) -> Status:

@@ -9,19 +9,19 @@ from pathlib import Path
 from ...hotspot.crash_site import is_hs_err
 from ...hotspot.protocols.recognition import PROTOCOLS
 from ...hotspot.saved import SUFFIX
+from ..audit.auditor import ProofOptions, Verdicts, describe_proof
+from ..audit.dumps import open_dump
 from ..audit.proofs import prove_records
-from ..case import Case
-from ..case_writer import format_event, site_labels, statements_by_site
-from ..counterexample import replayed
-from ..harness import Harness
-from ..inputs import find_cases, is_case, load_case, reading
-from ..jdk.case import JvmCase
-from ..proving import Proof, proof_of
-from ..registry import AXIOMS, collectors_named
-from ..status import Refusal, Status
+from ..cases.case import Case
+from ..cases.jvm_case import JvmCase
+from ..cases.registry import AXIOMS, collectors_named
+from ..cases.writer import format_event, site_labels, statements_by_site
+from ..judging.harness import Harness
+from ..judging.proving import Proof, proof_of
+from ..subjects.loading import find_cases, is_case, load_case, reading
+from ..subjects.model.counterexample import replayed
+from ..system.status import Refusal, Status
 from .crash import explain_crash
-from .dumps import open_dump
-from .verdicts import ProofOptions, Verdicts, describe_proof
 
 _OPENING = 1 << 14  # bytes within which an hs_err log says what it is
 

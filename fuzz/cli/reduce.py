@@ -10,21 +10,21 @@ from pathlib import Path
 
 from ...hotspot.process import JdkError
 from ...oracles.interpreter import OverLimit
-from ..case import Case
-from ..case_writer import format_case
-from ..files import write_whole
-from ..finding import Finding
-from ..finding_text import describe_finding
-from ..inputs import load_case, require_writable
-from ..jdk.case import JvmCase
-from ..jdk.finding import finish, java_name_for
-from ..jdk.replay import symptoms
-from ..jdk.triage import failure_when_interpreted
-from ..judgement import as_jvm_case
-from ..replay import replay
-from ..status import Refusal, Status
-from ..triage import finding_of, triage
-from .jdks import bench_for_case
+from ..cases.case import Case
+from ..cases.jvm_case import JvmCase
+from ..cases.writer import format_case
+from ..findings.finding import Finding
+from ..findings.judgement import as_jvm_case
+from ..findings.text import describe_finding
+from ..judging.replay import replay
+from ..subjects.jdk.attempts import symptoms
+from ..subjects.jdk.benches import bench_for_case
+from ..subjects.jdk.saving import finish, java_name_for
+from ..subjects.jdk.triage import failure_when_interpreted
+from ..subjects.loading import load_case, require_writable
+from ..subjects.model.triage import finding_of, triage
+from ..system.files import write_whole
+from ..system.status import Refusal, Status
 
 
 def reduce_file(path: Path, out: Path | None, home: Path | None, allowed_flags: Container[str], as_json: bool) -> None:

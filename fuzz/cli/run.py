@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 
 from ... import corpus
 from ...hotspot.jdk import Jdk
-from ..case import CLEAN, Case
-from ..files import write_whole
-from ..inputs import find_cases, load_case, require_writable
-from ..jdk.case import JvmCase
-from ..judgement import Judgement, as_jvm_case, judge_on_jdk, judge_on_model
-from ..status import Refusal, Status
-from ..tally import Tally
-from .jdks import open_jdks, scratch_folder, titles_of
-from .junit import TestCase, junit_xml
+from ..cases.case import CLEAN, Case
+from ..cases.jvm_case import JvmCase
+from ..findings.judgement import Judgement, as_jvm_case, judge_on_jdk, judge_on_model
+from ..findings.tally import Tally
+from ..report.junit import TestCase, junit_xml
+from ..subjects.jdk.benches import open_jdks, scratch_folder, titles_of
+from ..subjects.loading import find_cases, load_case, require_writable
+from ..system.files import write_whole
+from ..system.status import Refusal, Status
 from .summary import conclude
 
 _WIDTH = len("FAIL poll-distance")

@@ -13,10 +13,10 @@ from itertools import islice
 from statistics import median
 
 from ...model.faults import FAULTS
-from ..plan import Proofs
-from ..score import Score, attempt
-from ..status import Status
-from ..workers import in_order
+from ..subjects.model.plan import Proofs
+from ..subjects.model.score import Score, attempt
+from ..system.status import Status
+from ..system.workers import in_order
 from .campaigns import all_cores
 from .fuzz import make_plan
 from .progress import progress

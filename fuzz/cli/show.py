@@ -7,20 +7,20 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 
 from ...oracles.interpreter import OverLimit
-from ..case import Case
-from ..case_writer import format_case
-from ..comparison import Comparison, compare, listing_of
-from ..finding_text import command_for
-from ..inputs import is_case, load_case
-from ..jdk.case import JvmCase
-from ..jdk.finding import java_name_for
-from ..jdk.triage import standalone
-from ..judgement import as_jvm_case
-from ..listing import disassemble
-from ..oop_trail import trace_of
-from ..status import Refusal
-from .dumps import load_dump
-from .jdks import bench_for_case
+from ..audit.dumps import load_dump
+from ..cases.case import Case
+from ..cases.jvm_case import JvmCase
+from ..cases.writer import format_case
+from ..findings.judgement import as_jvm_case
+from ..findings.text import command_for
+from ..report.comparison import Comparison, compare, listing_of
+from ..report.listing import disassemble
+from ..subjects.jdk.benches import bench_for_case
+from ..subjects.jdk.saving import java_name_for
+from ..subjects.jdk.triage import standalone
+from ..subjects.loading import is_case, load_case
+from ..subjects.model.oop_trail import trace_of
+from ..system.status import Refusal
 
 _WIDEST = 72  # of the left column
 

@@ -8,10 +8,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter
 
 from ...oracles.proof.verdict import Verdict
-from ..finding import Standing
-from ..finding_text import describe_finding
-from ..status import Status
-from ..tally import Tally
+from ..findings.finding import Standing
+from ..findings.tally import Tally
+from ..findings.text import describe_finding
+from ..system.status import Status
 
 
 def print_counts(tally: Tally, labels: Mapping[str, str]) -> None:

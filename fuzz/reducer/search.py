@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from ...model.machine.schedule import ANY_REFILL, ANY_SITE, START
 from ...oracles.interpreter import MAX_STEPS, OverLimit
-from ..case import Case, standard_schedules
-from ..case_writer import format_case
-from ..failure import Failure, Oracle
-from ..harness import Harness
-from ..replay import replay
+from ..cases.case import Case, standard_schedules
+from ..cases.writer import format_case
+from ..findings.failure import Failure, Oracle
+from ..judging.harness import Harness
+from ..judging.replay import replay
 from . import declarations, expressions, settings, statements
 from .greedy import Pass, Search, on_program, program_size, spread_of_variables
 

@@ -9,7 +9,7 @@ from ...model.collectors.collector import EVERY_OBJECT
 from ...model.compiler.options import Optimization, Options
 from ...model.compiler.pipeline import SWITCHES
 from ...model.machine.schedule import ANY_SITE, EVERY_VISIT, START
-from ..case import Case, standard_schedules
+from ..cases.case import Case, standard_schedules
 
 
 def standard_schedule(case: Case) -> Iterator[Case]:

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from ...hotspot.conversion import to_nmethod
 from ...hotspot.saved import SavedNMethods
-from ..case import Case
-from ..comparison import Comparison, compare, listing_of
-from ..finding import Finding
-from ..inputs import load_case, reading
-from ..listing import disassemble
-from ..oop_trail import Trace, trace_of
-from ..status import Refusal
+from ..cases.case import Case
+from ..findings.finding import Finding
+from ..subjects.loading import load_case, reading
+from ..subjects.model.oop_trail import Trace, trace_of
+from ..system.status import Refusal
+from .comparison import Comparison, compare, listing_of
+from .listing import disassemble
 
 
 @dataclass(slots=True)

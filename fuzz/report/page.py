@@ -13,12 +13,12 @@ from jinja2 import Environment, StrictUndefined
 from ...oracles.proof.verdict import Verdict
 from ..campaign.records import Run
 from ..campaign.store import opened
-from ..coverage import events_of, never_exercised
-from ..files import write_whole
-from ..finding import Standing
-from ..finding_text import replay_command
-from ..inputs import require_writable
-from ..tally import Tally
+from ..findings.finding import Standing
+from ..findings.tally import Tally
+from ..findings.text import replay_command
+from ..subjects.loading import require_writable
+from ..subjects.model.coverage import events_of, never_exercised
+from ..system.files import write_whole
 from .chart import Chart, chart_of
 from .exhibits import exhibit_of
 

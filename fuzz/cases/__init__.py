@@ -1,0 +1,1 @@
+"""Cases are the inputs that a user can save and replay. This package holds them as data, and their text."""

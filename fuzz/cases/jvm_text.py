@@ -1,0 +1,90 @@
+"""The text of a case for real JDKs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container
+
+from ...hotspot.flags import COLLECTOR_SWITCHES, objection
+from ...hotspot.jdk import Version, format_version
+from ...model.ir import program as ir
+from ...model.ir.printer import format_program
+from ...model.ir.syntax import TextError
+from ...oracles.rules import Rule
+from .header import Header, Line, one_of, opening
+from .jvm_case import COLLECTIONS, JVM_RULES, PROVABLE_RULES, Expectation, JvmCase, Setup
+
+MAX_COLLECTIONS, MAX_ATTEMPTS, MAX_FLAGS, MAX_EXPECTATIONS = 1000, 100, 100, 100
+_VERSION = r"[0-9]{1,4}(?:\.[0-9]{1,4}){0,4}"
+_VERSIONS = re.compile(rf"({_VERSION})(?: to ({_VERSION})|( or later))?")
+
+
+def read_jvm_case(header: Header, program: ir.Program, allowed_flags: Container[str]) -> JvmCase:
+    flags = tuple(header["jvm"].text.split())
+    if len(flags) > MAX_FLAGS:
+        raise TextError(header["jvm"].number, f"more than {MAX_FLAGS} flags")
+    for cause in filter(None, (objection(flag, allowed_flags) for flag in flags)):
+        raise TextError(header["jvm"].number, cause)
+    collections = _number(header, "collections", COLLECTIONS, range(MAX_COLLECTIONS + 1))
+    setup = Setup(one_of(header["gc"], "collector", COLLECTOR_SWITCHES), flags, collections, _proved(header))
+    attempts = _number(header, "attempts", 1, range(1, MAX_ATTEMPTS + 1))
+    return JvmCase(program, setup, attempts, _expectations(header["expect"], setup) if "expect" in header else ())
+
+
+def _proved(header: Header) -> tuple[Rule, ...]:
+    line = header.get("prove", Line(0, ""))
+    names = {one_of(line._replace(text=word), "rule to prove", ("all", *PROVABLE_RULES)) for word in line.text.split()}
+    return tuple(rule for rule in PROVABLE_RULES if rule in names or "all" in names)
+
+
+def _number(header: Header, key: str, default: int, allowed: range) -> int:
+    line = header.get(key, Line(0, str(default)))
+    if not re.fullmatch("[0-9]{1,9}", line.text) or int(line.text) not in allowed:
+        raise TextError(line.number, f"'{key}:' takes one number from {allowed[0]} to {allowed[-1]}")
+    return int(line.text)
+
+
+def _expectations(line: Line, setup: Setup) -> tuple[Expectation, ...]:
+    found: list[Expectation] = []
+    for clause in line.text.lower().rstrip("; ").split(";"):
+        word, on, versions = clause.strip().partition(" on ")
+        name = one_of(Line(line.number, word), "expectation", dict.fromkeys(("clean", *JVM_RULES, *setup.proved)))
+        for text in versions.split(",") if on else [""]:
+            new = Expectation("clean" if name == "clean" else Rule(name), *(_range(line, text.strip()) if on else ()))
+            if any(
+                old.outcome != new.outcome and (old.covers(_full(new.first)) or new.covers(_full(old.first)))
+                for old in found
+            ):
+                raise TextError(line.number, f"two expectations cover {text.strip() or 'the same versions'}")
+            if len(found) == MAX_EXPECTATIONS:
+                raise TextError(line.number, f"more than {MAX_EXPECTATIONS} versions")
+            found.append(new)
+    return tuple(found)
+
+
+def _full(version: Version) -> Version:
+    return (*version, 0, 0, 0, 0, 0)[:5]
+
+
+def _range(line: Line, text: str) -> tuple[Version, Version]:
+    if match := _VERSIONS.fullmatch(text):
+        first, last = (tuple(map(int, end.split("."))) for end in (match[1], match[2] or match[1]))
+        if first[: len(last)] <= last:
+            return first, () if match[3] else last
+    raise TextError(line.number, f"expected versions such as '17', '21.0.2 to 24' or '25 or later', not {text[:40]!r}")
+
+
+def format_jvm_case(case: JvmCase, comment: str = "") -> str:
+    lines = [*opening(comment, case.collector), " ".join(("jvm:", *case.setup.flags))]
+    lines += [f"collections: {case.setup.collections}"] * (case.setup.collections != COLLECTIONS)
+    proved = case.setup.proved
+    lines += [f"prove: {'all' if proved == PROVABLE_RULES else ' '.join(proved)}"] * bool(proved)
+    lines += [f"attempts: {case.attempts}"] * (case.attempts > 1)
+    lines += [f"expect: {'; '.join(map(_format_expectation, case.expectations))}"] * bool(case.expectations)
+    return "\n".join([*lines, "program:", format_program(case.program)])
+
+
+def _format_expectation(expectation: Expectation) -> str:
+    outcome, first, last = expectation
+    end = "" if first == last else f" to {format_version(last)}" if last else " or later"
+    return f"{outcome} on {format_version(first)}{end}" if first else outcome

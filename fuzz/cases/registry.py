@@ -1,0 +1,86 @@
+"""Joins the parts of each collector by its name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from typing import Any, NamedTuple
+
+from ...model.collectors.collector import Collector
+from ...model.collectors.g1 import G1
+from ...model.collectors.shenandoah_brooks import ShenandoahBrooks
+from ...model.collectors.shenandoah_lrb import ShenandoahLrb
+from ...model.collectors.zgc_gen import ZgcGen
+from ...model.collectors.zgc_single import ZgcSingle
+from ...model.compiler.barriers.barrier_set import BarrierSet
+from ...model.compiler.barriers.g1 import G1Barriers
+from ...model.compiler.barriers.shenandoah_brooks import ShenandoahBrooksBarriers
+from ...model.compiler.barriers.shenandoah_lrb import ShenandoahLrbBarriers
+from ...model.compiler.barriers.zgc_gen import ZgcGenBarriers
+from ...model.compiler.barriers.zgc_single import ZgcSingleBarriers
+from ...model.faults import FAULTS
+from ...oracles.proof.axioms import Axioms
+from ...oracles.proof.protocols.cards import ParallelAxioms, SerialAxioms
+from ...oracles.proof.protocols.g1 import G1Axioms
+from ...oracles.proof.protocols.g1_two_tables import G1TwoTablesAxioms
+from ...oracles.proof.protocols.shenandoah_brooks import ShenandoahBrooksAxioms
+from ...oracles.proof.protocols.shenandoah_late import ShenandoahLateAxioms
+from ...oracles.proof.protocols.shenandoah_lrb import ShenandoahLrbAxioms
+from ...oracles.proof.protocols.zgc_gen import ZgcGenAxioms
+from ...oracles.proof.protocols.zgc_single import ZgcSingleAxioms
+from ...oracles.trace.barrier_rules import BarrierRules
+from ...oracles.trace.g1 import G1Rules
+from ...oracles.trace.shenandoah_brooks import ShenandoahBrooksRules
+from ...oracles.trace.shenandoah_lrb import ShenandoahLrbRules
+from ...oracles.trace.zgc_gen import ZgcGenRules
+from ...oracles.trace.zgc_single import ZgcSingleRules
+
+
+class CollectorParts(NamedTuple):
+    runtime: type[Collector]
+    barriers: type[BarrierSet]
+    rules: type[BarrierRules[Any]]
+    axioms: type[Axioms]
+
+
+COLLECTORS = {
+    parts.runtime.name: parts
+    for parts in (
+        CollectorParts(ZgcSingle, ZgcSingleBarriers, ZgcSingleRules, ZgcSingleAxioms),
+        CollectorParts(ZgcGen, ZgcGenBarriers, ZgcGenRules, ZgcGenAxioms),
+        CollectorParts(ShenandoahBrooks, ShenandoahBrooksBarriers, ShenandoahBrooksRules, ShenandoahBrooksAxioms),
+        CollectorParts(ShenandoahLrb, ShenandoahLrbBarriers, ShenandoahLrbRules, ShenandoahLrbAxioms),
+        CollectorParts(G1, G1Barriers, G1Rules, G1Axioms),
+    )
+}
+
+
+# By protocol. Those that are not named after a collector of the model exist only in real JDKs.
+AXIOMS = {name: parts.axioms for name, parts in COLLECTORS.items()} | {
+    "g1-two-tables": G1TwoTablesAxioms,
+    "shenandoah-late": ShenandoahLateAxioms,
+    "shenandoah-patched": ShenandoahLateAxioms,
+    "parallel": ParallelAxioms,
+    "serial": SerialAxioms,
+}
+
+
+def collectors_named(name: str, among: Iterable[str] = COLLECTORS) -> list[str]:
+    """A family name, such as `zgc`, selects all of its variants."""
+    return [known for known in among if name.lower() in (known, known.partition("-")[0])]
+
+
+def chosen_collectors(names: Sequence[str], fault: str | None) -> tuple[str, ...]:
+    """Those of these names or families, or of all, to which the fault applies. Raises ValueError."""
+    for name in names:
+        if not collectors_named(name):
+            raise ValueError(f"unknown collector '{name}'; expected {', '.join(COLLECTORS)}, or a family such as zgc")
+    chosen = [known for known in COLLECTORS if not names or any(known in collectors_named(name) for name in names)]
+    if fault is None:
+        return tuple(chosen)
+    if fault not in FAULTS:
+        close = "".join(f"did you mean {name}? " for name in get_close_matches(fault[:80], FAULTS, n=1))
+        raise ValueError(f"unknown fault '{fault}'; {close}'oopsieve faults' lists them")
+    if not (chosen := list(filter(FAULTS[fault].applies_to, chosen))):
+        raise ValueError(f"the fault {fault} applies only to {' and '.join(FAULTS[fault].collectors or ())}")
+    return tuple(chosen)

@@ -1,0 +1,1 @@
+"""This package holds what comes of testing: failures, findings, totals and the exit status that they lead to."""

@@ -1,0 +1,45 @@
+"""A finding in words, and the command that replays it."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+
+from ...hotspot.flags import name_of, objection
+from .finding import Finding
+
+_FILE_LABELS = {"java": "test", "hs_err": "hs_err", "replay": "ci log", "output": "output", "dump": "dump"}
+
+
+def command_for(verb: str, path: str | Path) -> str:
+    return f"oopsieve {verb} {shlex.quote(str(path))}"
+
+
+def replay_command(finding: Finding) -> str:
+    if finding.case is None:
+        return command_for("prove", finding.files["dump"])
+    flags, jdk = (finding.jvm.flags, ["--jdk", finding.jvm.home]) if finding.jvm else ((), [])
+    allowed = dict.fromkeys(f"--allow-flag={name_of(flag)}" for flag in flags if objection(flag))
+    return shlex.join(["oopsieve", "run", finding.case, *jdk, *allowed])
+
+
+def describe_finding(finding: Finding) -> str:
+    failure = finding.failure
+    seen = f", seen {finding.occurrences} times" if finding.occurrences > 1 else ""
+    judge = f"{'in the model, ' * bool(finding.case)}by the {failure.oracle}"  # a dump has no case
+    if jvm := finding.jvm:
+        judge = ", ".join(filter(None, (f"JDK {jvm.version}", finding.label)))
+    lines = [f"FINDING {failure.rule} in {failure.method} ({finding.collector}, {judge}{seen})", f"  {failure.detail}"]
+    lines += (f"    {step}" for step in failure.story)
+    rows = {}
+    if finding.case:
+        rows["case"] = f"{finding.case} ({finding.statements} statement{'s' * (finding.statements != 1)})"
+    if finding.blame is not None:
+        rows = {"blame": " ".join(finding.blame) or "no optimization", **rows}
+    if jvm:
+        rows = {"flags": " ".join(jvm.flags) or "none", "cures": " ".join(jvm.cures), **rows}
+
+    rows |= {_FILE_LABELS.get(kind, kind): path for kind, path in finding.files.items()}
+    if finding.case or "dump" in finding.files:
+        rows["replay"] = replay_command(finding)
+    return "\n".join([*lines, *(f"  {label + ':':<7} {text}" for label, text in rows.items() if text)])

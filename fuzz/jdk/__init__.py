@@ -1,1 +1,0 @@
-"""Campaigns and cases on real JDKs."""

@@ -1,0 +1,1 @@
+"""This subject is the C2 compiler of real JDKs."""

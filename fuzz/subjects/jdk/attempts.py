@@ -1,0 +1,79 @@
+"""Runs one case on a JDK, in fresh JVMs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from ....hotspot.jdk import Jdk
+from ....model.ir import program as ir
+from ...cases.jvm_case import JvmCase, Setup
+from ...findings.tally import Tally
+from .batch import Batch
+from .expected import Expected
+from .failures import Symptom
+from .workbench import PATIENCE, Task, Workbench
+
+
+class Attempt(NamedTuple):
+    symptom: Symptom | None
+    shortfall: str | None  # why its passing would say nothing
+    tally: Tally
+
+
+def obstacle(jdk: Jdk, setup: Setup) -> str | None:
+    """Why the JDK cannot run it."""
+    if setup.collector not in jdk.collectors:
+        return f"it has no {setup.collector}"
+    return next((f"it has no flag {flag}" for flag in setup.flags if not jdk.has(flag)), None)
+
+
+def attempts(bench: Workbench, case: JvmCase, quick: bool = False, patience: float = PATIENCE) -> Iterator[Attempt]:
+    """As many as are asked for. `quick` judges a probe by a time limit, and does not wait for the end of its loop."""
+    has_late_inputs = any(input_.kind is ir.InputKind.LATE for input_ in case.program.inputs)
+    tasks = [Task.TEST] if not case.has_probe or case.setup.collections or has_late_inputs or case.setup.proved else []
+    tasks += [Task.SCREEN if quick else Task.PROBE] if case.has_probe else []
+    with bench.compiled([Expected(case.program)], case.setup) as compiled:
+        while True:
+            setups = {task: case.setup if task is Task.TEST else case.setup._replace(proved=()) for task in tasks}
+            batches = [Batch(bench, compiled, setup, task, patience=patience) for task, setup in setups.items()]
+            symptom = next((found for batch in batches for _, found in batch.failures()), None)
+            shortfall = next(filter(None, map(_shortfall, batches)), None)
+            tally = Tally()
+            for batch in batches:
+                tally.add(batch.tally)
+            yield Attempt(symptom, shortfall, tally)
+
+
+def decisive_attempt(bench: Workbench, case: JvmCase) -> Attempt:
+    """The first that fails, or else the last. A busy machine can fake a wait, so that has to happen twice."""
+    tries = attempts(bench, case)
+    for attempt in islice(tries, case.attempts):
+        if attempt.symptom:
+            return next(tries) if attempt.symptom.rests_on_time else attempt
+    return attempt
+
+
+def _shortfall(batch: Batch) -> str | None:
+    if not batch.loops_poll:
+        return "its flags let counted loops run without polls"
+    if not batch.as_c2:
+        return "it never ran as C2 code"
+    if batch.setup.proved and not batch.tally.verdicts:
+        return "no rule that it names could be proved here: none applies, or its code could not be read"
+    if batch.tally.unknown_reasons:
+        return f"a proof is unknown: {next(iter(batch.tally.unknown_reasons))}"
+    if batch.task is not Task.TEST and not batch.exercised:
+        return "its probe ended too soon to tell, or did not run as C2 code"
+    return None
+
+
+def symptoms(bench: Workbench, case: JvmCase, patience: float = PATIENCE) -> Iterator[Symptom | None]:
+    """Of quick attempts."""
+    return (attempt.symptom for attempt in attempts(bench, case, quick=True, patience=patience))
+
+
+def recurs(bench: Workbench, case: JvmCase, symptom: Symptom, patience: float = PATIENCE) -> bool:
+    tries = symptoms(bench, case, patience)
+    return any(symptom.is_like(next(tries)) for _ in range(case.attempts))

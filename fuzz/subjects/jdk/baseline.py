@@ -1,0 +1,107 @@
+"""Which barriers two builds of a JDK treat differently, on the same programs with the same flags.
+
+Code addresses and debug positions shift with any change, so accesses are matched by their method and their slot.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ....model.nmethod import PRIMITIVES, Klass
+from ....oracles.rules import Rule
+from ...campaign.subject import Step
+from ...cases.jvm_case import PROVABLE_RULES, JvmCase, Setup
+from ...generator.jdk.programs import generate_jdk_program
+from ...judging.proving import Barrier
+from .expected import Expected
+from .refutations import Proved, prove_recorded
+from .trial import BATCH, JdkPlan, Target, bench_for, setups_for, suspicion_of, valid_program
+from .workbench import FlagsRefused, Task
+
+_Key = tuple[str, str, str, str]  # the access, its object's type, its slot and the barrier
+
+
+class Difference(NamedTuple):
+    origin: str
+    method: str
+    case: JvmCase
+    baseline: list[Barrier]
+    changed: list[Barrier]
+
+
+@dataclass
+class Comparison(Step):
+    """Its tally is of the build under test."""
+
+    differences: list[Difference] = field(default_factory=list)
+
+
+def compare_batch(plan: JdkPlan, baseline: Target, indices: range) -> list[Comparison]:
+    """Only a method's first compilation is compared, as the collector's timing can decide later ones."""
+    target, comparison = plan.targets[0], Comparison(indices.stop)
+    shared = Target(target.jdk, target.collectors, target.refused | baseline.refused)
+    setup = setups_for(plan, shared, indices.start // BATCH, for_probes=False)[0]
+    users = {*plan.flags, *(flag for states in plan.varied for state in states for flag in state)}
+    flags = tuple(flag for flag in setup.flags if flag in users or baseline.jdk.has(flag))
+    setup = Setup(setup.collector, flags, 0, PROVABLE_RULES)
+    programs = {f"program {i}": valid_program(generate_jdk_program, f"{plan.seed} {i}") for i in indices}
+    with suppress(FlagsRefused):
+        of_barriers = tuple(rule for rule in PROVABLE_RULES if rule is not Rule.POLL_DISTANCE)
+        old_setup = setup._replace(flags=tuple(filter(baseline.jdk.has, flags)), proved=of_barriers)
+        before = _first_compilations(plan, baseline, old_setup, programs)
+        after = _first_compilations(plan, target, setup, programs)
+        tally = comparison.tally
+        for (origin, method), proved in after.items():
+            tally.add_proof(proved.proof.results)
+            case = JvmCase(programs[origin].program, setup)
+            for symptom in proved.symptoms():
+                refuted = JvmCase(case.program, setup._replace(proved=(symptom.rule,)))
+                comparison.suspicions.append(suspicion_of(plan, target.jdk, origin, refuted, symptom))
+            if old := before.get((origin, method)):
+                tally.counts.update(nmethods=1, barriers_compared=len(proved.proof.barriers))
+                comparison.differences += (Difference(origin, method, case, *pair) for pair in _differing(old, proved))
+        tally.counts["differing_slots"] += len(comparison.differences)
+        tally.counts["programs"] += len(programs)
+    return [comparison]
+
+
+def _first_compilations(
+    plan: JdkPlan, target: Target, setup: Setup, programs: dict[str, Expected]
+) -> dict[tuple[str, str], Proved]:
+    bench, first = bench_for(target.jdk, plan.scratch), dict[tuple[str, str], Proved]()
+    with bench.compiled(list(programs.values()), setup) as compiled:
+        origins = dict(zip(compiled.programs, programs, strict=True))
+        launch = bench.launch(compiled, list(origins), setup, Task.TEST, len(origins), recorded=origins)
+        for proved in prove_recorded(launch.recordings, setup.proved, barriers=True):
+            bci = proved.record.osr_bci
+            first.setdefault(
+                (origins[proved.program], proved.method + ("" if bci is None else f" (OSR at {bci})")), proved
+            )
+    return first
+
+
+def _differing(old: Proved, new: Proved) -> Iterator[tuple[list[Barrier], list[Barrier]]]:
+    sides = _by_slot(old), _by_slot(new)
+    for key in sorted(sides[0].keys() | sides[1].keys()):
+        before, after = (sorted(barrier.kept for barrier in side[key]) for side in sides)
+        if before != after:
+            yield sides[0][key], sides[1][key]
+
+
+def _by_slot(proved: Proved) -> defaultdict[_Key, list[Barrier]]:
+    groups = defaultdict[_Key, list[Barrier]](list)
+    for barrier in proved.proof.barriers:
+        slot = slot_name(proved.jvm.klasses.get(barrier.holder or ""), barrier.slot_offset)
+        groups[barrier.access, barrier.holder or "", slot, barrier.barrier].append(barrier)
+    return groups
+
+
+def slot_name(klass: Klass | None, offset: int | None) -> str:
+    """Headers and the JDK's own fields come first and may grow, so a field is counted from its object's end."""
+    if klass is None or offset is None or offset not in klass.fields:
+        return f"offset {offset}"
+    return f"field {sum(at > offset and type_ not in PRIMITIVES for at, type_ in klass.fields.items())}"

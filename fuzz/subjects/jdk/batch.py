@@ -1,0 +1,100 @@
+"""Runs many programs in as few JVMs as it takes. A JVM that dies costs only the program that killed it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from ...cases.jvm_case import Setup
+from ...findings.tally import Tally
+from ..model import coverage
+from .failures import HANG, Symptom
+from .refutations import prove_recorded
+from .workbench import PATIENCE, Compiled, Launch, Task, Workbench
+
+GROUP = 25  # programs that share their collections
+
+
+@dataclass
+class Batch:
+    bench: Workbench
+    compiled: Compiled
+    setup: Setup
+    task: Task
+    group: int = GROUP
+    patience: float = PATIENCE
+    sample: Container[str] | None = None  # the programs to prove, if not all
+    tally: Tally = field(default_factory=Tally)
+    as_c2: set[str] = field(default_factory=set)
+    exercised: set[str] = field(default_factory=set)  # as C2 code, with collections that moved its objects
+    loops_poll: bool = True
+
+    @property
+    def counts(self) -> Counter[str]:
+        return self.tally.counts
+
+    def failures(self) -> Iterator[tuple[str, Symptom]]:
+        """A caller may change `setup` between two of them."""
+        pending = list(self.compiled.programs)
+        while pending:
+            launch = self._launch(pending, self.setup)
+            self._count(launch)
+            yield from launch.symptoms.items()
+            yield from self._refutations(launch)
+            pending = [name for name in pending if name not in launch.symptoms and name not in launch.transcript.runs]
+            if launch.death and launch.death.cause == HANG and self.task is Task.SCREEN and len(pending) > 1:
+                # A JVM names no loop that keeps a handshake waiting, and many loops together outlast our patience.
+                for name in pending:
+                    yield from replace(
+                        self, compiled=self.compiled._replace(programs={name: self.compiled.programs[name]})
+                    ).failures()
+                return
+            if launch.death:
+                begun = list(launch.transcript.begun)
+                under_way = [name for name in begun if name in pending] or begun[-self.group :] or pending[:1]
+                guilty = launch.suspect or (
+                    under_way[0] if launch.death.is_mishap else self._bisect(under_way, launch.death)
+                )
+                pending = [name for name in pending if name != guilty]
+                yield guilty, launch.death
+            elif self.task is not Task.FIRST_FAILURE:
+                return
+
+    def _launch(self, names: Sequence[str], setup: Setup) -> Launch:
+        self.counts["jvms"] += 1
+        recorded = (names if self.sample is None else self.sample) if setup.proved else ()
+        return self.bench.launch(self.compiled, names, setup, self.task, self.group, self.patience, recorded)
+
+    def _refutations(self, launch: Launch) -> Iterator[tuple[str, Symptom]]:
+        """Once for each program and cause, though C2 may have compiled it several times."""
+        seen = set()
+        for proved in prove_recorded(launch.recordings, self.setup.proved):
+            self.tally.add_proof(proved.proof.results)
+            for symptom in proved.symptoms():
+                if (proved.program, symptom.kind) not in seen:
+                    seen.add((proved.program, symptom.kind))
+                    yield proved.program, symptom
+
+    def _bisect(self, names: list[str], death: Symptom) -> str:
+        """For a crash in a thread of the collector's. If neither half repeats it, this is a guess."""
+        harder = self.setup._replace(collections=4 * self.setup.collections, proved=())
+        while len(names) > 1:
+            halves = names[: len(names) // 2], names[len(names) // 2 :]
+            names = next((half for half in halves if death.is_like(self._launch(half, harder).death)), names[:1])
+        return names[0]
+
+    def _count(self, launch: Launch) -> None:
+        seen = launch.transcript
+        self.counts.update(seen.counts, runs=sum(seen.runs.values()), objects_moved=seen.moved.total())
+        self.counts["cleared_referents_judged"] += len(seen.unforeseen)
+        self.counts.update(nmethods_lost=sum(recording.lost for recording in launch.recordings))
+        self.loops_poll &= seen.loops_poll
+        self.as_c2 |= seen.compiled
+        if seen.compiled:
+            self.tally.coverage |= coverage.of_jvm(self.setup.collector, self.setup.flags)
+        # C2 may remove a long loop, and then nobody waits for it.
+        removed = {name for name in seen.finished if self.compiled.programs[name].probe_is_long()}
+        self.exercised |= (
+            seen.answered | removed | {name for name in seen.compiled & seen.collected if seen.moved[name]}
+        )

@@ -1,0 +1,128 @@
+"""From a suspicion to a finding: it must recur in a fresh JVM, go away under -Xint, and fail as a standalone file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+from ....hotspot.flags import overridden
+from ....hotspot.standalone import PROGRAM, standalone_source
+from ....oracles.rules import Rule
+from ...cases.jvm_case import JvmCase, Setup
+from .attempts import attempts, recurs, symptoms
+from .expected import Expected
+from .failures import HANG, Symptom
+from .reduction import HANG_PATIENCE
+from .workbench import PATIENCE, FlagsRefused, Workbench
+
+TRIES = 3
+FLAKY_ATTEMPTS = 4
+_HARDER = 8  # times the collections, for a failure that needs luck
+_FALLBACKS = 4
+
+# Each turns off one optimization. Those under which a failure goes away tell one bug from another.
+CURES = (
+    *("-XX:-UseCountedLoopSafepoints", "-XX:LoopMaxUnroll=0", "-XX:-PartialPeelLoop", "-XX:-LoopUnswitching"),
+    *("-XX:-UseLoopPredicate", "-XX:-RangeCheckElimination", "-XX:-UseSuperWord", "-XX:-SplitIfBlocks"),
+    *("-XX:-DoEscapeAnalysis", "-XX:-UseOnStackReplacement", "-XX:+UseSerialGC"),
+)
+# With these a probe has no polls to miss, or stays in the interpreter once it has deoptimized.
+_NO_CURES_OF_A_PROBE = ("-XX:-UseCountedLoopSafepoints", "-XX:-UseOnStackReplacement")
+
+
+class Reproducer(NamedTuple):
+    case: JvmCase
+    symptom: Symptom
+    source: str  # of the standalone Java file
+    failed: int
+    tries: int
+
+
+def interpreted(setup: Setup) -> Setup:
+    return setup._replace(flags=(*(flag for flag in setup.flags if flag != "-Xcomp"), "-Xint"))
+
+
+def confirmed(bench: Workbench, case: JvmCase, symptom: Symptom) -> JvmCase | None:
+    """The case with as many collections and attempts as it needs to fail alone."""
+    harder = replace(case, setup=case.setup._replace(collections=_HARDER * case.setup.collections))
+    # A time limit can be missed on a busy machine, so what rests on one must recur every time.
+    is_timed = symptom.rests_on_time
+    for variant in (case, harder) if case.setup.collections and not is_timed else (case,):
+        tries = (symptom.is_like(found) for found in symptoms(bench, variant))
+        first = next(tries)
+        if first and next(tries):
+            return variant
+        if not is_timed and (first or any(islice(tries, TRIES))):
+            return replace(harder, attempts=FLAKY_ATTEMPTS)
+    return None
+
+
+def failure_when_interpreted(bench: Workbench, case: JvmCase) -> Symptom | None:
+    tries = attempts(bench, replace(case, setup=interpreted(case.setup)._replace(proved=())), patience=4 * PATIENCE)
+    return next((attempt.symptom for attempt in islice(tries, case.attempts) if attempt.symptom), None)
+
+
+def is_cured(bench: Workbench, case: JvmCase, symptom: Symptom, cure: str) -> bool:
+    setup = case.setup
+    if cure in _NO_CURES_OF_A_PROBE and (case.has_probe or Rule.POLL_DISTANCE in setup.proved):
+        return False
+    if case.has_probe:
+        # Lower than the reducer's limit, or a loop that is merely a little faster would seem cured.
+        setup = setup._replace(flags=(*setup.flags, "-XX:SafepointTimeoutDelay=150"))
+    if cure == "-XX:+UseSerialGC":
+        # With G1's polls, so that only the barriers differ.
+        polls = ("-XX:+UseCountedLoopSafepoints", "-XX:LoopStripMiningIter=1000")
+        setup = setup._replace(collector="serial", flags=overridden(polls, setup.flags))
+        is_moot = case.collector in ("serial", "parallel") or "serial" not in bench.jdk.collectors
+    else:
+        also = ["-XX:LoopStripMiningIter=0"] if "CountedLoopSafepoints" in cure else []
+        setup = setup._replace(flags=overridden(setup.flags, [cure, *also]))
+        is_moot = cure in case.setup.flags or not bench.jdk.has(cure)
+    with suppress(FlagsRefused):
+        patience = HANG_PATIENCE if symptom.cause == HANG else PATIENCE
+        return not is_moot and not recurs(bench, replace(case, setup=setup), symptom, patience)
+    return False
+
+
+def cures_of(bench: Workbench, case: JvmCase, symptom: Symptom, more: Iterable[str] = ()) -> tuple[str, ...]:
+    """A flaky failure may pass by luck, so it gets none."""
+    candidates = dict.fromkeys((*CURES, *more)) if case.attempts == 1 else ()
+    return tuple(cure for cure in candidates if is_cured(bench, case, symptom, cure))
+
+
+def standalone(bench: Workbench, name: str, case: JvmCase, symptom: Symptom | None) -> str:
+    subject = bench.subject(PROGRAM, Expected(case.program), case.setup, symptom.outcomes if symptom else None)
+    summary = "A program from oopsieve."
+    if symptom:
+        ending = (
+            "The prover says so of C2's code, and the test may pass."
+            if symptom.is_refutation
+            else "It passes with -Xint."
+        )
+        summary = f"{symptom.rule} on JDK {bench.jdk}: {symptom.detail}. {ending}"
+    is_probe = case.has_probe and (symptom is None or symptom.rule is not Rule.WRONG_RESULT)
+    return standalone_source(name, subject, bench.flags(case.setup), case.setup.collections, is_probe, summary)
+
+
+def reproducer(bench: Workbench, name: str, steps: Sequence[JvmCase], symptom: Symptom) -> Reproducer | None:
+    """The smallest step whose standalone file fails with its flags and passes with -Xint, or that is still refuted."""
+    places = dict.fromkeys(max(0, len(steps) - 2**back) for back in range(_FALLBACKS))
+    for case in (steps[place] for place in dict.fromkeys((*places, 0))):
+        # What a run printed of its sightings holds only for this very program.
+        latest = next(filter(symptom.is_like, islice(symptoms(bench, case), TRIES * case.attempts)), None)
+        if latest is None:
+            continue
+        tries, source = TRIES * case.attempts, standalone(bench, name, case, latest)
+        if symptom.is_refutation:
+            return Reproducer(case, latest, source, 0, 0)
+        *runs, control = bench.run_standalone(name, source, [*[case.setup] * tries, interpreted(case.setup)])
+        failed = [run for run in runs if run and symptom.is_like(run)]
+        needed = tries if symptom.rule is Rule.POLL_DISTANCE else 1
+        if len(failed) >= needed and control is None:
+            shown = replace(failed[0], outcomes=latest.outcomes)
+            case = replace(case, attempts=1 if len(failed) == tries else min(20, 4 * tries // len(failed)))
+            return Reproducer(case, shown, standalone(bench, name, case, shown), len(failed), tries)
+    return None

@@ -1,0 +1,171 @@
+"""One JDK, its javac and a scratch folder: compiles programs, runs one JVM, and says how that went."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from collections.abc import Container, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from enum import StrEnum
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import NamedTuple
+
+from ....hotspot.flags import UNLOCK, name_of, overridden, with_harness
+from ....hotspot.javac import SUPPORT, Javac
+from ....hotspot.jdk import Jdk
+from ....hotspot.lowering.expressions import java_name
+from ....hotspot.lowering.subject import IMPORTS, lower
+from ....hotspot.process import JdkError, Jvm, Stalled
+from ....hotspot.recording.recorder import Recorder
+from ....hotspot.recording.recording import Recording
+from ....hotspot.transcript import Transcript
+from ...cases.jvm_case import Setup
+from . import failures as symptom
+from .expected import Expected
+from .failures import LOGS, Symptom
+
+PATIENCE = 30.0  # seconds without a sign of progress; a program's turn takes a hundredth of one
+_UNCAUGHT = 'Exception in thread "main" '
+_SAFEPOINT_WATCH = ("-XX:+PrintFlagsFinal", "-XX:+SafepointTimeout", "-XX:SafepointTimeoutDelay=400")
+_NO_APX = "-XX:-UseAPX"
+_DEFAULT_WARM_UP = 11_000
+
+
+class Task(StrEnum):
+    """What java/Batch.java does with its programs."""
+
+    TEST = "test"
+    FIRST_FAILURE = "first-failure"
+    SCREEN = "screen"  # many probes at once, against a time limit: quick, and good only for suspicion
+    PROBE = "probe"  # one probe, judged by the order of events
+
+
+class FlagsRefused(JdkError):
+    """The JVM does not start with them."""
+
+
+class Compiled(NamedTuple):
+    folder: Path
+    programs: dict[str, Expected]  # by class name
+
+
+class Launch(NamedTuple):
+    transcript: Transcript
+    symptoms: dict[str, Symptom]
+    death: Symptom | None  # of the JVM
+    suspect: str | None  # the program that it was busy with then
+    recordings: Sequence[Recording]  # valid while the classes are
+
+
+def warm_up_runs(flags: Sequence[str], steps: int) -> int:
+    """Enough for C2 to compile the entry, or under -Xcomp to recompile it. Long loops get there on their back edges."""
+    given = {name_of(flag): flag.partition("=")[2] for flag in flags}
+    if "Xint" in given:
+        return 20
+    scale = float(text) if re.fullmatch(r"\d*\.?\d+", text := given.get("CompileThresholdScaling", "")) else 1
+    runs = int(_DEFAULT_WARM_UP * min(scale, 4))
+    return 20 + min(runs, max(runs // 4, runs * 5000 // steps))
+
+
+class Workbench:
+    def __init__(self, jdk: Jdk, scratch: Path) -> None:
+        self.jdk, self.folder = jdk, Path(mkdtemp(dir=scratch))
+        self.javac = Javac(jdk, self.folder)
+
+    def flags(self, setup: Setup) -> tuple[str, ...]:
+        """All that a run needs, as a jtreg header has them."""
+        return (*UNLOCK, *self.jdk.collectors[setup.collector], *with_harness(setup.flags))
+
+    def provable_flags(self, given: Sequence[str]) -> tuple[str, ...]:
+        """The prover cannot decode APX, which a JVM uses wherever the CPU has it, unless the user has chosen."""
+        return (_NO_APX,) if self.jdk.has(_NO_APX) and name_of(_NO_APX) not in map(name_of, given) else ()
+
+    def subject(self, name: str, expected: Expected, setup: Setup, also: Mapping[str, str] | None = None) -> list[str]:
+        runs = warm_up_runs(setup.flags, expected.steps)
+        return lower(expected.program, name, expected.outcomes | dict(also or {}), runs, self.javac.has_refers_to)
+
+    @contextmanager
+    def compiled(self, programs: Sequence[Expected], setup: Setup) -> Iterator[Compiled]:
+        named = {f"Program{number}": expected for number, expected in enumerate(programs)}
+        lines = [f"import {name};" for name in IMPORTS]
+        for name, expected in named.items():
+            lines += self.subject(name, expected, setup)
+        with self._classes_of("Programs", "\n".join(lines)) as folder:
+            yield Compiled(folder, named)
+
+    @contextmanager
+    def _classes_of(self, name: str, source: str) -> Iterator[Path]:
+        folder = self.javac.compile({name: source})
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder)
+
+    def _jvm(self, folder: Path, setup: Setup, arguments: Sequence[str], patience: float) -> Jvm:
+        for name in LOGS:
+            (folder / f"{name}.log").unlink(missing_ok=True)
+        logs = [f"{flag}={name}.log" for name, flag in LOGS.items()]
+        command = self.jdk.command([*self.flags(setup)[len(UNLOCK) :], *logs, *arguments])
+        return Jvm(command, folder, patience * self.jdk.slowness)
+
+    def launch(
+        self,
+        compiled: Compiled,
+        names: Sequence[str],
+        setup: Setup,
+        task: Task,
+        group: int,
+        patience: float = PATIENCE,
+        recorded: Container[str] = (),
+    ) -> Launch:
+        transcript = Transcript({name: java_name(compiled.programs[name].program.entry) for name in names})
+        if task in (Task.SCREEN, Task.PROBE):
+            setup = setup._replace(flags=overridden(_SAFEPOINT_WATCH, setup.flags))
+        patterns = [f"{name}$UnderTest::*" for name in names if name in recorded and self.jdk.is_provable]
+        recorder = Recorder(Path(mkdtemp(dir=compiled.folder)), patterns) if patterns else None
+        recording = (*recorder.flags, *self.provable_flags(setup.flags)) if recorder else ()
+        arguments = [*recording, "-XX:+PrintCompilation", "-cp", f"../{SUPPORT}:."]
+        arguments += ["Batch", task, setup.collector, str(setup.collections), str(group), *names]
+        with self._jvm(compiled.folder, setup, arguments, patience) as jvm, recorder or nullcontext():
+            death = _watch(jvm, compiled.folder, transcript, stops_at_timeout=task is Task.SCREEN)
+        symptoms = dict(symptom.of_programs(transcript, compiled.programs))
+        suspect = (death.program or transcript.running) if death else None
+        return Launch(transcript, symptoms, death, suspect, recorder.recordings if recorder else ())
+
+    def run_standalone(self, name: str, source: str, setups: Sequence[Setup]) -> Iterator[Symptom | None]:
+        """The file as it is, with none of the harness's classes but its own."""
+        with self._classes_of(name, source) as folder:
+            for setup in setups:
+                with self._jvm(folder, setup, ["-cp", ".", name], 2 * PATIENCE) as jvm:
+                    try:
+                        thrown = [line.removeprefix(_UNCAUGHT) for line in jvm.lines() if line.startswith(_UNCAUGHT)]
+                        failure = symptom.thrown(thrown[0] if thrown else jvm.last_words()) if jvm.status() else None
+                        yield symptom.death(folder, jvm.status()) or failure
+                    except Stalled:
+                        yield symptom.hang(jvm)
+
+    def close(self) -> None:
+        self.javac.close()
+        shutil.rmtree(self.folder)
+
+
+def _watch(jvm: Jvm, folder: Path, transcript: Transcript, stops_at_timeout: bool) -> Symptom | None:
+    """Reads a batch to its end. Says how the JVM died, if it did."""
+    try:
+        for line in jvm.lines():
+            transcript.read(line)
+            if (transcript.has_ended or (stops_at_timeout and transcript.has_timed_out)) and not transcript.is_dying:
+                return None
+        status = jvm.status()
+    except Stalled:
+        return symptom.death(folder, 0) or (None if transcript.late else symptom.hang(jvm))
+    if death := symptom.death(folder, status):
+        return death
+    if not (transcript.has_started or transcript.is_dying):
+        raise FlagsRefused(jvm.last_words())
+    if transcript.error:
+        return symptom.thrown(transcript.error)
+    return symptom.mishap(
+        "the JVM crashed as it ended" if transcript.is_dying else f"the JVM left early, with status {status}"
+    )

@@ -1,0 +1,1 @@
+"""This subject is oopsieve's own compiler, whose code runs in the emulator."""

@@ -1,0 +1,78 @@
+"""One program of a campaign. All that happens to it follows from the campaign's seed and its index."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from ....model.compiler.options import Optimization
+from ....model.nmethod import NMethod
+from ...cases.case import Case
+from ...findings.failure import Failure
+from ...findings.tally import Tally
+from ...generator.builds import generate_options
+from ...generator.choices import Choices
+from ...generator.programs import generate_program
+from ...generator.schedules import ScheduleGenerator
+from ...judging.harness import Harness
+from ...judging.proving import prove_nmethod, refutations
+from . import coverage
+from .counterexample import replayed
+from .plan import Plan, Proofs
+
+SCHEDULES = 4
+TRACE_ONE_IN = 64  # passing runs
+PROVE_ONE_IN = 8  # programs, under `auto`; that costs about half of a campaign's time
+
+
+@dataclass(slots=True)
+class Trial:
+    index: int
+    tally: Tally = field(default_factory=Tally)
+    failed: tuple[Case, Failure] | None = None
+
+
+def run_trial(plan: Plan, index: int) -> Trial:
+    try:
+        return _run_trial(plan, index)
+    except Exception as bug:
+        bug.add_note(f"in program {index} of {plan}")
+        raise
+
+
+def _run_trial(plan: Plan, index: int) -> Trial:
+    choices = Choices.seeded(f"{plan.seed} {index}")
+    round_, turn = divmod(index, len(plan.collectors))
+    program, optimized = generate_program(choices, plan.statements), generate_options(choices)
+    case = Case(program, plan.collectors[turn], fault=plan.fault)
+    harness, trial = Harness(program, case.collector, plan.fault), Trial(index)
+    generator = ScheduleGenerator(
+        program, harness.reference.visits, harness.parts.runtime, Optimization.OSR in optimized
+    )
+    schedules = [generator.gentle(choices) if plan.gentle else generator.generate(choices) for _ in range(SCHEDULES)]
+    sampled = choices.below(TRACE_ONE_IN)
+    builds = []
+    for number, options in enumerate((replace(optimized, optimizations=frozenset()), optimized)):
+        builds.append((replace(case, options=options), nmethods := harness.compile(options).nmethods))
+        if failed := harness.run(nmethods, schedules, sample=(sampled - number * SCHEDULES,)):
+            trial.failed = replace(case, options=options, schedule=failed[0]), failed[1]
+            break
+    # The collectors' turns are staggered, so that the proofs are spread evenly from the start.
+    is_its_turn = round_ % PROVE_ONE_IN == turn * PROVE_ONE_IN // len(plan.collectors)
+    proves = plan.proofs is Proofs.ALL or (plan.proofs is Proofs.AUTO and is_its_turn and not trial.failed)
+    for built, nmethods in reversed(builds) if proves else ():
+        _prove(trial, harness, built, nmethods, to_the_end=plan.proofs is Proofs.ALL)
+    trial.tally.counts.update(harness.counts, programs=1, programs_proved=proves, statements=program.size())
+    trial.tally.coverage = coverage.of_model(case.collector, harness.counts, harness.reached)
+    return trial
+
+
+def _prove(trial: Trial, harness: Harness, case: Case, nmethods: Sequence[NMethod], to_the_end: bool) -> None:
+    """A refutation costs many times what a proof does, and a program needs only one."""
+    for nmethod in nmethods:
+        if trial.failed and not to_the_end:
+            return
+        trial.tally.add_proof(results := prove_nmethod(nmethod))
+        for failure in () if trial.failed else refutations(nmethod, results)[:1]:
+            seen = replayed(harness, nmethods, nmethod, results[failure.rule])
+            trial.failed = replace(case, schedule=seen[0] if seen else ()), failure

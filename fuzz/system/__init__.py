@@ -1,0 +1,1 @@
+"""This package deals with the operating system: files, scratch folders, worker processes and exit statuses."""
