@@ -16,7 +16,8 @@ from oopsieve.fuzz.audit.mutation.c2 import Sites
 from oopsieve.fuzz.findings.tally import Tally
 from oopsieve.fuzz.generator.jdk.programs import generate_jdk_program
 from oopsieve.fuzz.judging.proving import prove_nmethod
-from oopsieve.fuzz.subjects.jdk.trial import JdkPlan, Target, setups_for, valid_program
+from oopsieve.fuzz.subjects.jdk.plan import JdkPlan, Target
+from oopsieve.fuzz.subjects.jdk.trial import setups_for, valid_program
 from oopsieve.fuzz.subjects.jdk.workbench import FlagsRefused, Task, Workbench
 from oopsieve.fuzz.system.workers import tune_memory
 from oopsieve.hotspot.conversion import to_nmethod

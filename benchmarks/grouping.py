@@ -11,9 +11,9 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from oopsieve.fuzz.campaign.budget import Proofs
 from oopsieve.fuzz.campaign.records import Entry
-from oopsieve.fuzz.cli.fuzz import make_plan
-from oopsieve.fuzz.subjects.model.plan import Proofs
+from oopsieve.fuzz.subjects.model.plan import make_plan
 from oopsieve.fuzz.subjects.model.subject import ModelSubject
 from oopsieve.fuzz.system.workers import tune_memory
 from oopsieve.model.faults import FAULTS

@@ -19,13 +19,15 @@ from pathlib import Path
 from statistics import harmonic_mean, mean, median
 from tempfile import TemporaryDirectory
 
+from oopsieve.fuzz.campaign.budget import Proofs
 from oopsieve.fuzz.cases.registry import COLLECTORS
+from oopsieve.fuzz.cases.sizes import MEAN_STATEMENTS
 from oopsieve.fuzz.generator.builds import generate_options
 from oopsieve.fuzz.generator.choices import Choices
 from oopsieve.fuzz.generator.programs import generate_program
 from oopsieve.fuzz.judging.harness import Harness
 from oopsieve.fuzz.judging.proving import prove_nmethod
-from oopsieve.fuzz.subjects.model.plan import MEAN_STATEMENTS, Plan, Proofs
+from oopsieve.fuzz.subjects.model.plan import Plan
 from oopsieve.fuzz.subjects.model.trial import run_trial
 from oopsieve.fuzz.system.workers import tune_memory
 from oopsieve.model.nmethod import NMethod

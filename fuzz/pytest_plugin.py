@@ -11,9 +11,9 @@ import pytest
 
 if TYPE_CHECKING:
     from .findings.judgement import Judgement
-    from .subjects.jdk.workbench import Workbench
+    from .subjects.judge import Judge
 
-_BENCHES = pytest.StashKey[dict[str, "Workbench"]]()
+_JUDGES = pytest.StashKey[dict[str, "Judge"]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -59,23 +59,23 @@ class CaseItem(pytest.Item):
             pytest.fail("\n".join([str(judgement), *map(describe_finding, judgement.tally.findings)]), pytrace=False)
 
     def _judge(self) -> Judgement:
-        from .findings.judgement import as_jvm_case, judge_on_jdk, judge_on_model
         from .subjects.loading import load_case
+        from .subjects.model.judge import ModelJudge
 
         case = load_case(self.path, self.config.getoption("oopsieve_allow_flag"))
-        if self.home is None:
-            return judge_on_model(self.path, case)
-        return judge_on_jdk(_bench(self.config, self.home), self.path, as_jvm_case(case))
+        judge = ModelJudge() if self.home is None else _judge_of_jdk(self.config, self.home)
+        return judge.judge(self.path, case)
 
 
-def _bench(config: pytest.Config, home: str) -> Workbench:
-    from .subjects.jdk.benches import open_jdks
-    from .subjects.jdk.trial import close_benches
+def _judge_of_jdk(config: pytest.Config, home: str) -> Judge:
+    """Opens each JDK once for the whole session."""
+    from .subjects.jdk.benches import close_benches
+    from .subjects.jdk.judge import open_judges
 
-    benches = config.stash.setdefault(_BENCHES, {})
-    if home not in benches:
+    judges = config.stash.setdefault(_JUDGES, {})
+    if home not in judges:
         scratch = TemporaryDirectory(prefix="oopsieve-")
         config.add_cleanup(scratch.cleanup)
         config.add_cleanup(close_benches)
-        (benches[home],) = open_jdks([config.invocation_params.dir / home], Path(scratch.name))
-    return benches[home]
+        (judges[home],) = open_judges([config.invocation_params.dir / home], Path(scratch.name))
+    return judges[home]

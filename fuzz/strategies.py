@@ -11,12 +11,12 @@ from ..model.compiler.options import Optimization, Options
 from ..model.ir.program import Program
 from .cases.case import Case
 from .cases.registry import COLLECTORS, chosen_collectors
+from .cases.sizes import MEAN_STATEMENTS
 from .generator.builds import generate_options
 from .generator.choices import Choices
 from .generator.programs import generate_program
 from .generator.schedules import ScheduleGenerator
 from .judging.harness import Harness
-from .subjects.model.plan import MEAN_STATEMENTS
 
 
 @lru_cache(maxsize=256)

@@ -1,13 +1,13 @@
 import json
 
 import pytest
+from oopsieve.fuzz.campaign.budget import Proofs
 from oopsieve.fuzz.case_reader import parse_case
 from oopsieve.fuzz.case_writer import format_case
 from oopsieve.fuzz.cases.registry import COLLECTORS
-from oopsieve.fuzz.cli.fuzz import make_plan
 from oopsieve.fuzz.reducer.search import reduce
 from oopsieve.fuzz.replay import replay
-from oopsieve.fuzz.subjects.model.plan import Plan, Proofs
+from oopsieve.fuzz.subjects.model.plan import Plan, make_plan
 from oopsieve.fuzz.subjects.model.trial import run_trial
 from oopsieve.model.faults import FAULTS
 from support import oopsieve

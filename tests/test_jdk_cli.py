@@ -12,12 +12,13 @@ import pytest
 from oopsieve.fuzz.campaign.records import Suspicion
 from oopsieve.fuzz.case_reader import parse_case
 from oopsieve.fuzz.cases.jvm_text import format_jvm_case
+from oopsieve.fuzz.findings.failure import Failure, Oracle
 from oopsieve.fuzz.subjects.jdk import expected
 from oopsieve.fuzz.subjects.jdk.attempts import attempts
 from oopsieve.fuzz.subjects.jdk.baseline import slot_name
-from oopsieve.fuzz.subjects.jdk.causes import Causes, Suspect
-from oopsieve.fuzz.subjects.jdk.failures import Symptom
-from oopsieve.fuzz.subjects.jdk.trial import JdkPlan, Target, setups_for
+from oopsieve.fuzz.subjects.jdk.causes import JdkCauses, Suspect
+from oopsieve.fuzz.subjects.jdk.plan import JdkPlan, Target
+from oopsieve.fuzz.subjects.jdk.trial import setups_for
 from oopsieve.fuzz.system.workers import LocalPool
 from oopsieve.model.nmethod import Klass
 from support import CORPUS, QUICK, corpus_case, jvm_case_of, oopsieve
@@ -122,11 +123,11 @@ def test_a_case_applies_only_where_it_expects_something(jdk25, tmp_path, expect,
 
 @pytest.fixture
 def causes(tmp_path):
-    return Causes(tmp_path / "out", (), [], Counter())
+    return JdkCauses(tmp_path / "out", (), [], Counter())
 
 
-def suspect_of(bench, case, symptom):
-    return Suspect(bench, Suspicion("jdk", 1, "program 7", format_jvm_case(case), symptom), case, symptom)
+def suspect_of(bench, case, failure):
+    return Suspect(bench, Suspicion("jdk", 1, "program 7", format_jvm_case(case), failure), case)
 
 
 def test_a_crash_becomes_one_small_finding_with_a_standalone_test(buggy, causes, tmp_path):
@@ -136,7 +137,7 @@ def test_a_crash_becomes_one_small_finding_with_a_standalone_test(buggy, causes,
         "run ", "late { spare = 1; }\nstatic int spare;\nrun "
     )
     case = parse_case(text).case
-    suspect = suspect_of(buggy, case, next(attempts(buggy, case)).symptom)
+    suspect = suspect_of(buggy, case, next(attempts(buggy, case)).failure)
     finding = (entry := causes.examine(suspect, [])).finding
     assert (finding.failure.rule, finding.label, finding.collector) == ("crash", "deterministic", "shenandoah-lrb")
     assert finding.statements <= small.program.size()
@@ -154,7 +155,12 @@ def test_a_crash_becomes_one_small_finding_with_a_standalone_test(buggy, causes,
 
 def test_a_failure_that_does_not_recur_is_kept_but_is_no_finding(bench17, causes):
     case = jvm_case_of("void main() {} run main();", more="collections: 0")
-    assert causes.examine(suspect_of(bench17, case, Symptom("wrong-result", "x", logs={"hs_err": b"log"})), []) is None
+    assert (
+        causes.examine(
+            suspect_of(bench17, case, Failure("wrong-result", "", "x", Oracle.JVM, logs={"hs_err": b"log"})), []
+        )
+        is None
+    )
     assert "did not recur" in causes.doubts[0]
     assert sorted(path.suffix for path in (causes.folder / "unconfirmed").iterdir()) == [".case", ".log"]
 

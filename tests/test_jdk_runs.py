@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import pytest
 from oopsieve.fuzz.cases.jvm_case import Setup
+from oopsieve.fuzz.findings.failure import HANG, Failure, Oracle
 from oopsieve.fuzz.generator.jdk.programs import generate_jdk_program
 from oopsieve.fuzz.generator.programs import generate_program
 from oopsieve.fuzz.subjects.jdk.attempts import attempts
 from oopsieve.fuzz.subjects.jdk.batch import Batch
 from oopsieve.fuzz.subjects.jdk.expected import Expected
-from oopsieve.fuzz.subjects.jdk.failures import HANG, Symptom
 from oopsieve.fuzz.subjects.jdk.trial import valid_program
 from oopsieve.fuzz.subjects.jdk.workbench import Task
 from oopsieve.hotspot.process import Jvm, Stalled
@@ -88,7 +88,7 @@ def test_each_part_of_an_outcome_is_compared(bench25, body, other):
     right, wrong, twin = expected_of(frame % body, frame % body, frame % other)
     wrong.outcomes = twin.outcomes
     failures = run(bench25, [right, wrong], INTERPRETED)[1]
-    assert {name: symptom.rule for name, symptom in failures.items()} == {"Program1": "wrong-result"}
+    assert {name: failure.rule for name, failure in failures.items()} == {"Program1": "wrong-result"}
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,7 @@ def test_a_hung_jvm_is_ended_and_the_batch_goes_on(bench25):
     ((static, two),) = hangs.program.statics
     hangs.program = replace(hangs.program, statics=((static, replace(two, value=1)),))
     batch, failures = run(bench25, [hangs, fine], Setup("g1", FLAGS), patience=6)
-    assert ({name: symptom.cause for name, symptom in failures.items()}, batch.as_c2) == (
+    assert ({name: failure.signature for name, failure in failures.items()}, batch.as_c2) == (
         {"Program0": HANG},
         {"Program1"},
     )
@@ -157,7 +157,9 @@ def test_a_screen_that_stalls_is_repeated_one_probe_at_a_time(bench25, monkeypat
     def stalling(batch, names, setup):
         launched.append(list(names))
         done = launch(batch, names[:1], setup)
-        stalled = done._replace(transcript=Transcript({}), death=Symptom("crash", "it hung", cause=HANG))
+        stalled = done._replace(
+            transcript=Transcript({}), death=Failure("crash", "", "it hung", Oracle.JVM, signature=HANG)
+        )
         return stalled if len(names) > 1 else done
 
     monkeypatch.setattr(Batch, "_launch", stalling)
@@ -183,7 +185,7 @@ def test_a_loop_that_polls_answers_and_one_that_does_not_is_found(buggy):
         ),
     )
     assert re.match(
-        "a safepoint request was answered only when the loop had ended", next(attempts(buggy, deaf)).symptom.detail
+        "a safepoint request was answered only when the loop had ended", next(attempts(buggy, deaf)).failure.detail
     )
     assert next(attempts(buggy, twin))[:2] == (None, None)
     programs = [*expected_of(COUNTS + "probe { n = 2000000000; } run main();"), Expected(deaf.program)]
@@ -225,7 +227,7 @@ def test_a_jvm_that_is_killed_from_outside_is_no_finding(bench25, monkeypatch, n
 
     monkeypatch.setattr(Jvm, "lines", killing)
     batch, failures = run(bench25, expected_of(*[COUNTS + "run main();"] * 3), Setup("g1", FLAGS, collections=200))
-    assert ([symptom.is_mishap for symptom in failures.values()], len(batch.exercised) >= 2) == ([True], True)
+    assert ([failure.is_environmental for failure in failures.values()], len(batch.exercised) >= 2) == ([True], True)
 
 
 def test_a_crash_of_c2_itself_names_its_program_and_leaves_a_replay_log(bench25):

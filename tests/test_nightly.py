@@ -20,7 +20,7 @@ from oopsieve.fuzz.replay import replay
 from oopsieve.fuzz.subjects.jdk import trial
 from oopsieve.fuzz.subjects.jdk.expected import Expected
 from oopsieve.fuzz.subjects.model import subject as model
-from oopsieve.fuzz.subjects.model.causes import cause_of, is_same
+from oopsieve.fuzz.subjects.model.causes import ModelCauses, cause_of
 from oopsieve.fuzz.subjects.model.triage import blamed, with_only
 from oopsieve.fuzz.system.workers import Delay, LocalPool
 from oopsieve.model.compiler.options import Optimization
@@ -89,14 +89,14 @@ def test_a_signal_loses_nothing_and_leaves_no_process(unbroken, number):
 
 def test_a_failure_outlasts_a_run_that_ends_while_it_is_examined(unbroken, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(model, "triage", lambda *_: sys.exit(9))
+        patch.setattr("oopsieve.fuzz.subjects.model.causes.triage", lambda *_: sys.exit(9))
         assert oopsieve(*FAULTY, "--out", "out", "--seed", 3, "--jobs", 1).exit_code == 9
     assert finished() == unbroken
 
 
 @pytest.mark.parametrize("bug", ["os.abort()", "1 / 0"])
 def test_a_failure_that_breaks_oopsieve_is_set_aside(bug):
-    broken = f"import os, oopsieve.fuzz.subjects.model.subject as m; m.triage = lambda *_: {bug}; {COMMAND[-1]}"
+    broken = f"import os, oopsieve.fuzz.subjects.model.causes as m; m.triage = lambda *_: {bug}; {COMMAND[-1]}"
     command = [*COMMAND[:-1], broken, *FAULTY, "--out", "out", "--seed", "3", "--programs", "4", "--jobs", "1"]
     for _ in range(2):
         run(command, capture_output=True, preexec_fn=partial(resource.setrlimit, resource.RLIMIT_CORE, (0, 0)))
@@ -211,7 +211,7 @@ def test_different_bugs_are_different_causes():
         return cause_of(*blamed(case := corpus_case(name), replay(case)[0]))
 
     causes = [cause(name) for name in ("elide-across-safepoint", "stub-hides-rbp", "strip-limit-unused")]
-    assert [[is_same(one, other) for other in causes].count(True) for one in causes] == [1, 1, 1]
+    assert [[ModelCauses.is_same(one, other) for other in causes].count(True) for one in causes] == [1, 1, 1]
 
 
 def test_a_cluster_gives_the_same_though_a_worker_is_killed(unbroken):

@@ -1,84 +1,100 @@
-"""Takes proofs one at a time, for `prove` and `audit`: counts them, prints them and writes their queries."""
+"""Gathers the verdicts of one `prove` or `audit` command: their totals, findings, doubts and SMT queries."""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
 from ...hotspot.protocols.description import JvmDescription
-from ...oracles.proof.verdict import Verdict
-from ...oracles.rules import Rule
+from ...hotspot.record import NMethodRecord
+from ...hotspot.saved import SUFFIX
+from ..findings.conclusion import Conclusion, Demands, conclude
+from ..findings.failure import DUMP
 from ..findings.finding import Finding
 from ..findings.tally import Tally
 from ..judging.proving import Extras, Proof
-from ..subjects.loading import require_writable
-from .facts import describe_facts, facts_as_json
+from ..system.files import numbered, require_writable
+from .proofs import ProofSettings, Proved, prove_records, rules_of
 
 
-class ProofOptions(NamedTuple):
+class AuditOptions(NamedTuple):
     poll_budget: int | None
-    barriers: bool
-    smt: Path | None
+    barriers: bool  # whether to list each access with its barrier
+    smt: Path | None  # the folder for the solver's queries
     jobs: int
-    as_json: bool
-
-    @property
-    def extras(self) -> Extras:
-        return Extras(self.barriers, self.smt is not None)
+    keeps_rows: bool  # whether to keep a row of JSON for each nmethod
 
 
-class Verdicts:
-    def __init__(self, options: ProofOptions) -> None:
+class Auditor:
+    def __init__(self, options: AuditOptions, refuted_folder: Path | None = None) -> None:
+        """Each refuted nmethod of a JVM is saved in `refuted_folder`, if there is one."""
+        for folder in (refuted_folder, options.smt):
+            if folder:
+                require_writable(folder)
         self.options, self.tally = options, Tally()
+        self.extras = Extras(options.barriers, options.smt is not None)
         self.doubts: list[str] = []
         self.protocols: list[dict[str, Any]] = []  # for the JSON
+        self._refuted_folder = refuted_folder
         self._rows = TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115 - they may be too many for memory
-        if options.smt:
-            require_writable(options.smt)
 
-    def add(self, proof: Proof, file: str | None, case: str | None = None, statements: int = 0) -> list[Finding]:
+    def add_jvm(self, jvm: JvmDescription, file: Path | None) -> None:
+        self.protocols.append({"file": file and str(file), **_protocol_as_json(jvm)})
+
+    def prove(
+        self, records: Iterable[NMethodRecord], jvm: JvmDescription, file: Path | None
+    ) -> Generator[Proof, None, None]:
+        """Proves the nmethods of one JVM, and yields each proof once it is counted."""
+        settings = ProofSettings(extras=self.extras, poll_budget=self.options.poll_budget, jobs=self.options.jobs)
+        with closing(prove_records(records, jvm, settings)) as results:
+            for proved in results:
+                self.add_proof(proved.proof, file)
+                self.add_refutations(proved)
+                yield proved.proof
+
+    def add_proof(self, proof: Proof, file: Path | None) -> None:
+        """Counts the verdicts. Making findings of the refutations is left to the caller."""
         self.tally.add_proof(proof.results)
         self.tally.counts["nmethods"] += 1
-        findings = [Finding(failure, proof.collector, case, statements) for failure in proof.failures]
-        self.tally.findings += findings
-        if self.options.as_json:
-            print(json.dumps({"file": file, **proof.as_json()}), file=self._rows)
+        if self.options.keeps_rows:
+            print(json.dumps({"file": file and str(file), **proof.as_json()}), file=self._rows)
         if self.options.smt and proof.smt:
             self.options.smt.mkdir(parents=True, exist_ok=True)
             name = re.sub(r"[^\w.]+", "_", proof.method, flags=re.ASCII)[-150:]
             (self.options.smt / f"{self.tally.counts['nmethods']}-{name}.smt2").write_text(proof.smt, "utf-8")
-        return findings
 
-    def add_jvm(self, jvm: JvmDescription, file: str | None) -> str | None:
-        """Returns the text about its protocol, if that is to be shown."""
-        self.protocols.append({"file": file, **facts_as_json(jvm)})
-        return "\n".join(describe_facts(jvm)) if self.options.barriers and not self.options.as_json else None
+    def add_refutations(self, proved: Proved) -> None:
+        """Makes a finding of each rule that the nmethod breaks."""
+        findings = [Finding(failure, proved.proof.collector, None, 0) for failure in proved.proof.failures]
+        self.tally.findings += findings
+        if findings and self._refuted_folder:
+            path = _save(proved, self._refuted_folder)
+            for finding in findings:
+                finding.files[DUMP] = str(path)
+
+    def conclusion(self, demands: Demands) -> Conclusion:
+        return conclude(self.tally, demands, self.doubts)
 
     def rows(self) -> Iterator[str]:
+        """Yields the JSON of each nmethod. This can be done only once."""
         with self._rows:
             self._rows.seek(0)
             yield from map(str.rstrip, self._rows)
 
 
-def describe_proof(proof: Proof) -> Iterator[str]:
-    results = proof.results
-    by_verdict = {verdict: [rule for rule in results if results[rule].verdict is verdict] for verdict in Verdict}
-    counts = ", ".join(f"{len(rules)} {verdict}" for verdict, rules in by_verdict.items() if rules)
-    yield f"{proof.method}{' (OSR)' if proof.is_osr else ''}: {counts}"
-    notes: dict[str, list[Rule]] = {}
-    for rule, result in results.items():
-        if result.verdict is Verdict.REFUTED:
-            way = " -> ".join(f"+{pc - proof.base:#x}" for pc in (*result.path, result.pc or 0))
-            notes.setdefault(f"refuted on the path from the entry -> {way}", []).append(rule)
-        elif result.reason:
-            where = f" at +{result.pc - proof.base:#x}" if result.pc else ""
-            notes.setdefault(f"{result.verdict}{where}: {result.reason}", []).append(rule)
-        for loop in result.exempt:
-            notes[f"exempts {loop}"] = [rule]
-    for note, rules in notes.items():
-        yield f"    {'all rules' if len(rules) == len(results) else ', '.join(rules)}: {note}"
-    yield from (f"    {barrier}" for barrier in proof.barriers)
+def _save(proved: Proved, folder: Path) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    stem = re.sub(r"\W+", "-", proved.record.name, flags=re.ASCII).strip("-")[-100:]
+    path = next(path for path in numbered(folder, stem, SUFFIX) if not path.exists())
+    path.write_bytes(proved.as_file())
+    return path
+
+
+def _protocol_as_json(jvm: JvmDescription) -> dict[str, Any]:
+    facts = [fact._asdict() for fact in jvm.facts]
+    return {"protocol": jvm.protocol, "gc": jvm.collector, "rules": rules_of(jvm), "facts": facts}

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from ...hotspot.conversion import to_nmethod
 from ...hotspot.dumps.calibration import calibrate
@@ -14,10 +14,12 @@ from ...hotspot.dumps.conversion import to_record
 from ...hotspot.dumps.printed import Printed
 from ...hotspot.dumps.reader import DumpReader, read_printed
 from ...hotspot.protocols.description import JvmDescription
+from ...hotspot.protocols.recognition import PROTOCOLS
 from ...hotspot.record import NMethodRecord
 from ...hotspot.saved import SUFFIX, SavedNMethods
 from ...model.nmethod import NMethod
-from ..subjects.loading import reading
+from ..cases.registry import AXIOMS, collectors_named
+from ..system.files import reading
 from ..system.status import Refusal, Status
 
 
@@ -37,19 +39,36 @@ class TextDump:
         return ", ".join(f"{count:,} of {what}" for what, count in self.skipped.items() if count)
 
 
-def open_dump(path: Path, collector: str | None = None) -> tuple[Iterable[NMethodRecord], JvmDescription]:
+class Dump(NamedTuple):
+    path: Path
+    records: Iterable[NMethodRecord]
+    jvm: JvmDescription
+    skipped: str = ""  # says which nmethods were left out
+
+    def nmethods(self) -> Iterator[NMethod]:
+        with reading(self.path):
+            yield from (to_nmethod(record, self.jvm) for record in self.records)
+
+    def require_known_protocol(self) -> None:
+        if not self.jvm.protocol:
+            cause = "no barrier in it shows which collector it is for; name one with --gc"
+            raise Refusal(f"{self.path}: {cause}", Status.NO_VERDICT)
+        if self.jvm.protocol not in AXIOMS:
+            cause = f"the prover does not know the protocol {self.jvm.protocol!r}"
+            raise Refusal(f"{self.path}: {cause}", Status.NO_VERDICT)
+
+
+def open_dump(path: Path, collector: str | None = None) -> Dump:
     with reading(path):
         if path.exists() and not path.is_file():
             raise Refusal(f"{path}: expected a .case file or a dump in a regular file")
         if path.suffix.lower() == SUFFIX:
             saved = SavedNMethods(path)
-            return saved, saved.jvm
+            return Dump(path, saved, saved.jvm)
         dump = TextDump(path)
         if any(islice(dump, 1)):
             jvm = calibrate(dump, collector)
-            if skipped := dump.describe_skipped():
-                print(f"{path}: nmethods skipped: {skipped}", file=sys.stderr)
-            return (to_record(printed, jvm) for printed in dump), jvm
+            return Dump(path, (to_record(printed, jvm) for printed in dump), jvm, dump.describe_skipped())
     if skipped := dump.describe_skipped():
         raise Refusal(f"{path}: no x86-64 code of C2's; nmethods skipped: {skipped}", Status.NO_VERDICT)
     hint = "print some with -XX:CompileCommand=print,Class::method, as UTF-8; a case's name ends in .case"
@@ -57,6 +76,15 @@ def open_dump(path: Path, collector: str | None = None) -> tuple[Iterable[NMetho
 
 
 def load_dump(path: Path) -> Iterator[NMethod]:
-    records, jvm = open_dump(path)
-    with reading(path):
-        yield from (to_nmethod(record, jvm) for record in records)
+    return open_dump(path).nmethods()
+
+
+def collector_of_dumps(name: str | None) -> str | None:
+    """Returns the collector that the user means by --gc, which is for dumps whose barriers do not show it."""
+    if not name:
+        return None
+    known = list(dict.fromkeys(protocol.collector for protocol in PROTOCOLS))
+    chosen = collectors_named(name, known)
+    if len(chosen) != 1:
+        raise Refusal(f"--gc takes one of {', '.join(known)}")
+    return chosen[0]

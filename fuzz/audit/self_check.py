@@ -5,29 +5,30 @@ The JVM compiles a small class of ours. Its code must be proved, and a copy with
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import NamedTuple
 
 from ...hotspot.conversion import to_nmethod
 from ...hotspot.process import JdkError
 from ...hotspot.protocols.description import JvmDescription
 from ...hotspot.record import NMethodRecord
+from ...hotspot.recording.recorder import Recorder
 from ...hotspot.recording.recording import JvmKind
-from ...hotspot.recording.sample import METHODS, record_sample
+from ...hotspot.recording.sample import METHODS, compile_sample, record_sample
 from ...model.nmethod import NMethod
 from ...oracles.proof.verdict import Verdict
-from ..judging.proving import Extras, Proof, prove_nmethod
+from ..judging.proving import prove_nmethod
 from .mutation.c2 import Sites
-from .proofs import prove_record
+from .proofs import ProofSettings, Proved, prove_records
 
 _NOT_UNDERSTOOD = "the prover does not understand this JVM"
 
 
 class SelfCheck(NamedTuple):
     complaint: str | None  # what is broken, or was not understood
-    jvm: JvmDescription | None = None
-    refuted: Sequence[tuple[NMethodRecord, Proof]] = ()
+    refuted: Sequence[Proved] = ()
 
 
 def self_check(kind: JvmKind, classes: Path, scratch: Path) -> SelfCheck:
@@ -35,11 +36,11 @@ def self_check(kind: JvmKind, classes: Path, scratch: Path) -> SelfCheck:
         jvm, records, ending = record_sample(kind, classes, scratch)
     except JdkError as failure:
         return SelfCheck(f"the prover cannot be checked on this JVM: {failure}")
-    proofs = [(record, prove_record(record, jvm, Extras())) for record in records]
-    if refuted := [(record, proof) for record, proof in proofs if proof.failures]:
-        first = refuted[0][1].failures[0]
-        return SelfCheck(f"this JVM's code for a small class breaks {first.rule}: {first.detail}", jvm, refuted)
-    for _, proof in proofs:
+    proofs = list(prove_records(records, jvm, ProofSettings()))
+    if refuted := [proved for proved in proofs if proved.proof.failures]:
+        first = refuted[0].proof.failures[0]
+        return SelfCheck(f"this JVM's code for a small class breaks {first.rule}: {first.detail}", refuted)
+    for _, _, proof in proofs:
         for rule, result in proof.results.items():
             if result.verdict is not Verdict.PROVED:
                 reason = result.reason or "some values have no known type"
@@ -61,3 +62,28 @@ def _missed_break(jvm: JvmDescription, records: Sequence[NMethodRecord]) -> str 
         if all(result.verdict is not Verdict.REFUTED for result in prove_nmethod(mutant).values()):
             return f"{_NOT_UNDERSTOOD}: it misses a broken {kind} at {mutant.describe(pc)}"
     return None
+
+
+class SelfChecks:
+    """The prover is checked once on each kind of JVM, as soon as one of that kind has compiled something."""
+
+    def __init__(self, recorder: Recorder, scratch: Path, warn: Callable[[str], None]) -> None:
+        self.recorder, self.scratch, self.warn = recorder, scratch, warn
+        self.done: dict[JvmKind, SelfCheck] = {}
+        self._classes: Path | None = None
+
+    def catch_up(self) -> None:
+        for kind in [recording.kind for recording in self.recorder.recordings]:
+            if kind and kind not in self.done:
+                self.done[kind] = check = self._check(kind)
+                if check.complaint:
+                    self.warn(check.complaint)
+
+    def _check(self, kind: JvmKind) -> SelfCheck:
+        if self._classes is None:
+            try:
+                compile_sample(kind.java, folder := Path(mkdtemp(dir=self.scratch)))
+            except JdkError as failure:
+                return SelfCheck(f"the prover cannot be checked on this JVM: {failure}")
+            self._classes = folder
+        return self_check(kind, self._classes, self.scratch)

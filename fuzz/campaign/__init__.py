@@ -1,5 +1,1 @@
-"""A campaign lives in a folder, and goes on where it stopped."""
-
-
-class FolderError(Exception):
-    """The folder is not one that we can use. Nothing in it has been changed."""
+"""A campaign tests a subject on random programs. It lives in a folder, and goes on where it stopped."""

@@ -13,7 +13,6 @@ from typing import Any, TypeVar
 
 from distributed import Client, KilledWorker
 
-from ..subjects.jdk.trial import close_benches
 from ..system.workers import PAUSE, TASKS_AHEAD, Delay
 from .stamps import model_build
 
@@ -26,7 +25,8 @@ _ONE_AT_A_TIME = threading.Lock()  # a process has one Unicorn and one table of 
 class Cluster:
     """Raises OSError if it cannot be reached."""
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, cleanup: Callable[[], None] | None) -> None:
+        self._cleanup = cleanup
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs a lost connection as tracebacks
         self.client = Client(address, timeout=PATIENCE, set_as_default=False)
         try:
@@ -67,8 +67,8 @@ class Cluster:
 
     def close(self) -> None:
         with suppress(OSError):
-            if self.client.status == "running":
-                self.client.run(_tidy, on_error="ignore")
+            if self._cleanup and self.client.status == "running":
+                self.client.run(_clean_up, self._cleanup, on_error="ignore")
         self.client.close()
 
 
@@ -79,11 +79,11 @@ def _run(build: str, work: Callable[[T], R], task: T) -> R:
         return work(task)
 
 
-def _tidy() -> None:
-    """Ends the worker's javac, as soon as its task has."""
+def _clean_up(cleanup: Callable[[], None]) -> None:
+    """Calls `cleanup` in a worker, as soon as its current task has ended."""
 
     def close() -> None:
         with _ONE_AT_A_TIME:
-            close_benches()
+            cleanup()
 
     threading.Thread(target=close).start()

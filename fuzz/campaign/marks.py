@@ -1,8 +1,8 @@
-"""`oopsieve known`."""
+"""Marks the findings of a campaign as known, or as new again."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..findings.finding import History
@@ -10,16 +10,16 @@ from ..system.status import Refusal
 from .store import opened
 
 
-def mark_known(paths: Sequence[Path], note: str | None, undo: bool) -> None:
-    """With no note, a finding keeps the one that it has."""
+def mark_findings(paths: Sequence[Path], note: str | None, undo: bool) -> Iterator[tuple[Path, History]]:
+    """Yields each finding once it is marked. If the note is None, a finding keeps the one that it has."""
     if note and not "".join(note.split()).isprintable():
         raise Refusal("--note holds a control character, or bytes that are not UTF-8")
-    for path, history in {path: _history_of(path) for path in paths}.items():
+    histories = {path: _history_of(path) for path in paths}  # so that one bad path leaves all unmarked
+    for path, history in histories.items():
+        kept_note = (history.note or "") if note is None else note
         with opened(path.parent) as store:
-            store.mark(path.name, None if undo else history.note or "" if note is None else note)
-        fixed = f"fixed on {history.replayed_on}, and will be new if it fails again"
-        standing = "new again" if undo else "known, and no longer fails the campaign"
-        print(f"{path} is {fixed if history.is_fixed else standing}.")
+            store.mark(path.name, None if undo else kept_note)
+        yield path, history
 
 
 def _history_of(path: Path) -> History:

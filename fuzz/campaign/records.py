@@ -8,34 +8,10 @@ from typing import NamedTuple
 
 from ...oracles.proof.verdict import Verdict
 from ...oracles.rules import Rule
+from ..findings.cause import Cause
 from ..findings.failure import Failure
 from ..findings.finding import Finding
 from ..findings.tally import Tally
-from ..subjects.jdk.failures import Symptom
-
-
-@dataclass(slots=True)
-class Cause:
-    """What all the reduced failures of one bug have in common, as far as they are known."""
-
-    kind: str
-    collectors: frozenset[str]
-    cures: frozenset[str]  # switches without which it does not fail
-    traits: frozenset[str]
-    absorbed: int = 0
-    guesses_left: int = 0  # unexplained failures to take for this one, before the next is reduced
-
-    def confirm(self) -> None:
-        """A bug that reductions keep leading to must not take all of a campaign's time."""
-        self.guesses_left, self.absorbed = 2**self.absorbed - 1, self.absorbed + 1
-
-    def stop_guessing(self) -> None:
-        """A new build may have a new bug that looks like this one."""
-        self.guesses_left = self.absorbed = 0
-
-    def takes_a_guess(self) -> bool:
-        had_one, self.guesses_left = self.guesses_left > 0, max(0, self.guesses_left - 1)
-        return had_one
 
 
 @dataclass(slots=True)
@@ -53,7 +29,11 @@ class Suspicion:
     seed: int
     origin: str  # such as "program 12"
     case: str  # its text
-    evidence: Failure | Symptom
+    failure: Failure
+
+    @property
+    def source(self) -> str:
+        return f"{self.origin} of seed {self.seed}"
 
     @property
     def number(self) -> str:
@@ -61,7 +41,7 @@ class Suspicion:
 
 
 class Sample(NamedTuple):
-    """Over the whole campaign."""
+    """A point on the coverage chart. Both numbers count from the start of the whole campaign."""
 
     programs: int
     coverage: int
@@ -69,7 +49,7 @@ class Sample(NamedTuple):
 
 @dataclass(slots=True)
 class Totals:
-    """A tally, less its findings."""
+    """Holds a tally without its findings."""
 
     counts: dict[str, int] = field(default_factory=dict)
     proofs: dict[Rule, dict[Verdict, int]] = field(default_factory=dict)

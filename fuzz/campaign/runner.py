@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime
@@ -15,10 +16,11 @@ from pathlib import Path
 from random import randrange
 
 from ...hotspot.process import JdkError
-from ..findings.finding import Finding, History, Standing
+from ..findings.conclusion import Conclusion, Demands, conclude
+from ..findings.finding import History, Standing
 from ..findings.tally import Tally
-from ..subjects.model.plan import Limits
 from ..system.workers import Delay, Pool
+from .budget import Limits
 from .records import Entry, Run, Sample, Suspicion, Totals
 from .store import Store
 from .subject import Step, Subject
@@ -49,13 +51,34 @@ class Campaign:
     def seconds(self) -> float:
         return time.monotonic() - self._start
 
-    def findings(self) -> list[Finding]:
-        """With the marks as they are now."""
-        return [entry.finding for entry in self.store.entries(self.subject.builds)]
+    def findings_of_others(self) -> Counter[str]:
+        """Counts the new findings in the folder that belong to compilers which this run does not test."""
+        others = (entry for entry in self.store.entries() if entry.compiler not in self.subject.builds)
+        return Counter(entry.compiler for entry in others if entry.finding.standing is Standing.NEW)
+
+    def conclusion(self, demands: Demands) -> Conclusion:
+        return conclude(self.total, demands, self.subject.doubts, this_run=self.tally)
 
     def run(self, limits: Limits, pool: Pool, tell: Callable[[str | None], None]) -> None:
-        """`tell` is called often, with any news."""
+        """Calls `tell` often, with any news. Afterwards the total has the findings, and the subject the doubts."""
         self._limits, self._tell = limits, tell
+        try:
+            self._run_on_same_builds(pool)
+        except JdkError as failure:
+            self.subject.doubts.append(f"the campaign ended early: {failure}")
+        # They are read again, as the user may have marked some meanwhile.
+        self.total.findings = [entry.finding for entry in self.store.entries(self.subject.builds)]
+        self.subject.finish(self.seed, self.tally, self.total)
+
+    def _run_on_same_builds(self, pool: Pool) -> None:
+        try:
+            self._run_stages(pool)
+        except JdkError:
+            self.subject.require_same_builds()  # a replaced JDK is the likeliest cause, and the better message
+            raise
+
+    def _run_stages(self, pool: Pool) -> None:
+        tell = self._tell
         if not self.subject.catches_planted_fault():
             self.subject.doubts.append("the oracles missed a planted fault, so they could miss any")
             return
@@ -69,7 +92,7 @@ class Campaign:
             self.subject.doubts.append("some failures are not examined yet; the next run begins with them")
 
     def _replay_findings(self) -> None:
-        """The fixed ones too, as a fix may be backed out."""
+        """Replays each finding on a new build. That includes the fixed ones, as a fix may be backed out."""
         for entry in self.entries:
             history, build, case = entry.finding.history, self.subject.builds[entry.compiler], entry.finding.case
             if history is None or history.replayed_on == build or self.interrupted:
@@ -91,7 +114,7 @@ class Campaign:
                 self._tell(f"{news} on {build}: {case}")
 
     def _batches(self) -> Iterator[range]:
-        """They begin at multiples of their size, wherever an earlier run stopped."""
+        """Batches begin at multiples of their size, wherever an earlier run stopped."""
         start, size = self.first_index, self.subject.batch
         end = math.inf if self._limits.programs is None else start + self._limits.programs
         while start < end:

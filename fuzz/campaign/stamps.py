@@ -30,7 +30,7 @@ def _digest(files: Iterable[Path]) -> str:
 
 @cache
 def model_build() -> str:
-    """Of all of oopsieve, as the oracles too decide whether a case fails."""
+    """Names the build of all of oopsieve, as the oracles too decide whether a case fails."""
     folders = (Path(folder) for package in (fuzz, hotspot, model, oracles) for folder in package.__path__)
     digests = (_digest(path for path in folder.rglob("*") if path.suffix in _SOURCES) for folder in folders)
     return f"oopsieve {version('oopsieve')} ({hashlib.sha256(''.join(digests).encode()).hexdigest()[:10]})"

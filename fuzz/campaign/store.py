@@ -10,11 +10,11 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
-from . import FolderError
+from ..system.status import Refusal
+from .encoding import decode, decode_suspicion, encode, encode_suspicion
 from .records import Entry, Run, Suspicion
 
 DATABASE, LOCK, FORMAT = "campaign.sqlite", "campaign.lock", 1
@@ -28,12 +28,11 @@ _SCHEMA = f"""
     COMMIT;
 """
 _UNREADABLE = ("SQLITE_NOTADB", "SQLITE_CORRUPT", "SQLITE_ERROR")
-T = TypeVar("T")
 
 
 @contextmanager
 def claimed(folder: Path) -> Iterator[Store]:
-    """For a campaign, which needs it alone. The system lifts the lock however the process ends."""
+    """Opens the folder for one campaign alone. The system lifts the lock however the process ends."""
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / LOCK).open("a+b", buffering=0) as lock:
         try:
@@ -41,9 +40,7 @@ def claimed(folder: Path) -> Iterator[Store]:
         except BlockingIOError:
             holder = (folder / LOCK).read_bytes()
             whose = f" (process {int(holder)})" if holder.isdigit() else ""
-            raise FolderError(
-                f"{folder}: another campaign is running here{whose}; give this one another --out"
-            ) from None
+            raise Refusal(f"{folder}: another campaign is running here{whose}; give this one another --out") from None
         has_crashed = b"Fatal Python error" in (folder / LOCK).read_bytes()
         lock.truncate(0)
         lock.write(b"%d" % os.getpid())
@@ -60,20 +57,20 @@ def claimed(folder: Path) -> Iterator[Store]:
 def opened(folder: Path, create: bool = False) -> Iterator[Store]:
     path = folder / DATABASE
     if not (create or path.is_file()):
-        raise FolderError(f"{folder}: no campaign lives here, as there is no {DATABASE}")
+        raise Refusal(f"{folder}: no campaign lives here, as there is no {DATABASE}")
     try:
         with closing(sqlite3.connect(path, timeout=60)) as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if not (version or create):
-                raise FolderError(f"{path}: it is empty, or no campaign's")
+                raise Refusal(f"{path}: it is empty, or no campaign's")
             if not version:
                 database.executescript(_SCHEMA)
             elif version != FORMAT:
-                raise FolderError(f"{path}: it is in format {version}, and this oopsieve reads only format {FORMAT}")
+                raise Refusal(f"{path}: it is in format {version}, and this oopsieve reads only format {FORMAT}")
             yield Store(folder, database)
     except sqlite3.Error as failure:
         if getattr(failure, "sqlite_errorname", None) in _UNREADABLE:
-            raise FolderError(f"{path}: it is damaged, or no campaign's: {failure}") from None
+            raise Refusal(f"{path}: it is damaged, or no campaign's: {failure}") from None
         raise OSError(f"{path}: {failure}") from None
 
 
@@ -82,26 +79,28 @@ class Store:
         self.folder, self._database = folder, database
         self.last_run_crashed = False
 
-    def _decoded(self, record: str, type_: type[T]) -> T:
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
         try:
-            return msgspec.json.decode(record, type=type_)
+            yield
         except (msgspec.DecodeError, TypeError) as failure:
-            raise FolderError(f"{self.folder / DATABASE}: it is damaged: {failure}") from None
+            raise Refusal(f"{self.folder / DATABASE}: it is damaged: {failure}") from None
 
     def runs(self) -> list[Run]:
-        return [
-            self._decoded(record, Run) for (record,) in self._database.execute("SELECT record FROM runs ORDER BY id")
-        ]
+        with self._decoding():
+            return [decode(record, Run) for (record,) in self._database.execute("SELECT record FROM runs ORDER BY id")]
 
     def entries(self, compilers: Container[str] | None = None) -> list[Entry]:
-        """Less those whose case the user has deleted."""
+        """Returns the findings, except for those whose case the user has deleted."""
         entries = []
         query = "SELECT record, note FROM findings LEFT JOIN known USING (name) ORDER BY findings.rowid"
         for record, note in self._database.execute(query).fetchall():
-            entry = _with_paths(self._decoded(record, Entry), lambda path: str(self.folder / path.name))
+            with self._decoding():
+                entry = _with_paths(decode(record, Entry), lambda path: str(self.folder / path.name))
             if entry.finding.history and (compilers is None or entry.compiler in compilers):
                 entry.finding.history.note = note
-                entries += [entry] * Path(entry.finding.case or "").is_file()
+                if Path(entry.finding.case or "").is_file():
+                    entries.append(entry)
         return entries
 
     def forget_deleted(self) -> list[Path]:
@@ -113,10 +112,14 @@ class Store:
         return gone
 
     def next_pending(self, compilers: Iterable[str]) -> tuple[int, int, Suspicion] | None:
-        """Its id, and whether an earlier run has taken it up."""
+        """Returns the oldest suspicion, after its id and whether an earlier run has taken it up."""
         query = "SELECT id, taken_up, record FROM pending WHERE compiler = ? ORDER BY id LIMIT 1"
         row = min(filter(None, (self._database.execute(query, (name,)).fetchone() for name in compilers)), default=None)
-        return row and (row[0], row[1], self._decoded(row[2], Suspicion))
+        if row is None:
+            return None
+        number, was_taken_up, record = row
+        with self._decoding():
+            return number, was_taken_up, decode_suspicion(record)
 
     def take_up(self, pending: int) -> None:
         with self._database:
@@ -124,7 +127,7 @@ class Store:
 
     def add_run(self, run: Run) -> int:
         with self._database:
-            return self._database.execute("INSERT INTO runs (record) VALUES (?)", (_encoded(run),)).lastrowid or 0
+            return self._database.execute("INSERT INTO runs (record) VALUES (?)", (encode(run),)).lastrowid or 0
 
     def save(
         self,
@@ -134,27 +137,24 @@ class Store:
         pending: Iterable[Suspicion] = (),
         done: int | None = None,
     ) -> None:
-        """All of it or none, so that no program is counted twice and no failure is lost."""
+        """Saves all of it or none, so that no program is counted twice and no failure is lost."""
         stored = [_with_paths(entry, lambda path: path.name) for entry in entries]
         with self._database as database:
-            database.execute("UPDATE runs SET record = ? WHERE id = ?", (_encoded(run), number))
+            database.execute("UPDATE runs SET record = ? WHERE id = ?", (encode(run), number))
             database.executemany(
                 "INSERT INTO findings VALUES (?, ?) ON CONFLICT DO UPDATE SET record = excluded.record",
-                ((entry.finding.case, _encoded(entry)) for entry in stored),
+                ((entry.finding.case, encode(entry)) for entry in stored),
             )
-            rows = ((suspicion.compiler, _encoded(suspicion)) for suspicion in pending)
+            rows = ((suspicion.compiler, encode_suspicion(suspicion)) for suspicion in pending)
             database.executemany("INSERT INTO pending (compiler, record) VALUES (?, ?)", rows)
             database.execute("DELETE FROM pending WHERE id = ?", (done,))
 
     def mark(self, name: str, note: str | None) -> None:
-        """As known or, with no note at all, as new again. A campaign may be running meanwhile."""
+        """Marks a finding as known or, if the note is None, as new again. A campaign may be running meanwhile."""
         with self._database as database:
             database.execute("DELETE FROM known WHERE name = ?", (name,))
-            database.executemany("INSERT INTO known VALUES (?, ?)", [] if note is None else [(name, note)])
-
-
-def _encoded(record: object) -> str:
-    return msgspec.json.encode(record, order="deterministic").decode()
+            if note is not None:
+                database.execute("INSERT INTO known VALUES (?, ?)", (name, note))
 
 
 def _with_paths(entry: Entry, change: Callable[[Path], str]) -> Entry:

@@ -1,25 +1,35 @@
-"""What a campaign tests: oopsieve's own compiler, or real JDKs."""
+"""This is the interface between a campaign and what it tests: oopsieve's own compiler, or some real JDKs."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from ...model.ir.syntax import TextError
-from ..cases.case import Case
-from ..cases.jvm_case import JvmCase
+from ..cases.case import AnyCase
 from ..cases.reader import parse_case
 from ..findings.tally import Tally
 from .records import Entry, Suspicion
 
+UNCONFIRMED = "unconfirmed"  # the folder for failures that are no findings
+
+
+class Summary(NamedTuple):
+    """Holds what a subject adds to the output of a run."""
+
+    facts: Mapping[str, object]  # more keys for the JSON
+    lines: Sequence[str]  # the text in its place
+    events: Mapping[str, str]  # the labels of the counts to show under that text, by their keys
+    shows_amount: bool = True  # whether the numbers of programs, nmethods and runs come first
+
 
 @dataclass
 class Step:
-    """What came of some programs. It follows from the seed and their indices, wherever it is worked out."""
+    """Holds what came of some programs. It follows from the seed and their indices, wherever it is worked out."""
 
     end: int  # the index after theirs
     tally: Tally = field(default_factory=Tally)
@@ -27,49 +37,74 @@ class Step:
 
 
 class Subject(ABC):
-    is_model: ClassVar[bool]
+    """A subject has one or more compilers, each known by a name: the model with its fault, or the path of a JDK."""
+
+    is_model: ClassVar[bool]  # stored with each run, for the report
     batch: ClassVar[int]  # programs to a task
-    name: str  # runs with the same one make up a campaign
+    name: str  # runs with the same name make up a campaign
+    title: str  # says what this run is about to do
     builds: dict[str, str]  # by compiler
     collectors: tuple[str, ...]
     allowed_flags: Container[str] = ()
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.doubts: list[str] = []  # what is no finding, and no clean bill either
-        self.counts: Counter[str] = Counter()  # of `examine`, until the campaign takes them
+        self.doubts: list[str] = []  # the reasons why finding nothing would be no verdict
+        self.counts: Counter[str] = Counter()  # what `examine` has counted, until the campaign takes it
+
+    # Running programs
+
+    @abstractmethod
+    def catches_planted_fault(self) -> bool:
+        """Says whether the oracles object to a bug that was put there on purpose."""
 
     @abstractmethod
     def work(self, seed: int) -> Callable[[range], Sequence[Step]]:
-        """It is sent to the workers."""
+        """Returns the function that runs the programs with some indices. It is sent to the workers."""
+
+    def worker_cleanup(self) -> Callable[[], None] | None:
+        """Returns the function, if any, to call at the end in workers that outlive the run."""
+        return None
 
     def took(self, step: Step) -> None:  # noqa: B027
-        """Each step, in order."""
+        """The campaign calls this with each step, in order."""
 
     def require_same_builds(self) -> None:  # noqa: B027
-        """Before a result is stored under their names."""
+        """Raises JdkError if a compiler was replaced. The campaign calls this before it stores a result."""
 
-    @abstractmethod
-    def catches_planted_fault(self) -> bool: ...
+    # Dealing with failures
 
     @abstractmethod
     def examine(self, suspicion: Suspicion, entries: Sequence[Entry]) -> Entry | None:
-        """The one of these entries that explains it, or a new one whose files are saved, or None after a doubt."""
+        """Returns the entry that explains the failure, or a new one whose files are saved, or None after a doubt."""
 
     @abstractmethod
+    def save_unexamined(self, suspicion: Suspicion, folder: Path) -> Path:
+        """Writes the suspicion's case as it is."""
+
     def set_aside(self, suspicion: Suspicion, reason: str) -> None:
-        """Saves it as it is, with a doubt."""
+        path, failure = self.save_unexamined(suspicion, self.folder / UNCONFIRMED), suspicion.failure
+        self.doubts.append(f"{path}: {failure.rule} ({failure.detail}), but {reason}")
 
     @abstractmethod
-    def still_fails(self, entry: Entry, case: Case | JvmCase) -> bool | str:
-        """Or why that cannot be told."""
+    def still_fails(self, compiler: str, case: AnyCase) -> bool | str:
+        """Says whether the case fails on this compiler, or else why that cannot be told."""
 
     def replay(self, entry: Entry) -> bool | str:
         """A folder may come from a stranger, so its cases get no more trust than others."""
         try:
             text = Path(entry.finding.case or "").read_text("utf-8-sig")
-            return self.still_fails(entry, parse_case(text, self.allowed_flags).case)
+            return self.still_fails(entry.compiler, parse_case(text, self.allowed_flags).case)
         except TextError as bad:
             return f"line {bad.line}: {bad.cause}"
         except UnicodeDecodeError:
             return "it is not UTF-8 text"
+
+    # Summing up
+
+    def finish(self, seed: int, this_run: Tally, total: Tally) -> None:  # noqa: B027
+        """Adds a doubt for each way in which the run tested less than it seems to have."""
+
+    @abstractmethod
+    def summary(self, this_run: Tally, total: Tally) -> Summary:
+        """Says what was tested, once the run has finished."""

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ...model.compiler.options import Options
 from ...model.ir.program import Program
 from ...model.machine.schedule import ANY_SITE, DEOPTIMIZE, EVERY_VISIT, NEXT_PHASE, START, WORK, Event, Schedule
 from ...oracles.rules import Rule
+from .jvm_case import JvmCase, Setup
 from .registry import COLLECTORS
 
 CLEAN: Literal["clean"] = "clean"
@@ -35,9 +36,23 @@ class Case:
             for schedule in standard_schedules(self.collector)
         ]
 
+    def for_model(self) -> Case | None:
+        """Returns the case as the model runs it. Both kinds of case answer this, and the next two methods."""
+        return self
+
+    def for_jdk(self) -> JvmCase:
+        """Keeps only the program and the collector, as nothing else means anything to HotSpot."""
+        return JvmCase(self.program, Setup(self.collector))
+
+    def without_expectations(self) -> Case:
+        return replace(self, expect=None)
+
+
+AnyCase = Case | JvmCase
+
 
 def standard_schedules(collector: str) -> list[Schedule]:
-    """For a case with no schedule of its own. These are part of the format: changing them changes old cases."""
+    """A case with no schedule runs under these. They are part of the format: changing them changes old cases."""
     schedules: list[Schedule] = []
     for phase in COLLECTORS[collector].runtime.transitions:
         start = Event(START, 1, phase)

@@ -44,7 +44,8 @@ def split_header(lines: list[str]) -> tuple[Header, list[Line]]:
         if key == "format" and value != str(FORMAT):
             raise TextError(number, f"this oopsieve reads format {FORMAT}, not '{value[:20]}'")
         header[key] = Line(number, value)
-        events += [header[key]] if key == "schedule" and value else []
+        if key == "schedule" and value:
+            events.append(header[key])
         if key == "program":
             return header, events
     last = len("\n".join(lines).rstrip().split("\n"))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from ...hotspot.jdk import Version
@@ -46,3 +46,13 @@ class JvmCase:
     @property
     def has_probe(self) -> bool:
         return any(input_.kind is ir.InputKind.PROBE for input_ in self.program.inputs)
+
+    def for_model(self) -> None:
+        """The model cannot run a case that was written for real JDKs."""
+        return None
+
+    def for_jdk(self) -> JvmCase:
+        return self
+
+    def without_expectations(self) -> JvmCase:
+        return replace(self, expectations=())

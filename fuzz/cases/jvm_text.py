@@ -75,12 +75,16 @@ def _range(line: Line, text: str) -> tuple[Version, Version]:
 
 
 def format_jvm_case(case: JvmCase, comment: str = "") -> str:
-    lines = [*opening(comment, case.collector), " ".join(("jvm:", *case.setup.flags))]
-    lines += [f"collections: {case.setup.collections}"] * (case.setup.collections != COLLECTIONS)
-    proved = case.setup.proved
-    lines += [f"prove: {'all' if proved == PROVABLE_RULES else ' '.join(proved)}"] * bool(proved)
-    lines += [f"attempts: {case.attempts}"] * (case.attempts > 1)
-    lines += [f"expect: {'; '.join(map(_format_expectation, case.expectations))}"] * bool(case.expectations)
+    setup = case.setup
+    lines = [*opening(comment, case.collector), " ".join(("jvm:", *setup.flags))]
+    if setup.collections != COLLECTIONS:
+        lines.append(f"collections: {setup.collections}")
+    if setup.proved:
+        lines.append(f"prove: {'all' if setup.proved == PROVABLE_RULES else ' '.join(setup.proved)}")
+    if case.attempts > 1:
+        lines.append(f"attempts: {case.attempts}")
+    if case.expectations:
+        lines.append(f"expect: {'; '.join(map(_format_expectation, case.expectations))}")
     return "\n".join([*lines, "program:", format_program(case.program)])
 
 

@@ -26,14 +26,12 @@ from ...model.machine.schedule import (
     Event,
 )
 from ...oracles.rules import Rule
-from .case import CLEAN, Case
+from .case import CLEAN, AnyCase, Case
 from .header import JVM_KEYS, MODEL_KEYS, Line, one_of, split_header
-from .jvm_case import JvmCase
 from .jvm_text import read_jvm_case
 from .registry import COLLECTORS, collectors_named
+from .sizes import MAX_EVENTS
 
-MAX_CASE_BYTES = 256 << 10
-MAX_EVENTS = 200
 # setting -> (field of Options, least, greatest)
 SETTINGS = {
     "registers": ("registers", MIN_REGISTERS, MAX_REGISTERS),
@@ -51,7 +49,7 @@ _EVENT = re.compile(
 
 
 class ParsedCase(NamedTuple):
-    case: Case | JvmCase
+    case: AnyCase
     lines: dict[int, int]  # site -> line
 
 

@@ -71,7 +71,7 @@ def collectors_named(name: str, among: Iterable[str] = COLLECTORS) -> list[str]:
 
 
 def chosen_collectors(names: Sequence[str], fault: str | None) -> tuple[str, ...]:
-    """Those of these names or families, or of all, to which the fault applies. Raises ValueError."""
+    """Returns the named collectors, or all, to which the fault applies. Raises ValueError for a bad name."""
     for name in names:
         if not collectors_named(name):
             raise ValueError(f"unknown collector '{name}'; expected {', '.join(COLLECTORS)}, or a family such as zgc")

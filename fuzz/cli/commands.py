@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -14,8 +14,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from ..campaign import FolderError
-from ..subjects.model.plan import Proofs
+from ..campaign.budget import Limits, Proofs
 from ..system.status import Refusal, Status
 from .options import (
     AllowFlag,
@@ -47,9 +46,9 @@ def _refusals() -> Iterator[None]:
         raise
     except BrokenPipeError:
         os._exit(Status.NO_VERDICT)  # the reader has gone, and an ordinary exit would flush again
-    except (Refusal, FolderError) as refusal:
+    except Refusal as refusal:
         print(f"oopsieve: {refusal}", file=sys.stderr)
-        raise typer.Exit(refusal.status if isinstance(refusal, Refusal) else Status.BAD_INPUT) from None
+        raise typer.Exit(refusal.status) from None
     except (OSError, BrokenExecutor) as failure:
         print(f"oopsieve: {failure}", file=sys.stderr)
         raise typer.Exit(Status.NO_VERDICT) from None
@@ -76,7 +75,7 @@ def oopsieve(show_version: Annotated[bool, Option("--version", help="Print the v
 
 def _take_settings(context: typer.Context, path: Path | None) -> None:
     if path:
-        from ..subjects.loading import reading
+        from ..system.files import reading
         from .settings import read_settings
 
         with _refusals(), reading(path):
@@ -120,29 +119,13 @@ def fuzz(
     as_json: Json = False,
 ) -> None:
     """Compile random programs with and without optimizations, in the model or on real JDKs, and judge them."""
-    from ..subjects.jdk.plan import JdkRequest, fuzz_jdks
-    from ..subjects.model.plan import Limits
-    from .baseline import compare_builds
-    from .campaigns import CampaignOptions, facts_of
-    from .fuzz import fuzz_model, make_plan
-    from .summary import conclude
+    from ..findings.conclusion import Demands
+    from ..subjects.choice import FuzzRequest
+    from .fuzz import CampaignOptions, fuzz_subject
 
-    if proofs is Proofs.NONE and require is Requirement.PROVED:
-        raise Refusal("--require proved cannot be met with --proofs none")
-    if jdk and fault:
-        raise Refusal("--fault plants a bug in oopsieve's own compiler, so it cannot go with --jdk")
-    if not jdk and (jvm_flag or vary_flag or baseline_jdk):
-        raise Refusal("--jvm-flag, --vary-flag and --baseline-jdk need --jdk")
-    limits = Limits(programs, time or (None if programs else 30), max_findings)
-    options = CampaignOptions(out, seed, limits, jobs, scheduler, as_json)
-    if jdk:
-        request = JdkRequest(jdk, gc or [], jvm_flag or [], vary_flag or [], probes, proofs)
-        campaign, more = compare_builds(request, baseline_jdk, options) if baseline_jdk else fuzz_jdks(request, options)
-    else:
-        campaign, more = fuzz_model(make_plan(gc or [], fault, 0, proofs), options)
-    demands, doubts = (max_unknown, require is Requirement.PROVED), campaign.subject.doubts
-    more |= facts_of(campaign)
-    raise typer.Exit(conclude(campaign.total, as_json, *demands, more, doubts=doubts, latest=campaign.tally))
+    request = FuzzRequest(gc or [], proofs, fault, jdk or [], baseline_jdk, jvm_flag or [], vary_flag or [], probes)
+    options = CampaignOptions(out, seed, Limits(programs, time, max_findings).or_default(), jobs, scheduler, as_json)
+    raise typer.Exit(fuzz_subject(request, options, Demands(max_unknown, require is Requirement.PROVED)))
 
 
 @_command
@@ -152,7 +135,7 @@ def known(
     undo: Annotated[bool, Option("--undo", help="Make them new again.")] = False,
 ) -> None:
     """Mark a campaign's findings as known, so that they no longer fail it."""
-    from ..campaign.marks import mark_known
+    from .known import mark_known
 
     mark_known(paths, note, undo)
 
@@ -183,7 +166,7 @@ def promote(
     allow_flag: AllowFlag = None,
 ) -> None:
     """Copy a finding into a regression corpus, with an expectation."""
-    from ..subjects.promotion import promote
+    from .promote import promote
 
     promote(path, target, expect, jdk or [], allow_flag or [])
 
@@ -220,15 +203,13 @@ def prove(
     as_json: Json = False,
 ) -> None:
     """Prove the rules on the machine code of a case, of a dump that HotSpot printed, or in an hs_err log."""
-    from ..audit.auditor import ProofOptions
-    from .campaigns import all_cores
+    from ..audit.auditor import AuditOptions
+    from ..findings.conclusion import Demands
+    from ..system.workers import all_cores
     from .prove import prove_files
-    from .summary import conclude
 
-    verdicts, crashes = prove_files(paths, gc, ProofOptions(poll_budget, barriers, smt, jobs or all_cores(), as_json))
-    limits, more = (max_unknown, require is Requirement.PROVED), {"crashes": crashes} if crashes else {}
-    more |= {"protocols": verdicts.protocols} if verdicts.protocols else {}
-    raise typer.Exit(conclude(verdicts.tally, as_json, *limits, more, doubts=verdicts.doubts, methods=verdicts.rows()))
+    options = AuditOptions(poll_budget, barriers, smt, jobs or all_cores(), keeps_rows=as_json)
+    raise typer.Exit(prove_files(paths, gc, options, Demands(max_unknown, require is Requirement.PROVED), as_json))
 
 
 @_command
@@ -252,17 +233,16 @@ def audit(
     as_json: Json = False,
 ) -> None:
     """Run any Java program, and prove what C2 compiled for it. The report goes to standard error."""
-    from ..audit.auditor import ProofOptions
-    from ..audit.program import AuditRequest, audit
-    from .campaigns import all_cores
-    from .summary import conclude
+    from ..audit.auditor import AuditOptions
+    from ..audit.java_command import AuditRequest
+    from ..findings.conclusion import Demands
+    from ..system.workers import all_cores
+    from .audit import audit_program
 
-    options = ProofOptions(poll_budget, barriers, smt, jobs or all_cores(), as_json)
-    verdicts, more = audit(AuditRequest(arguments, jdk, only or [], harness, out), options)
-    limits = max_unknown, require is Requirement.PROVED
-    with redirect_stdout(sys.stdout if as_json else sys.stderr):
-        status = conclude(verdicts.tally, as_json, *limits, more, doubts=verdicts.doubts, methods=verdicts.rows())
-    raise typer.Exit(status)
+    request = AuditRequest(arguments, jdk, only or [], harness)
+    options = AuditOptions(poll_budget, barriers, smt, jobs or all_cores(), keeps_rows=as_json)
+    demands = Demands(max_unknown, require is Requirement.PROVED)
+    raise typer.Exit(audit_program(request, out, options, demands, as_json))
 
 
 @_command
@@ -340,16 +320,16 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Measure how soon random programs catch each fault, and with which oracle. Exit 1 if one is missed."""
+    from ..subjects.model.score import Scoring
     from .score import score_faults
 
-    limit, proofs = time or (10 if gentle else 120), proofs or (Proofs.NONE if gentle else Proofs.AUTO)
-    numbers = range(seed, seed + seeds)
-    raise typer.Exit(score_faults(fault or [], gc or [], numbers, limit, proofs, gentle, reduces, jobs, as_json))
+    scoring = Scoring(fault or [], gc or [], range(seed, seed + seeds), time, proofs, gentle)
+    raise typer.Exit(score_faults(scoring, reduces, jobs, as_json))
 
 
 @_command
 def faults() -> None:
     """List the known bugs that --fault can plant."""
-    from .fuzz import list_faults
+    from .faults import list_faults
 
     list_faults()

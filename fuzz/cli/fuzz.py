@@ -1,49 +1,105 @@
-"""`oopsieve fuzz` and `oopsieve faults`."""
+"""`oopsieve fuzz`: runs a campaign in its folder, with progress, until a limit or a signal."""
 
 from __future__ import annotations
 
-from inspect import getdoc
-from typing import Any
+import signal
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from ...model.faults import FAULTS
-from ...model.faults.loops import LEMMA_FAULTS
+from ..campaign.budget import Limits
+from ..campaign.pools import open_pool
 from ..campaign.runner import Campaign
-from ..cases.registry import chosen_collectors
-from ..subjects.model.coverage import MODEL_EVENTS
-from ..subjects.model.plan import Plan, Proofs
-from ..subjects.model.subject import ModelSubject
-from ..system.status import Refusal
-from .campaigns import CampaignOptions, describe_amount, run_campaign
-from .summary import print_counts
+from ..campaign.store import claimed
+from ..campaign.subject import Summary
+from ..findings.conclusion import Demands
+from ..findings.finding import Standing
+from ..subjects.choice import FuzzRequest, subject_for
+from ..system.files import require_writable
+from ..system.status import Status
+from ..system.workers import Pool
+from .progress import progress
+from .summary import print_ending
 
 
-def make_plan(names: list[str], fault: str | None, seed: int, proofs: Proofs) -> Plan:
-    fault = fault and fault.lower()
-    if fault in [only.name for only in LEMMA_FAULTS]:
-        raise Refusal(f"the fault {fault} breaks no rule; only 'oopsieve lemmas --fault {fault}' rejects it")
-    try:
-        return Plan(seed, chosen_collectors(names, fault), fault, proofs)
-    except ValueError as bad:
-        raise Refusal(str(bad)) from None
+class CampaignOptions(NamedTuple):
+    folder: Path
+    seed: int | None
+    limits: Limits
+    jobs: int | None
+    scheduler: str | None
+    as_json: bool
 
 
-def fuzz_model(plan: Plan, options: CampaignOptions) -> tuple[Campaign, dict[str, Any]]:
-    """Also gives more keys for the JSON."""
-    planted = f", with the fault {plan.fault}" if plan.fault else ""
-    campaign = run_campaign(
-        ModelSubject(options.folder, plan), f"Fuzzing {', '.join(plan.collectors)}{planted}", options
-    )
-    counts = campaign.total.counts
+def fuzz_subject(request: FuzzRequest, options: CampaignOptions, demands: Demands) -> Status:
+    with subject_for(request, demands, options.folder) as subject:
+        require_writable(options.folder)
+        with (
+            open_pool(subject, options.limits, options.jobs, options.scheduler) as (pool, workers),
+            claimed(options.folder) as store,
+        ):
+            campaign = Campaign(store, subject, options.seed)
+            _print_opening(campaign, options.folder, workers)
+            _run_with_progress(campaign, options.limits, pool)
+    summary = subject.summary(campaign.tally, campaign.total)
     if not options.as_json:
-        print(describe_amount(campaign))
-        print(f"{counts['programs_proved'] / max(1, counts['programs']):.1%} of the programs were proved too.", end=" ")
-        print("This tested oopsieve's model of the compiler and collectors, and no HotSpot code.\n")
-        unconfirmed = {"unconfirmed": "fast runs that failed, but passed when traced"}
-        print_counts(campaign.total, MODEL_EVENTS | (unconfirmed if counts["unconfirmed"] else {}))
-    return campaign, {"gc": plan.collectors, "fault": plan.fault}
+        _print_summary(campaign, summary)
+    facts = {
+        **summary.facts,
+        "seed": campaign.seed,
+        "builds": subject.builds,
+        "programs_this_run": campaign.tally.counts["programs"],
+        "doubts": subject.doubts,
+    }
+    return print_ending(campaign.total, campaign.conclusion(demands), options.as_json, facts)
 
 
-def list_faults() -> None:
-    for fault in FAULTS.values():
-        print(f"{fault.name}  ({', '.join(fault.collectors or ['any collector'])}; {fault.origin})")
-        print(f"    {' '.join((getdoc(fault.override) or '').split())}")
+def _print_opening(campaign: Campaign, folder: Path, workers: str) -> None:
+    print(f"{campaign.subject.title}: seed {campaign.seed}, {workers}", file=sys.stderr)
+    if done := campaign.total.counts["programs"]:
+        where = f"at program {campaign.first_index:,} of that seed"
+        print(f"The campaign in {folder} has {done:,} programs, and goes on {where}.", file=sys.stderr)
+    for compiler, count in campaign.findings_of_others().items():
+        print(f"{folder} also has new findings of {compiler}, which this run leaves alone: {count}", file=sys.stderr)
+
+
+def _run_with_progress(campaign: Campaign, limits: Limits, pool: Pool) -> None:
+    counts = campaign.tally.counts
+
+    def describe(seconds: float) -> str:
+        new = sum(entry.finding.standing is Standing.NEW for entry in campaign.entries)
+        done = (
+            f"{counts['programs']:,} programs ({counts['programs'] / max(seconds, 1):.0f}/s), {counts['runs']:,} runs"
+        )
+        return f"{seconds:4.0f}s  {done}, {counts['nmethods_proved']:,} proofs, {new} new findings"
+
+    def interrupt(number: int, _: object) -> None:
+        campaign.interrupted = True
+        signal.signal(number, handlers[number])  # a second one does not wait
+
+    handlers: dict[int, Any] = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        with progress(describe) as step:
+            campaign.run(limits, pool, step)
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    if campaign.interrupted:
+        print("Interrupted. The same command goes on from here.", file=sys.stderr)
+
+
+def _print_summary(campaign: Campaign, summary: Summary) -> None:
+    if summary.shows_amount:
+        print(_describe_amount(campaign))
+    print(*summary.lines, sep="\n")
+    for key, label in summary.events.items():
+        print(f"  {campaign.total.counts[key]:>12,}  {label}")
+
+
+def _describe_amount(campaign: Campaign) -> str:
+    own, total = campaign.tally.counts, campaign.total.counts
+    done = f"{own['programs']:,} programs, {own['nmethods']:,} nmethods and {own['runs']:,} runs"
+    text = f"{done} in {campaign.seconds:.0f} s, from seed {campaign.seed}."
+    if total != own:
+        text += f" With earlier runs that makes {total['programs']:,} programs, which are counted below."
+    return text

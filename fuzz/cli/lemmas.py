@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import json
 
-from ...oracles.proof.verdict import Verdict
-from ..subjects.model.lemmas import PLANTABLE, judge_lemmas
-from ..system.status import Refusal, Status
+from ..subjects.model.lemmas import judge_lemmas, plantable_fault, status_of_lemmas
+from ..system.status import Status
 
 
 def show_lemmas(fault: str | None, as_json: bool) -> Status:
-    if fault is not None and (fault := fault.lower()) not in PLANTABLE:
-        raise Refusal(f"unknown fault '{fault}'; expected one of {', '.join(PLANTABLE)}")
-    lemmas = list(judge_lemmas(PLANTABLE[fault] if fault else None))
+    fault = fault and fault.lower()
+    lemmas = list(judge_lemmas(None if fault is None else plantable_fault(fault)))
     if as_json:
         rows = [
             {"name": name, "verdict": result.verdict, "expected": expected, "reason": result.reason}
@@ -20,8 +18,8 @@ def show_lemmas(fault: str | None, as_json: bool) -> Status:
         ]
         print(json.dumps({"fault": fault, "lemmas": rows}))
     else:
-        for name, result, expected in lemmas:
-            note = ", as it must be" if result.verdict is expected is Verdict.REFUTED else ""
-            print(f"{name}: {result.verdict}{note}" + (f" ({result.reason})" if result.reason else ""))
-    unmet = {result.verdict for _, result, expected in lemmas if result.verdict is not expected}
-    return Status.FOUND if Verdict.REFUTED in unmet else Status.NO_VERDICT if unmet else Status.NOTHING_FOUND
+        for lemma in lemmas:
+            note = ", as it must be" if lemma.is_refuted_control else ""
+            reason = f" ({lemma.result.reason})" if lemma.result.reason else ""
+            print(f"{lemma.name}: {lemma.result.verdict}{note}{reason}")
+    return status_of_lemmas(lemmas)

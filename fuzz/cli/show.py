@@ -6,21 +6,18 @@ import sys
 from collections.abc import Container, Iterator
 from pathlib import Path
 
-from ...oracles.interpreter import OverLimit
-from ..audit.dumps import load_dump
+from ..audit.dumps import open_dump
 from ..cases.case import Case
-from ..cases.jvm_case import JvmCase
+from ..cases.files import is_case
 from ..cases.writer import format_case
-from ..findings.judgement import as_jvm_case
 from ..findings.text import command_for
 from ..report.comparison import Comparison, compare, listing_of
 from ..report.listing import disassemble
-from ..subjects.jdk.benches import bench_for_case
-from ..subjects.jdk.saving import java_name_for
-from ..subjects.jdk.triage import standalone
-from ..subjects.loading import is_case, load_case
+from ..subjects.jdk.judge import judge_for_case
+from ..subjects.loading import load_case
 from ..subjects.model.oop_trail import trace_of
 from ..system.status import Refusal
+from .summary import print_skipped
 
 _WIDEST = 72  # of the left column
 
@@ -28,21 +25,19 @@ _WIDEST = 72  # of the left column
 def show_java(path: Path, home: Path | None, allowed_flags: Container[str]) -> None:
     if home is None:
         raise Refusal("--java needs --jdk, as the flags and the API that the file may use depend on the JDK")
-    case = as_jvm_case(load_case(path, allowed_flags))
-    with bench_for_case(home, case, path) as bench:
-        try:
-            print(standalone(bench, java_name_for(path), case, None), end="")
-        except OverLimit as limit:
-            raise Refusal(f"{path}: this program cannot be run as Java: {limit}") from None
+    case = load_case(path, allowed_flags).for_jdk()
+    with judge_for_case(home, case, path) as judge:
+        print(judge.standalone_test(path, case), end="")
 
 
 def show_file(path: Path, ir: bool, code: bool, diff: bool, trace: bool, allowed_flags: Container[str]) -> None:
     if not is_case(path):
-        for nmethod in load_dump(path):
+        print_skipped(dump := open_dump(path))
+        for nmethod in dump.nmethods():
             print(*disassemble(nmethod, {}), "", sep="\n")
         return
-    case = load_case(path, allowed_flags)
-    if isinstance(case, JvmCase):
+    case = load_case(path, allowed_flags).for_model()
+    if case is None:
         if not ir:
             raise Refusal(f"{path} is a case for real JDKs; it has only --ir and --java to show")
         print(path.read_text("utf-8-sig"))

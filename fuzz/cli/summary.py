@@ -1,78 +1,68 @@
-"""How a command ends: findings, totals and the exit status."""
+"""Prints how a command ends: its totals, findings and doubts."""
 
 from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from operator import itemgetter
+from collections.abc import Iterable, Mapping
 
 from ...oracles.proof.verdict import Verdict
+from ..audit.dumps import Dump
+from ..findings.conclusion import Conclusion
 from ..findings.finding import Standing
 from ..findings.tally import Tally
 from ..findings.text import describe_finding
 from ..system.status import Status
 
 
-def print_counts(tally: Tally, labels: Mapping[str, str]) -> None:
-    for key, label in labels.items():
-        print(f"  {tally.counts[key]:>12,}  {label}")
+def warn(message: str) -> None:
+    print(f"oopsieve: {message}", file=sys.stderr)
 
 
-def conclude(
+def print_skipped(dump: Dump) -> None:
+    if dump.skipped:
+        print(f"{dump.path}: nmethods skipped: {dump.skipped}", file=sys.stderr)
+
+
+def print_ending(
     tally: Tally,
+    conclusion: Conclusion,
     as_json: bool,
-    max_unknown: float,
-    require_proved: bool,
-    extra: Mapping[str, object],
-    unmet: bool = False,
-    doubts: Sequence[str] = (),
+    facts: Mapping[str, object],
     methods: Iterable[str] | None = None,
-    latest: Tally | None = None,
 ) -> Status:
-    """`methods` are more rows for the JSON, as text. Of a campaign, only the `latest` run can give a clean bill."""
-    new, latest = [finding for finding in tally.findings if finding.standing is Standing.NEW], latest or tally
+    """`facts` are more keys for the JSON, and `methods` its rows for the nmethods, as text."""
     if as_json:
-        _print_json(tally.as_json() | dict(extra), methods)
+        _print_json(tally.as_json() | dict(facts), methods)
     else:
         _print_proofs(tally)
         _print_old_findings(tally)
-        for finding in new:
-            print(f"\n{describe_finding(finding)}")
-    for doubt in doubts:
-        print(f"oopsieve: no verdict: {doubt}", file=sys.stderr)
-    if new or unmet:
-        return Status.FOUND
-    rule, share = max(latest.unknown_shares(require_proved).items(), key=itemgetter(1), default=(None, 0.0))
-    if doubts:
-        return Status.NO_VERDICT
-    if not (latest.counts["nmethods"] or latest.counts["programs"]):
-        print("oopsieve: no verdict: nothing was exercised", file=sys.stderr)
-    elif share > max_unknown:
-        what = "not proved" if require_proved else "unknown"
-        doubt = f"{rule} is {what} for {share:.1%} of the nmethods; --max-unknown is {max_unknown:.1%}"
-        print(f"oopsieve: no verdict: {doubt}", file=sys.stderr)
-    else:
-        print("" if as_json else f"\nNothing {'new ' * bool(tally.findings)}found.\n", end="")
-        return Status.NOTHING_FOUND
-    return Status.NO_VERDICT
+        for finding in tally.findings:
+            if finding.standing is Standing.NEW:
+                print(f"\n{describe_finding(finding)}")
+    for doubt in conclusion.doubts:
+        warn(f"no verdict: {doubt}")
+    if conclusion.status is Status.NOTHING_FOUND and not as_json:
+        print("\nNothing new found." if tally.findings else "\nNothing found.")
+    return conclusion.status
 
 
 def _print_old_findings(tally: Tally) -> None:
     old = [finding for finding in tally.findings if finding.standing is not Standing.NEW]
-    print("\n" * bool(old), end="")
+    if old:
+        print()
     for finding in old:
         assert finding.history
         note = f"on {finding.history.replayed_on}" if finding.history.is_fixed else finding.history.note
-        seen = f"{finding.failure.rule}, seen {finding.occurrences:,} time{'s' * (finding.occurrences != 1)}"
-        print(f"{finding.standing:<5}  {finding.case}: {seen}" + f" ({note})" * bool(note))
+        seen = f"{finding.failure.rule}, seen {finding.occurrences:,} {'time' if finding.occurrences == 1 else 'times'}"
+        print(f"{finding.standing:<5}  {finding.case}: {seen}" + (f" ({note})" if note else ""))
 
 
 def _print_json(totals: Mapping[str, object], methods: Iterable[str] | None) -> None:
     text = json.dumps(totals, indent=2)
     if methods is not None:
         print(text.removesuffix("\n}"), ',\n  "methods": [', sep="", end="")
-        sys.stdout.writelines(f"{',' * bool(number)}\n    {row}" for number, row in enumerate(methods))
+        sys.stdout.writelines(f"{',' if number else ''}\n    {row}" for number, row in enumerate(methods))
         text = "\n  ]\n}"
     print(text)
 

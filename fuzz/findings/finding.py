@@ -17,7 +17,7 @@ class Standing(StrEnum):
 
 @dataclass(slots=True)
 class History:
-    """Of a campaign's finding."""
+    """Says what has become of a finding in a campaign."""
 
     found_on: str  # a build
     replayed_on: str
@@ -64,7 +64,7 @@ class Finding:
         return None
 
     def as_json(self) -> dict[str, Any]:
-        row = self.failure._asdict() | self.files
+        row = self.failure.as_json() | self.files
         row |= {"case": self.case, "statements": self.statements, "gc": self.collector, "occurrences": self.occurrences}
         if self.blame is not None:
             row |= {"blame": self.blame}

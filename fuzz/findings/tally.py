@@ -46,14 +46,15 @@ class Tally:
     def unknown_shares(self, require_proved: bool) -> dict[Rule, float]:
         """Loops without a provable bound are common, so `poll-distance` is left out. A lost nmethod is unknown."""
         lost = self.counts["nmethods_lost"]
+        too_weak = (Verdict.UNKNOWN, Verdict.CHECKED) if require_proved else (Verdict.UNKNOWN,)
         return {
-            rule: (lost + row[Verdict.UNKNOWN] + require_proved * row[Verdict.CHECKED]) / (lost + sum(row.values()))
+            rule: (lost + sum(row[verdict] for verdict in too_weak)) / (lost + sum(row.values()))
             for rule, row in self.proofs().items()
             if rule is not Rule.POLL_DISTANCE
         }
 
     def unknown_share(self, require_proved: bool) -> float:
-        """Of the worst rule."""
+        """Returns the share of the rule that fares worst."""
         return max(self.unknown_shares(require_proved).values(), default=0.0)
 
     def as_json(self) -> dict[str, Any]:

@@ -26,14 +26,18 @@ def replay_command(finding: Finding) -> str:
 def describe_finding(finding: Finding) -> str:
     failure = finding.failure
     seen = f", seen {finding.occurrences} times" if finding.occurrences > 1 else ""
-    judge = f"{'in the model, ' * bool(finding.case)}by the {failure.oracle}"  # a dump has no case
+    judge = f"by the {failure.oracle}"
     if jvm := finding.jvm:
         judge = ", ".join(filter(None, (f"JDK {jvm.version}", finding.label)))
+    elif finding.case:  # a dump has none
+        judge = f"in the model, {judge}"
     lines = [f"FINDING {failure.rule} in {failure.method} ({finding.collector}, {judge}{seen})", f"  {failure.detail}"]
     lines += (f"    {step}" for step in failure.story)
     rows = {}
     if finding.case:
-        rows["case"] = f"{finding.case} ({finding.statements} statement{'s' * (finding.statements != 1)})"
+        rows["case"] = (
+            f"{finding.case} ({finding.statements} {'statement' if finding.statements == 1 else 'statements'})"
+        )
     if finding.blame is not None:
         rows = {"blame": " ".join(finding.blame) or "no optimization", **rows}
     if jvm:

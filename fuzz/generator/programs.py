@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from ...model.ir import program as ir
-from ..subjects.model.plan import MEAN_STATEMENTS
+from ..cases.sizes import MEAN_STATEMENTS
 from .choices import Choices
 from .methods import MethodGenerator
 from .statements import Callee

@@ -6,7 +6,7 @@ from collections.abc import Container
 
 from ...oracles.interpreter import MAX_STEPS
 from ...oracles.rules import Rule
-from ..cases.case import CLEAN, Case
+from ..cases.case import Case
 from ..cases.writer import statements_by_site
 from ..findings.failure import Failure, Oracle
 from ..findings.tally import Tally
@@ -22,26 +22,22 @@ def replay(
     proved_rules: Container[Rule] = frozenset(Rule),
     max_steps: int = MAX_STEPS,
 ) -> list[Failure]:
-    """Each rule that the runs break first, then each that the prover refutes. Every run is traced."""
+    """Returns a failure for each rule that a run breaks, and then the refutations. Every run is traced."""
     if not isinstance(case, Case):
         raise TypeError("this is a case for real JDKs; replay it with 'oopsieve run --jdk'")
     tally = tally or Tally()
     harness = Harness(case.program, case.collector, case.fault, max_steps)
     nmethods = harness.compile(case.options).nmethods
     failures: dict[Rule, Failure] = {}
-    for schedule in case.schedules() if Oracle.EMULATOR in oracles else ():
-        if failure := harness.trace(nmethods, schedule)[0]:
-            failures.setdefault(failure.rule, failure)
+    if Oracle.EMULATOR in oracles:
+        for schedule in case.schedules():
+            if failure := harness.trace(nmethods, schedule)[0]:
+                failures.setdefault(failure.rule, failure)
     refuted = []
-    for nmethod in nmethods if Oracle.PROVER in oracles else ():
-        results = prove_nmethod(nmethod, proved_rules)
-        tally.add_proof(results)
-        refuted += refutations(nmethod, results, statements_by_site(case.program))
+    if Oracle.PROVER in oracles:
+        for nmethod in nmethods:
+            results = prove_nmethod(nmethod, proved_rules)
+            tally.add_proof(results)
+            refuted += refutations(nmethod, results, statements_by_site(case.program))
     tally.counts.update(harness.counts, programs=1)
     return [*failures.values(), *refuted]
-
-
-def meets_expectation(case: Case, failures: list[Failure]) -> bool:
-    if case.expect in (None, CLEAN):
-        return not failures
-    return any(failure.rule is case.expect for failure in failures)

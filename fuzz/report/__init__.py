@@ -1,1 +1,1 @@
-"""One HTML page on a campaign's folder."""
+"""This package presents results: a campaign's HTML page, JUnit XML, and the text of code, proofs and crashes."""

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from ...hotspot.conversion import to_nmethod
 from ...hotspot.saved import SavedNMethods
-from ..cases.case import Case
 from ..findings.finding import Finding
-from ..subjects.loading import load_case, reading
+from ..subjects.loading import load_case
 from ..subjects.model.oop_trail import Trace, trace_of
+from ..system.files import reading
 from ..system.status import Refusal
 from .comparison import Comparison, compare, listing_of
 from .listing import disassemble
@@ -34,7 +34,7 @@ def exhibit_of(finding: Finding) -> Exhibit:
             exhibit.text = path.read_text("utf-8-sig")
         if "dump" in finding.files:
             exhibit.listing = list(_listing(Path(finding.files["dump"])))
-        elif not finding.jvm and isinstance(case := load_case(path), Case):
+        elif not finding.jvm and (case := load_case(path).for_model()):
             exhibit.comparison, exhibit.trace = compare(case), trace_of(case)
             exhibit.listing = [] if exhibit.comparison else listing_of(case)
     except Refusal as refusal:

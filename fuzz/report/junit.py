@@ -4,27 +4,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ..findings.judgement import Judgement
 from ..findings.text import describe_finding
+from ..subjects.suite import Replayed
 
 _NOT_XML = re.compile(r"[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")  # a file's name may hold these
 
 
-class TestCase(NamedTuple):
-    suite: str  # the model, or a JDK
-    name: str
-    judgement: Judgement
-    seconds: float
-
-
-def junit_xml(tests: Sequence[TestCase], max_unknown: float) -> str:
+def junit_xml(tests: Sequence[Replayed], max_unknown: float) -> str:
     root = Element("testsuites", name="oopsieve")
-    for title in dict.fromkeys(test.suite for test in tests):
-        suite, own = SubElement(root, "testsuite", name=title), [test for test in tests if test.suite == title]
-        for _, name, judgement, seconds in own:
+    for title in dict.fromkeys(test.judge.title for test in tests):
+        suite, own = SubElement(root, "testsuite", name=title), [test for test in tests if test.judge.title == title]
+        for _, name, _, judgement, seconds in own:
             element = SubElement(suite, "testcase", classname=title, name=name, time=f"{seconds:.3f}")
             if doubt := judgement.doubt(max_unknown):
                 SubElement(element, "error", message=doubt)

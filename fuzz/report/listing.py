@@ -62,7 +62,7 @@ def _notes(nmethod: NMethod, instruction: Instruction) -> Iterator[str]:
         oops, derived, narrow = nmethod.oop_maps[safepoint]
         entries = [*map(location_name, oops), *(f"{location_name(d)} from {location_name(b)}" for d, b in derived)]
         entries += [f"narrow {location_name(at)}" for at in narrow]
-        yield f"{'poll, ' * (pc == safepoint)}oop map {{{', '.join(entries)}}}"
+        yield f"{'poll, ' if pc == safepoint else ''}oop map {{{', '.join(entries)}}}"
         if safepoint in nmethod.scopes and (located := nmethod.scopes[safepoint].located()):
             separator = ", " if nmethod.by_c2 else " "  # only the model's locals have names of one word
             yield "deopt " + separator.join(f"{local.name}={location_name(at)}" for local, at in located)

@@ -16,9 +16,8 @@ from ..campaign.store import opened
 from ..findings.finding import Standing
 from ..findings.tally import Tally
 from ..findings.text import replay_command
-from ..subjects.loading import require_writable
-from ..subjects.model.coverage import events_of, never_exercised
-from ..system.files import write_whole
+from ..subjects.choice import coverage_of
+from ..system.files import require_writable, write_whole
 from .chart import Chart, chart_of
 from .exhibits import exhibit_of
 
@@ -26,7 +25,7 @@ LATEST_RUNS = 30
 
 
 class Section(NamedTuple):
-    """On one campaign."""
+    """Holds what the page shows of one campaign."""
 
     runs: Sequence[Run]
     total: Tally
@@ -56,10 +55,9 @@ def write_report(folder: Path, path: Path) -> Path:
 
 
 def _section(runs: Sequence[Run]) -> Section:
-    total, is_model = Tally(), runs[-1].is_model
+    total, coverage = Tally(), coverage_of(runs[-1])
     for run in runs:
         total.add(run.totals.tally())
-    events = {label: total.counts[key] for key, label in events_of(is_model).items() if total.counts[key]}
-    never = {kind: names for kind, names in never_exercised(total, is_model) if names}
+    events, never = coverage.exercised(total), coverage.never_exercised(total)
     ends = list(accumulate(run.totals.counts.get("programs", 0) for run in runs))
     return Section(runs, total, events, never, chart_of([sample for run in runs for sample in run.samples], ends))

@@ -1,34 +1,42 @@
-"""`oopsieve promote`: a finding becomes a regression test."""
+"""Makes a regression test of a finding, by copying its case with an expectation."""
 
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Container, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ...hotspot.jdk import format_version
 from ...model.ir.syntax import TextError
-from ..cases.case import CLEAN, Case
+from ..cases.case import CLEAN, AnyCase
+from ..cases.files import is_case
 from ..cases.header import split_header
-from ..cases.jvm_case import JvmCase
 from ..cases.reader import parse_case
-from ..cli.run import without_expectations
-from ..findings.judgement import Judgement, judge_on_jdk, judge_on_model
-from ..findings.text import command_for
-from ..system.files import write_whole
+from ..findings.judgement import Judgement
+from ..system.files import require_writable, write_whole
 from ..system.status import Refusal, Status
-from .jdk.benches import open_jdks, scratch_folder
-from .loading import is_case, load_case, require_writable
+from .jdk.judge import judges_for
+from .loading import load_case
+from .model.judge import ModelJudge
 
 
-def promote(path: Path, target: Path, expect: str | None, homes: Sequence[Path], allowed_flags: Container[str]) -> None:
-    case = without_expectations(load_case(path, allowed_flags))
+class Promoted(NamedTuple):
+    path: Path
+    expect: str
+    needs_jdk: bool
+
+
+def promote_case(
+    path: Path, target: Path, expect: str | None, homes: Sequence[Path], allowed_flags: Container[str]
+) -> Promoted:
+    """`target` is a folder or a new file. Without `expect`, the case is expected to go on doing what it does now."""
+    case = load_case(path, allowed_flags).without_expectations()
     target = target if is_case(target) else target / path.with_suffix(".case").name
     if target.exists():
         raise Refusal(f"{target} exists already; give the new case another name")
     require_writable(target.parent)
-    if homes and isinstance(case, Case):
+    if homes and case.for_model():
         raise Refusal(f"{path} is a case of the model, so it takes no --jdk")
     expect = " ".join(expect.split()) if expect else _observed(path, case, homes)
     text = _with_expectation(path.read_text("utf-8-sig"), expect)
@@ -37,20 +45,18 @@ def promote(path: Path, target: Path, expect: str | None, homes: Sequence[Path],
     except TextError as bad:
         raise Refusal(f"'expect: {expect}': {bad.cause}") from None
     write_whole(target, text)
-    jdks = [shlex.join(["--jdk", str(home)]) for home in homes] or ["--jdk HOME"] * isinstance(case, JvmCase)
-    print(f"{target} expects: {expect}\n  replay: {command_for('run', target)}", *jdks)
+    return Promoted(target, expect, needs_jdk=case.for_model() is None)
 
 
-def _observed(path: Path, case: Case | JvmCase, homes: Sequence[Path]) -> str:
-    """What it does now. Later versions are expected to do as the newest does."""
-    if isinstance(case, Case):
-        return _outcome(path, judge_on_model(path, case))
+def _observed(path: Path, case: AnyCase, homes: Sequence[Path]) -> str:
+    """Returns what the case does now. Later versions are expected to do as the newest does."""
+    if case.for_model():
+        return _outcome(path, ModelJudge().judge(path, case))
     if not homes:
         raise Refusal(f"{path} is a case for real JDKs; name those to try it on with --jdk, or give --expect")
-    with scratch_folder() as scratch:
-        benches = sorted(open_jdks(homes, scratch), key=lambda bench: bench.jdk.version)
-        latest = {bench.jdk.version: bench for bench in benches}  # of two builds of a version, the last one named
-        outcomes = {version: _outcome(path, judge_on_jdk(bench, path, case)) for version, bench in latest.items()}
+    with judges_for(homes) as judges:
+        latest = {judge.jdk.version: judge for judge in judges}  # of two builds of a version, the last one named
+        outcomes = {version: _outcome(path, latest[version].judge(path, case)) for version in sorted(latest)}
     return "; ".join(f"{outcome} on {format_version(version)}" for version, outcome in outcomes.items()) + " or later"
 
 
@@ -62,7 +68,7 @@ def _outcome(path: Path, judgement: Judgement) -> str:
 
 
 def _with_expectation(text: str, expect: str) -> str:
-    """All else stays as the user has it."""
+    """Changes or adds one line, and leaves all else as the user has it."""
     lines = text.split("\n")
     header, _ = split_header(lines)
     if "expect" in header:

@@ -7,6 +7,7 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -41,7 +42,7 @@ def _tell_glibc(function: str, *arguments: int) -> None:
 
 
 class Delay(Enum):
-    """Comes in place of a result."""
+    """A pool yields one of these in place of a result."""
 
     WAITING = auto()  # now and then, so that the caller can look at the clock
     RETRY = auto()  # a worker has died
@@ -50,7 +51,7 @@ class Delay(Enum):
 
 class Pool(Protocol):
     def results(self, work: Callable[[T], R], tasks: Iterable[T]) -> Generator[R | Delay, None, None]:
-        """In the order of the tasks."""
+        """Yields the results in the order of the tasks."""
 
 
 class LocalPool:
@@ -87,7 +88,7 @@ class LocalPool:
 def in_order(
     work: Callable[[T], R], tasks: Iterable[T], jobs: int, if_lost: Callable[[], R] | None = None
 ) -> Generator[R, None, None]:
-    """Like `map`. One job means no other process. `if_lost` gives the result of a task that kills its workers."""
+    """Works like `map`. One job needs no other process. `if_lost` stands in for a task that kills its workers."""
     if jobs == 1:
         tune_memory()
         yield from map(work, tasks)
@@ -137,3 +138,7 @@ def _keep_house() -> None:
             parent.join(_TRIM_PERIOD)
             _tell_glibc("malloc_trim", 0)
         os._exit(1)
+
+
+def all_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -8,7 +8,7 @@ from functools import partial
 from ....model.ir import program as ir
 from ....model.ir.reachability import without_garbage
 from ....model.ir.walk import expressions
-from ...subjects.model.plan import MEAN_STATEMENTS
+from ...cases.sizes import MEAN_STATEMENTS
 from ..choices import Choices
 from ..programs import program_in
 from ..world import OCCASIONAL_FEATURES, World, make_world

@@ -9,49 +9,52 @@ from typing import NamedTuple
 from ....hotspot.jdk import Jdk
 from ....model.ir import program as ir
 from ...cases.jvm_case import JvmCase, Setup
+from ...findings.failure import Failure
 from ...findings.tally import Tally
 from .batch import Batch
 from .expected import Expected
-from .failures import Symptom
 from .workbench import PATIENCE, Task, Workbench
 
 
 class Attempt(NamedTuple):
-    symptom: Symptom | None
+    failure: Failure | None
     shortfall: str | None  # why its passing would say nothing
     tally: Tally
 
 
 def obstacle(jdk: Jdk, setup: Setup) -> str | None:
-    """Why the JDK cannot run it."""
+    """Returns the reason why the JDK cannot run with this setup, if there is one."""
     if setup.collector not in jdk.collectors:
         return f"it has no {setup.collector}"
     return next((f"it has no flag {flag}" for flag in setup.flags if not jdk.has(flag)), None)
 
 
 def attempts(bench: Workbench, case: JvmCase, quick: bool = False, patience: float = PATIENCE) -> Iterator[Attempt]:
-    """As many as are asked for. `quick` judges a probe by a time limit, and does not wait for the end of its loop."""
+    """Yields attempts without end. `quick` judges a probe by a time limit, and does not wait for its loop to end."""
     has_late_inputs = any(input_.kind is ir.InputKind.LATE for input_ in case.program.inputs)
-    tasks = [Task.TEST] if not case.has_probe or case.setup.collections or has_late_inputs or case.setup.proved else []
-    tasks += [Task.SCREEN if quick else Task.PROBE] if case.has_probe else []
+    tasks = []
+    if not case.has_probe or case.setup.collections or has_late_inputs or case.setup.proved:
+        tasks.append(Task.TEST)
+    if case.has_probe:
+        tasks.append(Task.SCREEN if quick else Task.PROBE)
     with bench.compiled([Expected(case.program)], case.setup) as compiled:
         while True:
             setups = {task: case.setup if task is Task.TEST else case.setup._replace(proved=()) for task in tasks}
             batches = [Batch(bench, compiled, setup, task, patience=patience) for task, setup in setups.items()]
-            symptom = next((found for batch in batches for _, found in batch.failures()), None)
+            failure = next((found for batch in batches for _, found in batch.failures()), None)
             shortfall = next(filter(None, map(_shortfall, batches)), None)
             tally = Tally()
             for batch in batches:
                 tally.add(batch.tally)
-            yield Attempt(symptom, shortfall, tally)
+            yield Attempt(failure, shortfall, tally)
 
 
 def decisive_attempt(bench: Workbench, case: JvmCase) -> Attempt:
-    """The first that fails, or else the last. A busy machine can fake a wait, so that has to happen twice."""
+    """Returns the first attempt that fails, or the last. A busy machine can fake a wait, so that must happen twice."""
     tries = attempts(bench, case)
     for attempt in islice(tries, case.attempts):
-        if attempt.symptom:
-            return next(tries) if attempt.symptom.rests_on_time else attempt
+        if attempt.failure:
+            return next(tries) if attempt.failure.rests_on_time else attempt
     return attempt
 
 
@@ -69,11 +72,11 @@ def _shortfall(batch: Batch) -> str | None:
     return None
 
 
-def symptoms(bench: Workbench, case: JvmCase, patience: float = PATIENCE) -> Iterator[Symptom | None]:
-    """Of quick attempts."""
-    return (attempt.symptom for attempt in attempts(bench, case, quick=True, patience=patience))
+def quick_failures(bench: Workbench, case: JvmCase, patience: float = PATIENCE) -> Iterator[Failure | None]:
+    """Yields the failure of each quick attempt, or None for one that passes."""
+    return (attempt.failure for attempt in attempts(bench, case, quick=True, patience=patience))
 
 
-def recurs(bench: Workbench, case: JvmCase, symptom: Symptom, patience: float = PATIENCE) -> bool:
-    tries = symptoms(bench, case, patience)
-    return any(symptom.is_like(next(tries)) for _ in range(case.attempts))
+def recurs(bench: Workbench, case: JvmCase, failure: Failure, patience: float = PATIENCE) -> bool:
+    tries = quick_failures(bench, case, patience)
+    return any(failure.is_like(next(tries)) for _ in range(case.attempts))

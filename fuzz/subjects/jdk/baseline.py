@@ -1,4 +1,4 @@
-"""Which barriers two builds of a JDK treat differently, on the same programs with the same flags.
+"""Finds the barriers that two builds of a JDK treat differently, on the same programs with the same flags.
 
 Code addresses and debug positions shift with any change, so accesses are matched by their method and their slot.
 """
@@ -13,13 +13,16 @@ from typing import NamedTuple
 
 from ....model.nmethod import PRIMITIVES, Klass
 from ....oracles.rules import Rule
+from ...audit.proofs import Proved
 from ...campaign.subject import Step
 from ...cases.jvm_case import PROVABLE_RULES, JvmCase, Setup
 from ...generator.jdk.programs import generate_jdk_program
 from ...judging.proving import Barrier
+from .benches import bench_for
 from .expected import Expected
-from .refutations import Proved, prove_recorded
-from .trial import BATCH, JdkPlan, Target, bench_for, setups_for, suspicion_of, valid_program
+from .plan import JdkPlan, Target
+from .refutations import failures_of, method_of, program_of, prove_recorded
+from .trial import BATCH, setups_for, suspicion_of, valid_program
 from .workbench import FlagsRefused, Task
 
 _Key = tuple[str, str, str, str]  # the access, its object's type, its slot and the barrier
@@ -34,15 +37,15 @@ class Difference(NamedTuple):
 
 
 @dataclass
-class Comparison(Step):
-    """Its tally is of the build under test."""
+class ComparedBatch(Step):
+    """Its tally counts only the build under test."""
 
     differences: list[Difference] = field(default_factory=list)
 
 
-def compare_batch(plan: JdkPlan, baseline: Target, indices: range) -> list[Comparison]:
+def compare_batch(plan: JdkPlan, baseline: Target, indices: range) -> list[ComparedBatch]:
     """Only a method's first compilation is compared, as the collector's timing can decide later ones."""
-    target, comparison = plan.targets[0], Comparison(indices.stop)
+    target, comparison = plan.targets[0], ComparedBatch(indices.stop)
     shared = Target(target.jdk, target.collectors, target.refused | baseline.refused)
     setup = setups_for(plan, shared, indices.start // BATCH, for_probes=False)[0]
     users = {*plan.flags, *(flag for states in plan.varied for state in states for flag in state)}
@@ -58,9 +61,9 @@ def compare_batch(plan: JdkPlan, baseline: Target, indices: range) -> list[Compa
         for (origin, method), proved in after.items():
             tally.add_proof(proved.proof.results)
             case = JvmCase(programs[origin].program, setup)
-            for symptom in proved.symptoms():
-                refuted = JvmCase(case.program, setup._replace(proved=(symptom.rule,)))
-                comparison.suspicions.append(suspicion_of(plan, target.jdk, origin, refuted, symptom))
+            for failure in failures_of(proved):
+                refuted = JvmCase(case.program, setup._replace(proved=(failure.rule,)))
+                comparison.suspicions.append(suspicion_of(plan, target.jdk, origin, refuted, failure))
             if old := before.get((origin, method)):
                 tally.counts.update(nmethods=1, barriers_compared=len(proved.proof.barriers))
                 comparison.differences += (Difference(origin, method, case, *pair) for pair in _differing(old, proved))
@@ -79,7 +82,7 @@ def _first_compilations(
         for proved in prove_recorded(launch.recordings, setup.proved, barriers=True):
             bci = proved.record.osr_bci
             first.setdefault(
-                (origins[proved.program], proved.method + ("" if bci is None else f" (OSR at {bci})")), proved
+                (origins[program_of(proved)], method_of(proved) + ("" if bci is None else f" (OSR at {bci})")), proved
             )
     return first
 

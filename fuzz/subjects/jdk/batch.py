@@ -7,10 +7,10 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ...cases.jvm_case import Setup
+from ...findings.failure import HANG, Failure
 from ...findings.tally import Tally
-from ..model import coverage
-from .failures import HANG, Symptom
-from .refutations import prove_recorded
+from .coverage import covered
+from .refutations import failures_of, program_of, prove_recorded
 from .workbench import PATIENCE, Compiled, Launch, Task, Workbench
 
 GROUP = 25  # programs that share their collections
@@ -34,16 +34,16 @@ class Batch:
     def counts(self) -> Counter[str]:
         return self.tally.counts
 
-    def failures(self) -> Iterator[tuple[str, Symptom]]:
+    def failures(self) -> Iterator[tuple[str, Failure]]:
         """A caller may change `setup` between two of them."""
         pending = list(self.compiled.programs)
         while pending:
             launch = self._launch(pending, self.setup)
             self._count(launch)
-            yield from launch.symptoms.items()
+            yield from launch.failures.items()
             yield from self._refutations(launch)
-            pending = [name for name in pending if name not in launch.symptoms and name not in launch.transcript.runs]
-            if launch.death and launch.death.cause == HANG and self.task is Task.SCREEN and len(pending) > 1:
+            pending = [name for name in pending if name not in launch.failures and name not in launch.transcript.runs]
+            if launch.death and launch.death.signature == HANG and self.task is Task.SCREEN and len(pending) > 1:
                 # A JVM names no loop that keeps a handshake waiting, and many loops together outlast our patience.
                 for name in pending:
                     yield from replace(
@@ -54,7 +54,7 @@ class Batch:
                 begun = list(launch.transcript.begun)
                 under_way = [name for name in begun if name in pending] or begun[-self.group :] or pending[:1]
                 guilty = launch.suspect or (
-                    under_way[0] if launch.death.is_mishap else self._bisect(under_way, launch.death)
+                    under_way[0] if launch.death.is_environmental else self._bisect(under_way, launch.death)
                 )
                 pending = [name for name in pending if name != guilty]
                 yield guilty, launch.death
@@ -66,18 +66,18 @@ class Batch:
         recorded = (names if self.sample is None else self.sample) if setup.proved else ()
         return self.bench.launch(self.compiled, names, setup, self.task, self.group, self.patience, recorded)
 
-    def _refutations(self, launch: Launch) -> Iterator[tuple[str, Symptom]]:
-        """Once for each program and cause, though C2 may have compiled it several times."""
+    def _refutations(self, launch: Launch) -> Iterator[tuple[str, Failure]]:
+        """Yields one for each program and kind, though C2 may have compiled the program several times."""
         seen = set()
         for proved in prove_recorded(launch.recordings, self.setup.proved):
             self.tally.add_proof(proved.proof.results)
-            for symptom in proved.symptoms():
-                if (proved.program, symptom.kind) not in seen:
-                    seen.add((proved.program, symptom.kind))
-                    yield proved.program, symptom
+            for failure in failures_of(proved):
+                if (program_of(proved), failure.kind) not in seen:
+                    seen.add((program_of(proved), failure.kind))
+                    yield program_of(proved), failure
 
-    def _bisect(self, names: list[str], death: Symptom) -> str:
-        """For a crash in a thread of the collector's. If neither half repeats it, this is a guess."""
+    def _bisect(self, names: list[str], death: Failure) -> str:
+        """Finds the program behind a crash in a collector's thread. If neither half repeats it, this is a guess."""
         harder = self.setup._replace(collections=4 * self.setup.collections, proved=())
         while len(names) > 1:
             halves = names[: len(names) // 2], names[len(names) // 2 :]
@@ -92,7 +92,7 @@ class Batch:
         self.loops_poll &= seen.loops_poll
         self.as_c2 |= seen.compiled
         if seen.compiled:
-            self.tally.coverage |= coverage.of_jvm(self.setup.collector, self.setup.flags)
+            self.tally.coverage |= covered(self.setup.collector, self.setup.flags)
         # C2 may remove a long loop, and then nobody waits for it.
         removed = {name for name in seen.finished if self.compiled.programs[name].probe_is_long()}
         self.exercised |= (

@@ -1,72 +1,47 @@
-"""Opens the user's JDKs. Whatever is wrong with one becomes a refusal that names it."""
+"""Opens the user's JDKs, and keeps one workbench for each in this process."""
 
 from __future__ import annotations
 
-import fcntl
-import os
-import shutil
-import signal
+import atexit
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
+from tempfile import gettempdir
 
 from ....hotspot.jdk import Jdk, probe_jdk
 from ....hotspot.process import JdkError
-from ...cases.jvm_case import JvmCase
-from ...system.status import Refusal, Status
-from .attempts import obstacle
-from .trial import bench_for, close_benches
+from ...system.scratch import scratch_folder
+from ...system.status import Refusal
 from .workbench import Workbench
 
-_SCRATCH = "oopsieve-scratch-"
+_benches: dict[tuple[Path, Path], Workbench] = {}
+
+
+def bench_for(jdk: Jdk, scratch: Path) -> Workbench:
+    """Reuses the bench, so that its javac stays warm. A worker on another machine has no such scratch folder."""
+    if (jdk.home, scratch) not in _benches:
+        _benches[jdk.home, scratch] = Workbench(jdk, scratch if scratch.is_dir() else Path(gettempdir()))
+    return _benches[jdk.home, scratch]
+
+
+@atexit.register
+def close_benches() -> None:
+    while _benches:
+        _benches.popitem()[1].close()
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_DIRECTORY | os.O_NOFOLLOW)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        yield
-    finally:
-        os.close(descriptor)
-
-
-def _remove_abandoned() -> None:
-    """Those of runs that were killed. An empty one may be about to be locked."""
-    for folder in Path(gettempdir()).glob(f"{_SCRATCH}*"):
-        with suppress(OSError):
-            if folder.lstat().st_uid == os.getuid() and any(folder.iterdir()):
-                with _locked(folder):
-                    shutil.rmtree(folder)
-
-
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    """For all that the JVMs write. It goes even if we are told to end."""
-
-    def leave(number: int, _: object) -> None:
-        raise SystemExit(128 + number)
-
-    endings = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    handlers = {
-        number: signal.signal(number, leave) for number in endings if signal.getsignal(number) != signal.SIG_IGN
-    }
-    try:
-        _remove_abandoned()
-        with TemporaryDirectory(prefix=_SCRATCH, ignore_cleanup_errors=True) as folder, _locked(Path(folder)):
-            try:
-                yield Path(folder)
-            finally:
-                close_benches()
-    except JdkError as failure:
-        raise Refusal(str(failure), Status.NO_VERDICT) from None
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+def folder_for_benches() -> Iterator[Path]:
+    """Yields a scratch folder, and closes all benches before the folder is removed."""
+    with scratch_folder() as scratch:
+        try:
+            yield scratch
+        finally:
+            close_benches()
 
 
 def open_jdks(homes: Sequence[Path], scratch: Path) -> list[Workbench]:
+    """Whatever is wrong with a JDK becomes a refusal that names it."""
     benches = []
     for home in dict.fromkeys(homes):
         try:
@@ -74,18 +49,3 @@ def open_jdks(homes: Sequence[Path], scratch: Path) -> list[Workbench]:
         except JdkError as failure:
             raise Refusal(f"--jdk {home}: {failure}") from None
     return benches
-
-
-@contextmanager
-def bench_for_case(home: Path, case: JvmCase, path: Path) -> Iterator[Workbench]:
-    with scratch_folder() as scratch:
-        (bench,) = open_jdks([home], scratch)
-        if reason := obstacle(bench.jdk, case.setup):
-            raise Refusal(f"--jdk {home} cannot run {path}: {reason}")
-        yield bench
-
-
-def titles_of(jdks: Sequence[Jdk]) -> list[str]:
-    """Two builds of one version are told apart by their places on the command line."""
-    versions = list(map(str, jdks))
-    return [f"{text} #{place}" if versions.count(text) > 1 else text for place, text in enumerate(versions, 1)]

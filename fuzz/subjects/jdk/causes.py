@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ....oracles.rules import Rule
-from ...campaign.records import Cause, Entry, Suspicion
+from ...campaign.causes import Causes
+from ...campaign.records import Entry, Suspicion
+from ...campaign.subject import UNCONFIRMED
 from ...cases.jvm_case import JvmCase
-from ...findings.finding import Finding
+from ...findings.cause import Cause
+from ...findings.failure import HANG, Failure
 from ...system.files import numbered
 from . import triage
 from .attempts import recurs
-from .failures import HANG, Symptom
-from .saving import finish, java_name_for, save_case
+from .saving import finish, java_file_for, save_case
 from .traits import traits_of
 from .workbench import Workbench
 
@@ -26,78 +28,78 @@ class Suspect(NamedTuple):
     bench: Workbench
     suspicion: Suspicion
     case: JvmCase
-    symptom: Symptom
+
+    @property
+    def failure(self) -> Failure:
+        return self.suspicion.failure
 
     @property
     def kind(self) -> str:
-        return "{}: {}".format(*self.symptom.kind)
+        return "{}: {}".format(*self.failure.kind)
 
     @property
     def origin(self) -> str:
-        return f"Found on JDK {self.bench.jdk} in {self.suspicion.origin} of seed {self.suspicion.seed}."
+        return f"Found on JDK {self.bench.jdk} in {self.suspicion.source}."
 
 
-def _is_same(one: Cause, other: Cause) -> bool:
-    """The traits of the loops decide only where no optimization is to blame."""
-    if one.collectors != other.collectors or bool(one.cures) != bool(other.cures):
-        return False
-    mine, others = (one.cures, other.cures) if one.cures else (one.traits, other.traits)
-    return mine <= others or others <= mine
-
-
-class Causes:
+class JdkCauses(Causes[Suspect, Entry]):
     def __init__(self, folder: Path, switches: tuple[str, ...], doubts: list[str], counts: Counter[str]) -> None:
         self.folder, self.switches, self.doubts, self.counts = folder, switches, doubts, counts
         self._doubted: Counter[object] = Counter()
         self._guessed: Counter[str | None] = Counter()  # in this run, by the finding's case
 
     def examine(self, suspect: Suspect, entries: Sequence[Entry]) -> Entry | None:
-        """The one of these entries that explains it, or a new one."""
-        if suspect.symptom.is_mishap:
+        if suspect.failure.is_environmental:
             self._doubt(suspect, "the machine may be to blame")
             return None
-        alike = [entry for entry in entries if entry.cause.kind == suspect.kind]
-        explaining = self._explaining(suspect, alike)
-        if known := explaining or next((e for e in alike if e.cause.takes_a_guess()), None):
-            self._guessed[known.finding.case] += explaining is None
-            if (known.finding.occurrences if explaining else self._guessed[known.finding.case]) <= KEPT_REPEATS:
-                self._keep_repeat(known.finding, suspect)
-            return known
-        new = self._investigate(suspect)
-        known = next((entry for entry in alike if _is_same(entry.cause, new.cause)), None) if new else None
-        if new and known:
-            known.cause.cures &= new.cause.cures
-            known.cause.traits &= new.cause.traits
-            known.cause.confirm()
-            (self.folder / "repeats").mkdir(exist_ok=True)
-            for file in map(Path, (str(new.finding.case), *new.finding.files.values())):
-                file.replace(self.folder / "repeats" / file.name)
-        return known or new
+        return super().examine(suspect, entries)
 
-    def _explaining(self, suspect: Suspect, alike: list[Entry]) -> Entry | None:
-        """Without the cost of a reduction. A cause with no cure explains only a failure with none."""
-        bench, _, case, symptom = suspect
-        if alike and symptom.cause not in (None, HANG):
+    def is_alike(self, cause: Cause, suspect: Suspect) -> bool:
+        return cause.kind == suspect.kind
+
+    @staticmethod
+    def is_same(one: Cause, other: Cause) -> bool:
+        """The traits of the loops decide only where no optimization is to blame."""
+        if one.kind != other.kind or one.collectors != other.collectors or bool(one.cures) != bool(other.cures):
+            return False
+        mine, others = (one.cures, other.cures) if one.cures else (one.traits, other.traits)
+        return mine <= others or others <= mine
+
+    def merge(self, known: Cause, reduced: Entry) -> None:
+        """The files of the reduced failure are saved already, so they move to the repeats."""
+        known.cures &= reduced.cause.cures
+        known.traits &= reduced.cause.traits
+        (self.folder / "repeats").mkdir(exist_ok=True)
+        for file in map(Path, (str(reduced.finding.case), *reduced.finding.files.values())):
+            file.replace(self.folder / "repeats" / file.name)
+
+    def new_entry(self, suspect: Suspect, reduced: Entry) -> Entry:
+        return reduced
+
+    def explaining(self, suspect: Suspect, alike: Sequence[Entry]) -> Entry | None:
+        """A signature is enough where there is one. A cause with no cure explains only a failure with none."""
+        bench, case, failure = suspect.bench, suspect.case, suspect.failure
+        if alike and failure.signature not in (None, HANG):
             return alike[0]
-        if not alike or not recurs(bench, case, symptom):
+        if not alike or not recurs(bench, case, failure):
             return None
         alike = [known for known in alike if known.cause.collectors & {"g1", case.collector}]
         for known in alike:
             cures = sorted(known.cause.cures)
-            if cures and all(self._is_cure(cure) and triage.is_cured(bench, case, symptom, cure) for cure in cures):
+            if cures and all(self._is_cure(cure) and triage.is_cured(bench, case, failure, cure) for cure in cures):
                 return known
         traits = traits_of(case.program)
         incurable = next((known for known in alike if not known.cause.cures and known.cause.traits <= traits), None)
-        return incurable if incurable and not triage.cures_of(bench, case, symptom, self.switches) else None
+        return incurable if incurable and not triage.cures_of(bench, case, failure, self.switches) else None
 
     def _is_cure(self, flag: str) -> bool:
         """No flag reaches a JVM on the word of a stored record alone."""
         return flag in (*triage.CURES, *self.switches)
 
-    def _investigate(self, suspect: Suspect) -> Entry | None:
-        bench, symptom = suspect.bench, suspect.symptom
-        case = triage.confirmed(bench, suspect.case, symptom)
-        if case is None and symptom.rule is Rule.POLL_DISTANCE and not symptom.is_refutation:
+    def reduce(self, suspect: Suspect) -> Entry | None:
+        bench, failure = suspect.bench, suspect.failure
+        case = triage.confirmed(bench, suspect.case, failure)
+        if case is None and failure.rule is Rule.POLL_DISTANCE and not failure.is_refutation:
             self.counts["timeouts_not_repeated"] += 1
         elif case is None:
             self._doubt(suspect, "it did not recur in a fresh JVM")
@@ -105,36 +107,41 @@ class Causes:
             blame = "no fault of the compiler" if "hs_err" in interpreted.logs else "oopsieve's own fault"
             self._doubt(suspect, f"it fails with -Xint too, so it is {blame}")
         elif finished := finish(
-            bench, case, symptom, self._unused_path(self.folder, suspect), suspect.origin, self.switches
+            bench, case, failure, self._unused_path(self.folder, suspect), suspect.origin, self.switches
         ):
             finding, reduced = finished
             cures = frozenset(finding.jvm.cures if finding.jvm else ())
             cause = Cause(suspect.kind, frozenset([finding.collector]), cures, traits_of(reduced.program))
             return Entry(suspect.suspicion.compiler, finding, cause)
         else:
-            self._doubt(suspect, "it did not recur" if symptom.is_refutation else "its standalone file does not fail")
+            self._doubt(suspect, "it did not recur" if failure.is_refutation else "its standalone file does not fail")
         return None
 
-    def _keep_repeat(self, known: Finding, suspect: Suspect) -> None:
-        note = f"{suspect.origin}\nTaken for {Path(str(known.case)).name}."
-        save_case(self._unused_path(self.folder / "repeats", suspect), suspect.case, suspect.symptom, note)
+    def note_repeat(self, known: Entry, suspect: Suspect, is_guess: bool) -> None:
+        finding = known.finding
+        if is_guess:
+            self._guessed[finding.case] += 1
+        repeats = self._guessed[finding.case] if is_guess else finding.occurrences
+        if repeats <= KEPT_REPEATS:
+            note = f"{suspect.origin}\nTaken for {Path(str(finding.case)).name}."
+            save_case(self._unused_path(self.folder / "repeats", suspect), suspect.case, suspect.failure, note)
 
     def _doubt(self, suspect: Suspect, reason: str) -> None:
-        symptom = suspect.symptom
+        failure = suspect.failure
         self.counts["unconfirmed"] += 1
         self._doubted[kind := (suspect.suspicion.compiler, suspect.kind, reason)] += 1
         if self._doubted[kind] <= KEPT_REPEATS:
-            path = self._unused_path(self.folder / "unconfirmed", suspect)
-            save_case(path, suspect.case, symptom, f"{suspect.origin}\nIt is no finding: {reason}.")
-            self.doubts.append(f"{path}: {symptom.rule} ({symptom.detail}), but {reason}")
+            path = self._unused_path(self.folder / UNCONFIRMED, suspect)
+            save_case(path, suspect.case, failure, f"{suspect.origin}\nIt is no finding: {reason}.")
+            self.doubts.append(f"{path}: {failure.rule} ({failure.detail}), but {reason}")
 
     def _unused_path(self, folder: Path, suspect: Suspect) -> Path:
-        """Its name is free among the repeats too, where its files may go."""
+        """Returns a path whose name is free among the repeats too, as its files may move there."""
         version, places = "_".join(map(str, suspect.bench.jdk.version)), (folder, self.folder / "repeats")
-        stem = f"jdk{version}-{suspect.symptom.rule}-{suspect.suspicion.seed}-{suspect.suspicion.number}"
+        stem = f"jdk{version}-{suspect.failure.rule}-{suspect.suspicion.seed}-{suspect.suspicion.number}"
 
         def is_free(path: Path) -> bool:
-            names = path.name, f"{java_name_for(path)}.java"
+            names = path.name, java_file_for(path).name
             return not any((place / name).exists() for place in places for name in names)
 
         return next(filter(is_free, numbered(folder, stem, ".case")))

@@ -45,7 +45,7 @@ class Expected:
         self._interpreter = HotInterpreter(self.program, self.layout, max_steps)
         self._inputs = [input_ for input_ in numbered_inputs(program) if input_.kind is not ir.InputKind.PROBE]
         self.steps = 1  # of the longest input
-        self.outcomes: dict[str, str] = {}  # by Subject's key
+        self.outcomes: dict[str, str] = {}  # by the key that the Java harness prints
         for number, input_ in enumerate(self._inputs):
             try:
                 reference = self._interpreter.run(None, input_.stores)

@@ -1,33 +1,20 @@
-"""`oopsieve fuzz --jdk`."""
+"""Plans a campaign on real JDKs: which collectors each JDK runs, and with which flags."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ....hotspot.flags import COLLECTOR_SWITCHES, name_of, objection, with_harness
 from ....hotspot.jdk import Jdk
-from ...campaign.runner import Campaign
+from ...campaign.budget import Proofs
 from ...cases.registry import collectors_named
-from ...cli.campaigns import CampaignOptions, describe_amount, run_campaign
-from ...cli.summary import print_counts
 from ...generator.jdk.setups import KNOBS, flags_of
 from ...system.status import Refusal
-from ..model.coverage import JDK_EVENTS
-from ..model.plan import Proofs
-from .benches import open_jdks, scratch_folder
-from .subject import JdkSubject
-from .trial import JdkPlan, Target
-
-MAX_WASTED, ENOUGH_PROBES = 0.5, 40
-_UNUSUAL = {
-    "wasted_programs": "programs were wasted: not C2 code, or no collection moved their objects",
-    "setups_refused": "sets of flags that the JVM refused, and that were replaced by plain ones",
-    "timeouts_not_repeated": "probes that were slow to answer, but not when tried again",
-    "probes_without_polls": "probes were not judged, as the flags let loops run without polls",
-}
+from .benches import open_jdks
 
 
 class JdkRequest(NamedTuple):
@@ -36,36 +23,30 @@ class JdkRequest(NamedTuple):
     flags: Sequence[str]
     varied: Sequence[str]
     probes: bool
-
     proofs: Proofs
 
 
-def fuzz_jdks(request: JdkRequest, options: CampaignOptions) -> tuple[Campaign, dict[str, Any]]:
-    """Also gives more keys for the JSON."""
-    with scratch_folder() as scratch:
-        plan = plan_for(request, scratch)
-        targets = plan.targets
-        title = "; ".join(f"JDK {jdk} under {', '.join(collectors)}" for jdk, collectors, _ in targets)
-        campaign = run_campaign(JdkSubject(options.folder, plan), f"Fuzzing {title}", options)
-    counts, total, doubts = campaign.tally.counts, campaign.total, campaign.subject.doubts
-    if not options.as_json:
-        print(describe_amount(campaign))
-        print(f"This tested HotSpot itself: JDK {', '.join(str(target.jdk) for target in targets)}.\n")
-        print_counts(total, JDK_EVENTS | {key: label for key, label in _UNUSUAL.items() if total.counts[key]})
-    if counts["wasted_programs"] > MAX_WASTED * counts["programs"]:
-        doubts.append("most programs did not run as C2 code while collections moved their objects")
-    if request.proofs is Proofs.ALL and counts["nmethods_proved"] < counts["programs_run_as_c2"] * len(targets):
-        doubts.append("--proofs all is not met, as not all code could be read; that takes JDK 17 or later")
-    if counts["probes"] >= ENOUGH_PROBES and not counts["probes_answered"] and not total.findings:
-        doubts.append("no poll probe ran as C2 code for long enough; --no-probes leaves them out")
-    described = [
-        {"home": str(t.jdk.home), "version": str(t.jdk), "build": t.jdk.build, "gc": t.collectors} for t in targets
-    ]
-    return campaign, {"jdks": described}
+class Target(NamedTuple):
+    jdk: Jdk
+    collectors: tuple[str, ...]
+    refused: frozenset[str] = frozenset()  # flags that it has, with values that it has not
+
+    def accepts(self, flag: str) -> bool:
+        return self.jdk.has(flag) and flag not in self.refused
+
+
+class JdkPlan(NamedTuple):
+    seed: int
+    targets: tuple[Target, ...]
+    scratch: Path
+    flags: tuple[str, ...] = ()
+    varied: tuple[tuple[tuple[str, ...], tuple[str, ...]], ...] = ()  # each the flags for off, and for on
+    probes: bool = True
+    proofs: Proofs = Proofs.NONE
 
 
 def plan_for(request: JdkRequest, scratch: Path) -> JdkPlan:
-    """Its seed is the campaign's to set."""
+    """Raises Refusal if a JDK cannot do what is asked. The campaign sets the plan's seed later."""
     varied = tuple(map(_states, request.varied))
     states = [state for pair in varied for state in pair]
     given = [*request.flags, *(flag for state in states for flag in state)]
@@ -75,8 +56,20 @@ def plan_for(request: JdkRequest, scratch: Path) -> JdkPlan:
     return JdkPlan(0, targets, scratch, tuple(request.flags), varied, request.probes, request.proofs)
 
 
+def plan_comparison(request: JdkRequest, baseline_home: Path, scratch: Path) -> tuple[JdkPlan, Target]:
+    """Returns a plan for the collectors that both builds have, and the baseline."""
+    plan = plan_for(request, scratch)
+    (target,) = plan.targets
+    # The user's flags may be new in the build under test.
+    (baseline,) = plan_for(request._replace(homes=[baseline_home], flags=[], varied=[]), scratch).targets
+    collectors = tuple(name for name in target.collectors if name in baseline.collectors)
+    if not collectors:
+        raise Refusal(f"JDK {target.jdk} and JDK {baseline.jdk} have no collector in common among those asked for")
+    return plan._replace(targets=(target._replace(collectors=collectors),)), baseline
+
+
 def _states(flag: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Off and on. A flag with a value is left out or given."""
+    """Returns the flags for off and for on. A flag with a value is left out or given."""
     switch = re.fullmatch(r"(?:-XX:)?[+-]?(\w+)", flag) if not re.match("-[XD](?!X:)", flag) else None
     if switch:
         return (f"-XX:-{switch[1]}",), (f"-XX:+{switch[1]}",)
@@ -95,9 +88,9 @@ def _target(jdk: Jdk, request: JdkRequest, states: Sequence[Sequence[str]], scra
             raise Refusal(f"--jdk {jdk.home}: JDK {jdk} has no {name}; it has {', '.join(jdk.collectors)}")
         chosen |= family
     collectors = tuple(name for name in jdk.collectors if name in chosen)
-    for collector in collectors:
-        for state in dict.fromkeys(map(tuple, states or [()])) if request.flags or states else ():
-            flags = [*request.flags, *state]
+    if request.flags or states:
+        flag_sets = dict.fromkeys((*request.flags, *state) for state in states or [()])
+        for collector, flags in product(collectors, flag_sets):
             if complaint := jdk.complaint([*jdk.collectors[collector], *with_harness(flags)], scratch):
                 raise Refusal(f"--jdk {jdk.home}: under {collector} it refuses {' '.join(flags)}: {complaint}")
     # That a JDK has a flag does not say which words it takes for a value.

@@ -12,13 +12,13 @@ from ....oracles.interpreter import OverLimit
 from ....oracles.rules import Rule
 from ...cases.jvm_case import JvmCase, Setup
 from ...cases.jvm_text import format_jvm_case
+from ...findings.failure import HANG, Failure
 from ...generator.jdk.setups import sets_pace
 from ...reducer import declarations, expressions, statements
 from ...reducer.editing import with_statements
 from ...reducer.greedy import Pass, Search, on_program, program_size, spread_of_variables
 from .batch import Batch
 from .expected import MAX_STEPS, Expected
-from .failures import HANG, Symptom
 from .traits import WIDE_RANGE, probe_values, traits_of
 from .workbench import PATIENCE, Compiled, FlagsRefused, Task, Workbench
 
@@ -92,17 +92,17 @@ def _size(case: JvmCase, text: str) -> tuple[int, ...]:
     )
 
 
-class _Judge:
-    """Finds the first candidate that still has the symptom, and keeps the record of those."""
+class _Tester:
+    """Finds the first candidate that still has the failure, and keeps the record of those."""
 
-    def __init__(self, bench: Workbench, case: JvmCase, symptom: Symptom) -> None:
-        self.bench, self.symptom, self.steps = bench, symptom, [case]
-        self.patience = HANG_PATIENCE if symptom.cause == HANG else PATIENCE
+    def __init__(self, bench: Workbench, case: JvmCase, failure: Failure) -> None:
+        self.bench, self.failure, self.steps = bench, failure, [case]
+        self.patience = HANG_PATIENCE if failure.signature == HANG else PATIENCE
         self.max_steps = min(MAX_STEPS, 1000 + 2 * Expected(case.program).steps)
 
     def first_failing(self, candidates: Sequence[JvmCase]) -> int | None:
         for (setup, has_probe), group in groupby(enumerate(candidates), lambda p: (p[1].setup, p[1].has_probe)):
-            is_hopeless = self.symptom.rule is Rule.POLL_DISTANCE and not (has_probe or setup.proved)
+            is_hopeless = self.failure.rule is Rule.POLL_DISTANCE and not (has_probe or setup.proved)
             valid = {} if is_hopeless or setup.collector not in self.bench.jdk.collectors else dict(self._valid(group))
             with suppress(FlagsRefused):
                 found = next(self._failing(valid, setup, has_probe), None) if valid else None
@@ -131,16 +131,16 @@ class _Judge:
 
     def _names(self, compiled: Compiled, setup: Setup, task: Task, group: int) -> Iterator[str]:
         failures = Batch(self.bench, compiled, setup, task, group, self.patience).failures()
-        return (name for name, symptom in failures if self.symptom.is_like(symptom))
+        return (name for name, failure in failures if self.failure.is_like(failure))
 
 
-def reduce_on_jdk(bench: Workbench, case: JvmCase, symptom: Symptom) -> list[JvmCase]:
-    """Each step of the way, from the case itself on. A step may have failed only in the company of other programs."""
-    judge, is_hang = _Judge(bench, case, symptom), symptom.cause == HANG
-    most = MAX_TESTS_OF_A_HANG if is_hang else MAX_TESTS_OF_A_REFUTATION if symptom.is_refutation else MAX_TESTS
+def reduce_on_jdk(bench: Workbench, case: JvmCase, failure: Failure) -> list[JvmCase]:
+    """Returns each step, from the case itself on. A step may have failed only in the company of other programs."""
+    tester, is_hang = _Tester(bench, case, failure), failure.signature == HANG
+    most = MAX_TESTS_OF_A_HANG if is_hang else MAX_TESTS_OF_A_REFUTATION if failure.is_refutation else MAX_TESTS
     tests = max(10, most // case.attempts)
-    search = Search(format_jvm_case, _size, judge.first_failing, tests, WIDTH)
+    search = Search(format_jvm_case, _size, tester.first_failing, tests, WIDTH)
     smallest = search.shrink(case, _PASSES)
     search.tests_left = 4
     search.shrink(smallest, [_fewer_flags] if is_hang else [_default_pace, _fewer_flags])
-    return judge.steps
+    return tester.steps

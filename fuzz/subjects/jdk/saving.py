@@ -1,4 +1,4 @@
-"""A finding on a real JDK, and its files."""
+"""Makes a finding of a failure on a real JDK, and saves its files."""
 
 from __future__ import annotations
 
@@ -8,56 +8,60 @@ from pathlib import Path
 from ....hotspot.jdk import Jdk
 from ...cases.jvm_case import JvmCase
 from ...cases.jvm_text import format_jvm_case
-from ...findings.failure import Failure, Oracle
+from ...findings.failure import Failure
 from ...findings.finding import Finding, JvmFacts
 from ...system.files import write_whole
 from . import triage
-from .failures import Symptom, suffix_of
+from .failures import suffix_of
 from .reduction import reduce_on_jdk
 from .workbench import Workbench
 
 
-def finding_of(jdk: Jdk, case: JvmCase, symptom: Symptom, path: Path) -> Finding:
-    oracle = Oracle.PROVER if symptom.is_refutation else Oracle.JVM
-    failure = Failure(symptom.rule, symptom.method or case.program.entry, symptom.detail, oracle, symptom.story)
+def finding_of(jdk: Jdk, case: JvmCase, failure: Failure, path: Path) -> Finding:
+    """The finding keeps only what is reported of the failure. Its logs are files by then."""
+    reported = Failure(*failure).changed(method=failure.method or case.program.entry)
     facts = JvmFacts(str(jdk.home), str(jdk), case.setup.flags)
-    return Finding(failure, case.collector, str(path), case.program.size(), jvm=facts)
+    return Finding(reported, case.collector, str(path), case.program.size(), jvm=facts)
 
 
 def java_name_for(path: Path) -> str:
     return "Test" + "_".join(re.findall("[A-Za-z0-9]+", path.stem.title()))
 
 
-def save_case(path: Path, case: JvmCase, symptom: Symptom, origin: str) -> dict[str, str]:
-    """With the JVM's logs beside it, whose paths are returned."""
-    write_whole(path, format_jvm_case(case, f"{symptom.rule}: {symptom.detail}\n{origin}"))
-    logs = {name: path.with_suffix(suffix_of(name)) for name in symptom.logs}
+def java_file_for(path: Path) -> Path:
+    return path.with_name(f"{java_name_for(path)}.java")
+
+
+def save_case(path: Path, case: JvmCase, failure: Failure, origin: str) -> dict[str, str]:
+    """Saves the case with the JVM's logs beside it, and returns the paths of those."""
+    write_whole(path, format_jvm_case(case, f"{failure.rule}: {failure.detail}\n{origin}"))
+    logs = {name: path.with_suffix(suffix_of(name)) for name in failure.logs}
     for name, log in logs.items():
-        log.write_bytes(symptom.logs[name])
+        log.write_bytes(failure.logs[name])
     return {name: str(log) for name, log in logs.items()}
 
 
 def finish(
-    bench: Workbench, case: JvmCase, symptom: Symptom, path: Path, origin: str, switches: tuple[str, ...] = ()
+    bench: Workbench, case: JvmCase, failure: Failure, path: Path, origin: str, switches: tuple[str, ...] = ()
 ) -> tuple[Finding, JvmCase] | None:
-    """Reduces a confirmed failure, and saves it with its standalone file. None if that file does not fail."""
+    """Reduces a confirmed failure, and saves it with its standalone file. Returns None if that does not fail."""
     name = java_name_for(path)
-    found = triage.reproducer(bench, name, reduce_on_jdk(bench, case, symptom), symptom)
+    found = triage.reproducer(bench, name, reduce_on_jdk(bench, case, failure), failure)
     if found is None:
         return None
-    finding = finding_of(bench.jdk, found.case, found.symptom, path)
+    finding = finding_of(bench.jdk, found.case, found.failure, path)
     assert finding.jvm
     finding.jvm.failed, finding.jvm.tries = found.failed, found.tries
-    finding.jvm.cures = triage.cures_of(bench, found.case, found.symptom, switches)
+    finding.jvm.cures = triage.cures_of(bench, found.case, found.failure, switches)
     evidence = (
         "the prover refutes C2's code"
-        if symptom.is_refutation
+        if failure.is_refutation
         else f"its standalone file failed in {found.failed} of {found.tries} JVMs"
     )
     notes = [origin, f"It is {finding.label}: {evidence}."]
     notes.append(f"It passes with {', or '.join(('-Xint', *finding.jvm.cures))}.")
-    finding.files = save_case(path, found.case, found.symptom, "\n".join(notes))
-    java = path.with_name(f"{name}.java")
+    finding.files = save_case(path, found.case, found.failure, "\n".join(notes))
+    java = java_file_for(path)
     write_whole(java, found.source)
     finding.files["java"] = str(java)
     return finding, found.case

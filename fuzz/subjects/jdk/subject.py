@@ -1,10 +1,9 @@
-"""A campaign on real JDKs."""
+"""Makes some real JDKs the subject of a campaign."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -17,40 +16,45 @@ from ....model.ir.syntax import TextError
 from ....oracles.interpreter import OverLimit
 from ....oracles.rules import Rule
 from ...audit.self_check import self_check
+from ...campaign.budget import Proofs
 from ...campaign.records import Entry, Suspicion
 from ...campaign.stamps import jdk_build
-from ...campaign.subject import Step, Subject
-from ...cases.case import Case
-from ...cases.jvm_case import JvmCase
+from ...campaign.subject import Step, Subject, Summary
+from ...cases.case import AnyCase
 from ...cases.reader import parse_case
+from ...findings.tally import Tally
 from ...system.files import write_new
-from ..model import subject as model
-from ..model.plan import Proofs
 from .attempts import decisive_attempt, obstacle
-from .baseline import Comparison, Difference, compare_batch
 from .batch import Batch
-from .causes import Causes, Suspect
+from .benches import bench_for, close_benches
+from .causes import JdkCauses, Suspect
+from .coverage import JDK_EVENTS, UNUSUAL_EVENTS
 from .expected import Expected
-from .failures import Symptom
-from .trial import BATCH, JdkPlan, Target, bench_for, run_batch
+from .plan import JdkPlan, Target
+from .trial import BATCH, run_batch
 from .workbench import FlagsRefused, Task, Workbench
 
-KEPT_DIFFERENCES = 50
+MAX_WASTED = 0.5  # of the programs of a run that still gives a verdict
+ENOUGH_PROBES = 40  # for one of them to have answered
 _ADDS = "format: 1\ngc: g1\njvm:\ncollections: 0\nprogram: static int n = 1; int main() { return n + %d; } run main();"
 
 
 class JdkSubject(Subject):
     is_model, batch = False, BATCH
 
-    def __init__(self, folder: Path, plan: JdkPlan) -> None:
+    def __init__(self, folder: Path, plan: JdkPlan, prover_objects: Callable[[], bool]) -> None:
+        """`prover_objects` says whether the prover refutes some code with a planted fault, from any compiler."""
         super().__init__(folder)
+        self._prover_objects = prover_objects
         self.plan, self.jdks = plan, {str(target.jdk.home): target.jdk for target in plan.targets}
         self.name = " and ".join(sorted(self.jdks))
+        uses = (f"JDK {jdk} under {', '.join(collectors)}" for jdk, collectors, _ in plan.targets)
+        self.title = f"Fuzzing {'; '.join(uses)}"
         self.builds = {home: jdk_build(jdk) for home, jdk in self.jdks.items()}
         self.collectors = tuple(dict.fromkeys(chain(*(target.collectors for target in plan.targets))))
         self.allowed_flags = set(map(name_of, chain(plan.flags, *chain(*plan.varied))))
         # The off state of each flag that the user varies may be a cure too.
-        self.causes = Causes(folder, tuple(flag for off, _ in plan.varied for flag in off), self.doubts, self.counts)
+        self.causes = JdkCauses(folder, tuple(flag for off, _ in plan.varied for flag in off), self.doubts, self.counts)
 
     def _bench(self, home: str) -> Workbench:
         return bench_for(self.jdks[home], self.plan.scratch)
@@ -58,26 +62,24 @@ class JdkSubject(Subject):
     def work(self, seed: int) -> Callable[[range], Sequence[Step]]:
         return partial(run_batch, self.plan._replace(seed=seed))
 
+    def worker_cleanup(self) -> Callable[[], None]:
+        return close_benches
+
     def require_same_builds(self) -> None:
         for home, jdk in self.jdks.items():
             if jdk_build(jdk) != self.builds[home]:
                 raise JdkError(f"the JDK at {home} was replaced; the next run takes up the new build")
 
     def catches_planted_fault(self) -> bool:
-        """Each JVM is given a program that is off by one. The prover is checked on the model, and on each JVM."""
-        right, wrong = (parse_case(_ADDS % addend).case for addend in (1, 2))
-        assert isinstance(right, JvmCase)
-        (planted := Expected(right.program)).program = wrong.program
+        """Each JVM is given a program that is off by one. The prover is checked on each JVM, and by itself."""
+        proves = self.plan.proofs is not Proofs.NONE
         for target in self.plan.targets:
-            bench, setup = self._bench(str(target.jdk.home)), right.setup._replace(collector=target.collectors[0])
-            with bench.compiled([planted], setup) as compiled:
-                if [found.rule for _, found in Batch(bench, compiled, setup, Task.TEST).failures()] != [
-                    Rule.WRONG_RESULT
-                ]:
-                    return False
-            if self.plan.proofs is not Proofs.NONE and target.jdk.is_provable:
+            bench = self._bench(str(target.jdk.home))
+            if not _notices_wrong_result(bench, target.collectors[0]):
+                return False
+            if proves and target.jdk.is_provable:
                 self.doubts += self._complaints_of_prover(bench, target)
-        return self.plan.proofs is Proofs.NONE or model.catches_planted_fault(proves=True)
+        return not proves or self._prover_objects()
 
     def _complaints_of_prover(self, bench: Workbench, target: Target) -> Iterator[str]:
         """The campaign goes on all the same, as it may make a finding of what is broken."""
@@ -93,43 +95,55 @@ class JdkSubject(Subject):
         except TextError as bad:  # an earlier run had other flags
             self.set_aside(suspicion, bad.cause)
             return None
-        assert isinstance(case, JvmCase) and isinstance(suspicion.evidence, Symptom)
-        suspect = Suspect(self._bench(suspicion.compiler), suspicion, case, suspicion.evidence)
+        suspect = Suspect(self._bench(suspicion.compiler), suspicion, case.for_jdk())
         with suppress(FlagsRefused):
             return self.causes.examine(suspect, [entry for entry in entries if entry.compiler == suspicion.compiler])
         self.set_aside(suspicion, "this build refuses its flags")
         return None
 
-    def set_aside(self, suspicion: Suspicion, reason: str) -> None:
-        rule, detail = suspicion.evidence.rule, suspicion.evidence.detail
-        stem = f"{rule}-{suspicion.seed}-{suspicion.number}"
-        path = write_new(self.folder / "unconfirmed", stem, ".case", suspicion.case)
-        self.doubts.append(f"{path}: {rule} ({detail}), but {reason}")
+    def save_unexamined(self, suspicion: Suspicion, folder: Path) -> Path:
+        stem = f"{suspicion.failure.rule}-{suspicion.seed}-{suspicion.number}"
+        return write_new(folder, stem, ".case", suspicion.case)
 
-    def still_fails(self, entry: Entry, case: Case | JvmCase) -> bool | str:
-        bench = self._bench(entry.compiler)
-        if not isinstance(case, JvmCase):
+    def still_fails(self, compiler: str, case: AnyCase) -> bool | str:
+        if case.for_model():
             return "it is no case for real JDKs"
-        if reason := obstacle(bench.jdk, case.setup):
+        bench, own = self._bench(compiler), case.for_jdk()
+        if reason := obstacle(bench.jdk, own.setup):
             return reason
         try:
-            symptom, shortfall, _ = decisive_attempt(bench, replace(case, expectations=()))
+            failure, shortfall, _ = decisive_attempt(bench, own.without_expectations())
         except (CompileError, OverLimit, FlagsRefused) as refusal:
             return str(refusal)
-        return (symptom.detail if symptom.is_mishap else True) if symptom else shortfall or False
+        if failure is None:
+            return shortfall or False
+        return failure.detail if failure.is_environmental else True
+
+    def finish(self, seed: int, this_run: Tally, total: Tally) -> None:
+        counts = this_run.counts
+        if counts["wasted_programs"] > MAX_WASTED * counts["programs"]:
+            self.doubts.append("most programs did not run as C2 code while collections moved their objects")
+        compilations = counts["programs_run_as_c2"] * len(self.plan.targets)
+        if self.plan.proofs is Proofs.ALL and counts["nmethods_proved"] < compilations:
+            self.doubts.append("--proofs all is not met, as not all code could be read; that takes JDK 17 or later")
+        if counts["probes"] >= ENOUGH_PROBES and not counts["probes_answered"] and not total.findings:
+            self.doubts.append("no poll probe ran as C2 code for long enough; --no-probes leaves them out")
+
+    def summary(self, this_run: Tally, total: Tally) -> Summary:
+        jdks = [
+            {"home": str(jdk.home), "version": str(jdk), "build": jdk.build, "gc": collectors}
+            for jdk, collectors, _ in self.plan.targets
+        ]
+        scope = f"This tested HotSpot itself: JDK {', '.join(str(target.jdk) for target in self.plan.targets)}."
+        unusual = {key: label for key, label in UNUSUAL_EVENTS.items() if total.counts[key]}
+        return Summary({"jdks": jdks}, [scope, ""], JDK_EVENTS | unusual)
 
 
-class BaselineSubject(JdkSubject):
-    """Proves both builds' code. Only the one under test can have findings."""
-
-    def __init__(self, folder: Path, plan: JdkPlan, baseline: Target) -> None:
-        super().__init__(folder, plan)
-        self.baseline, self.name = baseline, f"{self.name} against {baseline.jdk.home}"
-        self.differences: list[Difference] = []  # the first few of this run
-
-    def work(self, seed: int) -> Callable[[range], Sequence[Step]]:
-        return partial(compare_batch, self.plan._replace(seed=seed), self.baseline)
-
-    def took(self, step: Step) -> None:
-        assert isinstance(step, Comparison)
-        self.differences += step.differences[: KEPT_DIFFERENCES - len(self.differences)]
+def _notices_wrong_result(bench: Workbench, collector: str) -> bool:
+    """Runs one program, and expects the outcome of another."""
+    right, wrong = (parse_case(_ADDS % addend).case.for_jdk() for addend in (1, 2))
+    planted, setup = Expected(right.program), right.setup._replace(collector=collector)
+    planted.program = wrong.program
+    with bench.compiled([planted], setup) as compiled:
+        broken = [failure.rule for _, failure in Batch(bench, compiled, setup, Task.TEST).failures()]
+    return broken == [Rule.WRONG_RESULT]

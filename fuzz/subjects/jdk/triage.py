@@ -12,9 +12,9 @@ from ....hotspot.flags import overridden
 from ....hotspot.standalone import PROGRAM, standalone_source
 from ....oracles.rules import Rule
 from ...cases.jvm_case import JvmCase, Setup
-from .attempts import attempts, recurs, symptoms
+from ...findings.failure import HANG, Failure
+from .attempts import attempts, quick_failures, recurs
 from .expected import Expected
-from .failures import HANG, Symptom
 from .reduction import HANG_PATIENCE
 from .workbench import PATIENCE, FlagsRefused, Workbench
 
@@ -35,7 +35,7 @@ _NO_CURES_OF_A_PROBE = ("-XX:-UseCountedLoopSafepoints", "-XX:-UseOnStackReplace
 
 class Reproducer(NamedTuple):
     case: JvmCase
-    symptom: Symptom
+    failure: Failure
     source: str  # of the standalone Java file
     failed: int
     tries: int
@@ -45,13 +45,13 @@ def interpreted(setup: Setup) -> Setup:
     return setup._replace(flags=(*(flag for flag in setup.flags if flag != "-Xcomp"), "-Xint"))
 
 
-def confirmed(bench: Workbench, case: JvmCase, symptom: Symptom) -> JvmCase | None:
-    """The case with as many collections and attempts as it needs to fail alone."""
+def confirmed(bench: Workbench, case: JvmCase, failure: Failure) -> JvmCase | None:
+    """Returns the case with as many collections and attempts as it needs to fail alone."""
     harder = replace(case, setup=case.setup._replace(collections=_HARDER * case.setup.collections))
     # A time limit can be missed on a busy machine, so what rests on one must recur every time.
-    is_timed = symptom.rests_on_time
+    is_timed = failure.rests_on_time
     for variant in (case, harder) if case.setup.collections and not is_timed else (case,):
-        tries = (symptom.is_like(found) for found in symptoms(bench, variant))
+        tries = (failure.is_like(found) for found in quick_failures(bench, variant))
         first = next(tries)
         if first and next(tries):
             return variant
@@ -60,12 +60,12 @@ def confirmed(bench: Workbench, case: JvmCase, symptom: Symptom) -> JvmCase | No
     return None
 
 
-def failure_when_interpreted(bench: Workbench, case: JvmCase) -> Symptom | None:
+def failure_when_interpreted(bench: Workbench, case: JvmCase) -> Failure | None:
     tries = attempts(bench, replace(case, setup=interpreted(case.setup)._replace(proved=())), patience=4 * PATIENCE)
-    return next((attempt.symptom for attempt in islice(tries, case.attempts) if attempt.symptom), None)
+    return next((attempt.failure for attempt in islice(tries, case.attempts) if attempt.failure), None)
 
 
-def is_cured(bench: Workbench, case: JvmCase, symptom: Symptom, cure: str) -> bool:
+def is_cured(bench: Workbench, case: JvmCase, failure: Failure, cure: str) -> bool:
     setup = case.setup
     if cure in _NO_CURES_OF_A_PROBE and (case.has_probe or Rule.POLL_DISTANCE in setup.proved):
         return False
@@ -82,47 +82,48 @@ def is_cured(bench: Workbench, case: JvmCase, symptom: Symptom, cure: str) -> bo
         setup = setup._replace(flags=overridden(setup.flags, [cure, *also]))
         is_moot = cure in case.setup.flags or not bench.jdk.has(cure)
     with suppress(FlagsRefused):
-        patience = HANG_PATIENCE if symptom.cause == HANG else PATIENCE
-        return not is_moot and not recurs(bench, replace(case, setup=setup), symptom, patience)
+        patience = HANG_PATIENCE if failure.signature == HANG else PATIENCE
+        return not is_moot and not recurs(bench, replace(case, setup=setup), failure, patience)
     return False
 
 
-def cures_of(bench: Workbench, case: JvmCase, symptom: Symptom, more: Iterable[str] = ()) -> tuple[str, ...]:
+def cures_of(bench: Workbench, case: JvmCase, failure: Failure, more: Iterable[str] = ()) -> tuple[str, ...]:
     """A flaky failure may pass by luck, so it gets none."""
-    candidates = dict.fromkeys((*CURES, *more)) if case.attempts == 1 else ()
-    return tuple(cure for cure in candidates if is_cured(bench, case, symptom, cure))
+    if case.attempts > 1:
+        return ()
+    return tuple(cure for cure in dict.fromkeys((*CURES, *more)) if is_cured(bench, case, failure, cure))
 
 
-def standalone(bench: Workbench, name: str, case: JvmCase, symptom: Symptom | None) -> str:
-    subject = bench.subject(PROGRAM, Expected(case.program), case.setup, symptom.outcomes if symptom else None)
+def standalone(bench: Workbench, name: str, case: JvmCase, failure: Failure | None) -> str:
+    source = bench.java_source(PROGRAM, Expected(case.program), case.setup, failure.outcomes if failure else None)
     summary = "A program from oopsieve."
-    if symptom:
+    if failure:
         ending = (
             "The prover says so of C2's code, and the test may pass."
-            if symptom.is_refutation
+            if failure.is_refutation
             else "It passes with -Xint."
         )
-        summary = f"{symptom.rule} on JDK {bench.jdk}: {symptom.detail}. {ending}"
-    is_probe = case.has_probe and (symptom is None or symptom.rule is not Rule.WRONG_RESULT)
-    return standalone_source(name, subject, bench.flags(case.setup), case.setup.collections, is_probe, summary)
+        summary = f"{failure.rule} on JDK {bench.jdk}: {failure.detail}. {ending}"
+    is_probe = case.has_probe and (failure is None or failure.rule is not Rule.WRONG_RESULT)
+    return standalone_source(name, source, bench.flags(case.setup), case.setup.collections, is_probe, summary)
 
 
-def reproducer(bench: Workbench, name: str, steps: Sequence[JvmCase], symptom: Symptom) -> Reproducer | None:
-    """The smallest step whose standalone file fails with its flags and passes with -Xint, or that is still refuted."""
+def reproducer(bench: Workbench, name: str, steps: Sequence[JvmCase], failure: Failure) -> Reproducer | None:
+    """Returns the smallest step that is still refuted, or whose standalone file fails and passes with -Xint."""
     places = dict.fromkeys(max(0, len(steps) - 2**back) for back in range(_FALLBACKS))
     for case in (steps[place] for place in dict.fromkeys((*places, 0))):
         # What a run printed of its sightings holds only for this very program.
-        latest = next(filter(symptom.is_like, islice(symptoms(bench, case), TRIES * case.attempts)), None)
+        latest = next(filter(failure.is_like, islice(quick_failures(bench, case), TRIES * case.attempts)), None)
         if latest is None:
             continue
         tries, source = TRIES * case.attempts, standalone(bench, name, case, latest)
-        if symptom.is_refutation:
+        if failure.is_refutation:
             return Reproducer(case, latest, source, 0, 0)
         *runs, control = bench.run_standalone(name, source, [*[case.setup] * tries, interpreted(case.setup)])
-        failed = [run for run in runs if run and symptom.is_like(run)]
-        needed = tries if symptom.rule is Rule.POLL_DISTANCE else 1
+        failed = [run for run in runs if run and failure.is_like(run)]
+        needed = tries if failure.rule is Rule.POLL_DISTANCE else 1
         if len(failed) >= needed and control is None:
-            shown = replace(failed[0], outcomes=latest.outcomes)
+            shown = failed[0].changed(outcomes=latest.outcomes)
             case = replace(case, attempts=1 if len(failed) == tries else min(20, 4 * tries // len(failed)))
             return Reproducer(case, shown, standalone(bench, name, case, shown), len(failed), tries)
     return None

@@ -2,30 +2,28 @@
 
 from __future__ import annotations
 
-import atexit
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from pathlib import Path
-from tempfile import gettempdir
-from typing import NamedTuple
 
 from ....hotspot.flags import overridden
 from ....hotspot.jdk import Jdk
 from ....model.ir import program as ir
 from ....oracles.interpreter import OverLimit
 from ....oracles.rules import Rule
+from ...campaign.budget import Proofs
 from ...campaign.records import Suspicion
 from ...campaign.subject import Step
 from ...cases.jvm_case import COLLECTIONS, PROVABLE_RULES, JvmCase, Setup
 from ...cases.jvm_text import format_jvm_case
+from ...findings.failure import Failure
 from ...generator.choices import Choices
 from ...generator.jdk.programs import generate_jdk_program, generate_probe
 from ...generator.jdk.setups import WARM_UPS, generate_flags, sets_pace
-from ..model.plan import Proofs
 from .batch import Batch
+from .benches import bench_for
 from .expected import Expected, InputOverLimit
-from .failures import Symptom
-from .workbench import FlagsRefused, Task, Workbench
+from .plan import JdkPlan, Target
+from .workbench import FlagsRefused, Task
 
 BATCH = 100  # programs per JVM and per javac run
 # Most bugs need both a shape and some flags, and a small program costs less to compile again than to make.
@@ -38,43 +36,8 @@ _DEATHS_PER_SETUP = 8
 _WEIGHTS, _USUAL_WEIGHT = {"shenandoah-lrb": 6, "parallel": 1, "serial": 1}, 4
 
 
-class Target(NamedTuple):
-    jdk: Jdk
-    collectors: tuple[str, ...]
-    refused: frozenset[str] = frozenset()  # flags that it has, with values that it has not
-
-    def accepts(self, flag: str) -> bool:
-        return self.jdk.has(flag) and flag not in self.refused
-
-
-class JdkPlan(NamedTuple):
-    seed: int
-    targets: tuple[Target, ...]
-    scratch: Path
-    flags: tuple[str, ...] = ()
-    varied: tuple[tuple[tuple[str, ...], tuple[str, ...]], ...] = ()  # each the flags for off, and for on
-    probes: bool = True
-    proofs: Proofs = Proofs.NONE
-
-
-def suspicion_of(plan: JdkPlan, jdk: Jdk, origin: str, case: JvmCase, symptom: Symptom) -> Suspicion:
-    return Suspicion(str(jdk.home), plan.seed, origin, format_jvm_case(case), symptom)
-
-
-_benches: dict[tuple[Path, Path], Workbench] = {}
-
-
-def bench_for(jdk: Jdk, scratch: Path) -> Workbench:
-    """One per process, so that its javac stays warm. A worker on another machine has no such scratch folder."""
-    if (jdk.home, scratch) not in _benches:
-        _benches[jdk.home, scratch] = Workbench(jdk, scratch if scratch.is_dir() else Path(gettempdir()))
-    return _benches[jdk.home, scratch]
-
-
-@atexit.register
-def close_benches() -> None:
-    while _benches:
-        _benches.popitem()[1].close()
+def suspicion_of(plan: JdkPlan, jdk: Jdk, origin: str, case: JvmCase, failure: Failure) -> Suspicion:
+    return Suspicion(str(jdk.home), plan.seed, origin, format_jvm_case(case), failure)
 
 
 def valid_program(generate: Callable[[Choices], ir.Program], seed: str) -> Expected:
@@ -120,13 +83,17 @@ def run_batch(plan: JdkPlan, indices: range) -> list[Step]:
         programs_run_as_c2=len(set.intersection(*(batch.as_c2 for batch in batches))),
         wasted_programs=len(programs) - exercised,
     )
-    probed = indices[::PROGRAMS_PER_PROBE] if plan.probes else range(0)
-    probes = {f"probe {i}": valid_program(generate_probe, f"{plan.seed} probe {i}") for i in probed}
-    for target in range(len(plan.targets) if probes else 0):
+    if plan.probes:
+        _run_probes(plan, number, indices[::PROGRAMS_PER_PROBE], trial)
+    return [trial]
+
+
+def _run_probes(plan: JdkPlan, number: int, indices: range, trial: Step) -> None:
+    probes = {f"probe {i}": valid_program(generate_probe, f"{plan.seed} probe {i}") for i in indices}
+    for target in range(len(plan.targets)):
         batch = _run(plan, target, number, probes, Task.SCREEN, trial)
         judged = {"probes": len(probes), "probes_answered": len(batch.exercised)}
         trial.tally.counts.update(judged if batch.loops_poll else {"probes_without_polls": len(probes)})
-    return [trial]
 
 
 def _run(plan: JdkPlan, target: int, number: int, programs: dict[str, Expected], task: Task, trial: Step) -> Batch:
@@ -148,20 +115,20 @@ def _run(plan: JdkPlan, target: int, number: int, programs: dict[str, Expected],
                 batch.counts["setups_refused"] += 1
                 failures = list(_failures(batch, plain))
             trial.suspicions += (
-                suspicion_of(plan, bench.jdk, origins[name], case, symptom) for name, case, symptom in failures
+                suspicion_of(plan, bench.jdk, origins[name], case, failure) for name, case, failure in failures
             )
             trial.tally.add(batch.tally)
     trial.tally.counts["programs_proved"] += len(sample) if target == 0 and batches[0].tally.verdicts else 0
     return batches[0]
 
 
-def _failures(batch: Batch, plain: Setup) -> Iterator[tuple[str, JvmCase, Symptom]]:
+def _failures(batch: Batch, plain: Setup) -> Iterator[tuple[str, JvmCase, Failure]]:
     """If JVMs keep dying, the flags are likelier to blame than the programs; and then, the JDK as a whole."""
     deaths = 0
-    for name, symptom in batch.failures():
-        setup = batch.setup._replace(proved=(symptom.rule,) * symptom.is_refutation)
-        yield name, JvmCase(batch.compiled.programs[name].program, setup), symptom
-        deaths += symptom.rule is Rule.CRASH
+    for name, failure in batch.failures():
+        setup = batch.setup._replace(proved=(failure.rule,) if failure.is_refutation else ())
+        yield name, JvmCase(batch.compiled.programs[name].program, setup), failure
+        deaths += failure.rule is Rule.CRASH
         if deaths == _DEATHS_PER_SETUP:
             batch.setup = plain
         elif deaths == 2 * _DEATHS_PER_SETUP:

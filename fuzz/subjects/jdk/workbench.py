@@ -21,9 +21,10 @@ from ....hotspot.recording.recorder import Recorder
 from ....hotspot.recording.recording import Recording
 from ....hotspot.transcript import Transcript
 from ...cases.jvm_case import Setup
-from . import failures as symptom
+from ...findings.failure import Failure
+from . import failures
 from .expected import Expected
-from .failures import LOGS, Symptom
+from .failures import LOGS
 
 PATIENCE = 30.0  # seconds without a sign of progress; a program's turn takes a hundredth of one
 _UNCAUGHT = 'Exception in thread "main" '
@@ -52,14 +53,14 @@ class Compiled(NamedTuple):
 
 class Launch(NamedTuple):
     transcript: Transcript
-    symptoms: dict[str, Symptom]
-    death: Symptom | None  # of the JVM
+    failures: dict[str, Failure]  # by program
+    death: Failure | None  # of the JVM
     suspect: str | None  # the program that it was busy with then
     recordings: Sequence[Recording]  # valid while the classes are
 
 
 def warm_up_runs(flags: Sequence[str], steps: int) -> int:
-    """Enough for C2 to compile the entry, or under -Xcomp to recompile it. Long loops get there on their back edges."""
+    """Returns enough runs for C2 to compile the entry, or to recompile it under -Xcomp. Long loops need fewer."""
     given = {name_of(flag): flag.partition("=")[2] for flag in flags}
     if "Xint" in given:
         return 20
@@ -74,14 +75,16 @@ class Workbench:
         self.javac = Javac(jdk, self.folder)
 
     def flags(self, setup: Setup) -> tuple[str, ...]:
-        """All that a run needs, as a jtreg header has them."""
+        """Returns all the flags that a run needs, as a jtreg header has them."""
         return (*UNLOCK, *self.jdk.collectors[setup.collector], *with_harness(setup.flags))
 
     def provable_flags(self, given: Sequence[str]) -> tuple[str, ...]:
         """The prover cannot decode APX, which a JVM uses wherever the CPU has it, unless the user has chosen."""
         return (_NO_APX,) if self.jdk.has(_NO_APX) and name_of(_NO_APX) not in map(name_of, given) else ()
 
-    def subject(self, name: str, expected: Expected, setup: Setup, also: Mapping[str, str] | None = None) -> list[str]:
+    def java_source(
+        self, name: str, expected: Expected, setup: Setup, also: Mapping[str, str] | None = None
+    ) -> list[str]:
         runs = warm_up_runs(setup.flags, expected.steps)
         return lower(expected.program, name, expected.outcomes | dict(also or {}), runs, self.javac.has_refers_to)
 
@@ -90,7 +93,7 @@ class Workbench:
         named = {f"Program{number}": expected for number, expected in enumerate(programs)}
         lines = [f"import {name};" for name in IMPORTS]
         for name, expected in named.items():
-            lines += self.subject(name, expected, setup)
+            lines += self.java_source(name, expected, setup)
         with self._classes_of("Programs", "\n".join(lines)) as folder:
             yield Compiled(folder, named)
 
@@ -129,28 +132,28 @@ class Workbench:
         arguments += ["Batch", task, setup.collector, str(setup.collections), str(group), *names]
         with self._jvm(compiled.folder, setup, arguments, patience) as jvm, recorder or nullcontext():
             death = _watch(jvm, compiled.folder, transcript, stops_at_timeout=task is Task.SCREEN)
-        symptoms = dict(symptom.of_programs(transcript, compiled.programs))
+        failed = dict(failures.of_programs(transcript, compiled.programs))
         suspect = (death.program or transcript.running) if death else None
-        return Launch(transcript, symptoms, death, suspect, recorder.recordings if recorder else ())
+        return Launch(transcript, failed, death, suspect, recorder.recordings if recorder else ())
 
-    def run_standalone(self, name: str, source: str, setups: Sequence[Setup]) -> Iterator[Symptom | None]:
-        """The file as it is, with none of the harness's classes but its own."""
+    def run_standalone(self, name: str, source: str, setups: Sequence[Setup]) -> Iterator[Failure | None]:
+        """Runs the file as it is under each setup, with none of the harness's classes but its own."""
         with self._classes_of(name, source) as folder:
             for setup in setups:
                 with self._jvm(folder, setup, ["-cp", ".", name], 2 * PATIENCE) as jvm:
                     try:
                         thrown = [line.removeprefix(_UNCAUGHT) for line in jvm.lines() if line.startswith(_UNCAUGHT)]
-                        failure = symptom.thrown(thrown[0] if thrown else jvm.last_words()) if jvm.status() else None
-                        yield symptom.death(folder, jvm.status()) or failure
+                        failure = failures.thrown(thrown[0] if thrown else jvm.last_words()) if jvm.status() else None
+                        yield failures.death(folder, jvm.status()) or failure
                     except Stalled:
-                        yield symptom.hang(jvm)
+                        yield failures.hang(jvm)
 
     def close(self) -> None:
         self.javac.close()
         shutil.rmtree(self.folder)
 
 
-def _watch(jvm: Jvm, folder: Path, transcript: Transcript, stops_at_timeout: bool) -> Symptom | None:
+def _watch(jvm: Jvm, folder: Path, transcript: Transcript, stops_at_timeout: bool) -> Failure | None:
     """Reads a batch to its end. Says how the JVM died, if it did."""
     try:
         for line in jvm.lines():
@@ -159,13 +162,13 @@ def _watch(jvm: Jvm, folder: Path, transcript: Transcript, stops_at_timeout: boo
                 return None
         status = jvm.status()
     except Stalled:
-        return symptom.death(folder, 0) or (None if transcript.late else symptom.hang(jvm))
-    if death := symptom.death(folder, status):
+        return failures.death(folder, 0) or (None if transcript.late else failures.hang(jvm))
+    if death := failures.death(folder, status):
         return death
     if not (transcript.has_started or transcript.is_dying):
         raise FlagsRefused(jvm.last_words())
     if transcript.error:
-        return symptom.thrown(transcript.error)
-    return symptom.mishap(
+        return failures.thrown(transcript.error)
+    return failures.environmental(
         "the JVM crashed as it ended" if transcript.is_dying else f"the JVM left early, with status {status}"
     )

@@ -39,8 +39,10 @@ def schedules_for(collector: type[Collector], nmethod: NMethod, refutation: Resu
 def replayed(
     harness: Harness, nmethods: Sequence[NMethod], nmethod: NMethod, refutation: Result
 ) -> tuple[Schedule, Failure] | None:
-    """The first schedule under which the emulator, too, sees this nmethod break a rule."""
-    for schedule in schedules_for(harness.parts.runtime, nmethod, refutation) if refutation.phases else ():
+    """Returns the first schedule under which the emulator, too, sees this nmethod break a rule."""
+    if not refutation.phases:
+        return None
+    for schedule in schedules_for(harness.parts.runtime, nmethod, refutation):
         failure = harness.trace(nmethods, schedule)[0]
         if failure and failure.method == nmethod.name:
             return schedule, failure

@@ -1,4 +1,4 @@
-"""What a campaign can exercise, and what it has not."""
+"""Lists what a campaign on the model can exercise."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from ....model.compiler.pipeline import OPTIONAL_PASSES
 from ...cases.registry import COLLECTORS
 from ...findings.tally import Tally
-from ...generator.jdk.setups import KNOBS, flags_of
+from ..coverage import Coverage
 
 MODEL_EVENTS = {
     "collections": "collections",
@@ -35,42 +35,23 @@ MINOR_EVENTS = {
     **{key: key.replace("_", " ") for key in ("eliminated_allocations", "eliminated_locks", "cards_refined")},
     **{key: key.replace("_", " ") for optional in OPTIONAL_PASSES for key in optional.counted},
 }
-JDK_EVENTS = {
-    "programs_run_as_c2": "programs ran as C2 code",
-    "collections": "collections",
-    "objects_moved": "objects moved",
-    "programs_proved": "programs were proved too",
-    "osr_nmethods": "OSR nmethods",
-    "deoptimizations": "deoptimizations",
-    "probes": "poll probes",
-    "probes_answered": "probes answered a safepoint request from within C2 code",
-}
 
 
-def of_model(collector: str, counts: Mapping[str, int], reached: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:
+def covered(collector: str, counts: Mapping[str, int], reached: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:
     events = (key for key, count in counts.items() if count and (key in MODEL_EVENTS or key in MINOR_EVENTS))
     return {(collector, what) for what in (*events, *(f"{routine} in {phase}".lstrip() for phase, routine in reached))}
 
 
-def of_jvm(collector: str, flags: Iterable[str]) -> set[tuple[str, str]]:
-    return {(collector, flag) for flag in flags if not flag.startswith("-XX:StressSeed")}
-
-
-def events_of(is_model: bool) -> dict[str, str]:
-    return MODEL_EVENTS | MINOR_EVENTS if is_model else JDK_EVENTS
-
-
-def never_exercised(tally: Tally, is_model: bool) -> Iterator[tuple[str, list[str]]]:
-    """By kind."""
+def _gaps(tally: Tally) -> Iterator[tuple[str, list[str]]]:
     tried = {collector for collector, _ in tally.coverage}
-    yield "Events", [label for key, label in events_of(is_model).items() if not tally.counts[key]]
-    if not is_model:
-        drawn = {flag for knob in KNOBS for setting in knob.settings for flag in flags_of(setting)}
-        yield "Flags", sorted(drawn - {flag for _, flag in tally.coverage})
-        return
     yield "Collectors", [name for name in COLLECTORS if name not in tried]
-    for name in filter(tried.__contains__, COLLECTORS):
-        runtime, seen = COLLECTORS[name].runtime, {what for collector, what in tally.coverage if collector == name}
-        yield f"Phases of {name}", [phase for phase in runtime.transitions if f"in {phase}" not in seen]
+    for name, parts in COLLECTORS.items():
+        if name not in tried:
+            continue
+        seen = {what for collector, what in tally.coverage if collector == name}
+        yield f"Phases of {name}", [phase for phase in parts.runtime.transitions if f"in {phase}" not in seen]
         called = {what.partition(" ")[0] for what in seen}
-        yield f"Slow paths of {name}", [routine for routine in runtime.barrier_routines if routine not in called]
+        yield f"Slow paths of {name}", [routine for routine in parts.runtime.barrier_routines if routine not in called]
+
+
+MODEL_COVERAGE = Coverage(MODEL_EVENTS | MINOR_EVENTS, _gaps)

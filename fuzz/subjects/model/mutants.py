@@ -28,7 +28,7 @@ class Judged(NamedTuple):
 
 
 def judge_mutants(collector: str, seed: int, count: int) -> Iterator[Judged]:
-    """All of one random program."""
+    """Judges that many mutants of one random program."""
     random, choices = Random(f"{collector} {seed}"), Choices.seeded(f"{collector} {seed}")
     harness = Harness(generate_program(choices, _STATEMENTS), collector)
     *others, victim = harness.compile(generate_options(choices)).nmethods

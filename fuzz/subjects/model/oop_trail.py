@@ -26,7 +26,7 @@ class Trace(NamedTuple):
 
 
 def trace_of(case: Case) -> Trace:
-    """Of the first schedule that fails, or else the last."""
+    """Traces the first schedule that fails, or else the last one."""
     harness = Harness(case.program, case.collector, case.fault)
     nmethods, sources = harness.compile(case.options).nmethods, statements_by_site(case.program)
     for schedule in case.schedules():

@@ -1,17 +1,15 @@
-"""What a campaign is to do, and for how long."""
+"""Plans a campaign on the model: its collectors, its fault and its proofs."""
 
 from __future__ import annotations
 
-from enum import StrEnum, auto
+from collections.abc import Sequence
 from typing import NamedTuple
 
-MEAN_STATEMENTS = 40
-
-
-class Proofs(StrEnum):
-    ALL = auto()
-    AUTO = auto()
-    NONE = auto()
+from ....model.faults.loops import LEMMA_FAULTS
+from ...campaign.budget import Proofs
+from ...cases.registry import chosen_collectors
+from ...cases.sizes import MEAN_STATEMENTS
+from ...system.status import Refusal
 
 
 class Plan(NamedTuple):
@@ -23,9 +21,12 @@ class Plan(NamedTuple):
     statements: int = MEAN_STATEMENTS
 
 
-class Limits(NamedTuple):
-    """The first that is reached ends the campaign."""
-
-    programs: int | None = None
-    seconds: float | None = None
-    findings: int | None = None
+def make_plan(names: Sequence[str], fault: str | None, seed: int, proofs: Proofs) -> Plan:
+    """`names` are collectors or families, and none means all. Raises Refusal for a bad name or fault."""
+    fault = fault and fault.lower()
+    if fault in [only.name for only in LEMMA_FAULTS]:
+        raise Refusal(f"the fault {fault} breaks no rule; only 'oopsieve lemmas --fault {fault}' rejects it")
+    try:
+        return Plan(seed, chosen_collectors(names, fault), fault, proofs)
+    except ValueError as bad:
+        raise Refusal(str(bad)) from None

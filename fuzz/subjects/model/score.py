@@ -1,21 +1,28 @@
-"""How soon random programs catch a planted fault."""
+"""Measures how soon random programs catch a planted fault."""
 
 from __future__ import annotations
 
 import math
 import time
 from collections import Counter
-from collections.abc import Sequence
-from itertools import count
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from functools import partial
+from itertools import count, islice
 from statistics import median
 from typing import Any, NamedTuple
 
 from ....model.faults import FAULTS
+from ...campaign.budget import Proofs
 from ...findings.failure import Oracle
 from ...judging.replay import replay
 from ...reducer.search import reduce
-from .plan import Plan, Proofs
+from ...system.status import Status
+from ...system.workers import in_order
+from .plan import Plan, make_plan
 from .trial import run_trial
+
+_CPU_LIMIT, _GENTLE_CPU_LIMIT = 120, 10  # seconds for each campaign
 
 
 class Attempt(NamedTuple):
@@ -40,10 +47,9 @@ def attempt(plan: Plan, cpu_limit: float, reduces: bool) -> Attempt:
         if failed:
             case, failure = failed
             asks_prover = plan.proofs is not Proofs.NONE and failure.oracle is Oracle.EMULATOR
-            oracles = {
-                failure.oracle,
-                *(other.oracle for other in (replay(case, oracles={Oracle.PROVER}) if asks_prover else ())),
-            }
+            oracles = {failure.oracle}
+            if asks_prover and replay(case, oracles={Oracle.PROVER}):
+                oracles.add(Oracle.PROVER)
             caught = Attempt(seconds, index + 1, failure.rule, failure.oracle, frozenset(oracles))
             if not reduces:
                 return caught
@@ -103,3 +109,42 @@ class Score(NamedTuple):
             "rules": sorted({attempt.rule for attempt in self.attempts if attempt.rule}),
             "statements": self.statements,
         }
+
+
+class Scoring:
+    """Plans and runs one campaign for each fault and seed. With no faults named, it takes all that apply."""
+
+    def __init__(
+        self,
+        faults: Sequence[str],
+        collectors: Sequence[str],
+        seeds: range,
+        cpu_limit: float | None,
+        proofs: Proofs | None,
+        gentle: bool,
+    ) -> None:
+        self.seeds, self.gentle = seeds, gentle
+        self.cpu_limit = cpu_limit or (_GENTLE_CPU_LIMIT if gentle else _CPU_LIMIT)
+        self.proofs = proofs or (Proofs.NONE if gentle else Proofs.AUTO)
+        chosen = make_plan(collectors, None, 0, self.proofs).collectors
+        faults = faults or [name for name, fault in FAULTS.items() if any(map(fault.applies_to, chosen))]
+        self.plans = list(dict.fromkeys(make_plan(collectors, name, 0, self.proofs) for name in faults))
+
+    def scores(self, reduces: bool, jobs: int) -> Generator[Score, None, None]:
+        seeded = [plan._replace(seed=seed, gentle=self.gentle) for plan in self.plans for seed in self.seeds]
+        with closing(in_order(partial(attempt, cpu_limit=self.cpu_limit, reduces=reduces), seeded, jobs)) as results:
+            for plan in self.plans:
+                assert plan.fault
+                yield Score(plan.fault, list(islice(results, len(self.seeds))))
+
+    def missed(self, scores: Sequence[Score]) -> list[str]:
+        """Returns the faults that fail the run. Gentle schedules are expected to miss some, so there none does."""
+        if self.gentle:
+            return []
+        return [score.fault for score in scores if score.caught < len(self.seeds)]
+
+    def status(self, scores: Sequence[Score]) -> Status:
+        return Status.FOUND if self.missed(scores) else Status.NOTHING_FOUND
+
+    def as_json(self) -> dict[str, Any]:
+        return {"seeds": list(self.seeds), "cpu_limit": self.cpu_limit, "proofs": self.proofs, "gentle": self.gentle}

@@ -1,4 +1,4 @@
-"""A campaign on oopsieve's own compiler."""
+"""Makes oopsieve's own compiler the subject of a campaign."""
 
 from __future__ import annotations
 
@@ -7,19 +7,19 @@ from functools import partial
 from pathlib import Path
 
 from ....oracles.interpreter import OverLimit
+from ...campaign.budget import Proofs
 from ...campaign.records import Entry, Suspicion
 from ...campaign.stamps import model_build
-from ...campaign.subject import Step, Subject
-from ...cases.case import Case
-from ...cases.jvm_case import JvmCase
-from ...cases.reader import parse_case
+from ...campaign.subject import Step, Subject, Summary
+from ...cases.case import AnyCase
 from ...cases.writer import format_case
-from ...findings.failure import Failure, Oracle
+from ...findings.failure import Oracle
+from ...findings.tally import Tally
 from ...judging.replay import replay
-from ...system.files import write_new
-from .causes import cause_of, explains, is_same, may_explain, merge
-from .plan import Plan, Proofs
-from .triage import finding_of, triage
+from .causes import ModelCauses, Suspect
+from .coverage import MODEL_EVENTS
+from .plan import Plan
+from .triage import save_case
 from .trial import run_trial
 
 _PLANTED = Plan(1, ("zgc-single",), "spill-before-heal", Proofs.NONE)
@@ -38,7 +38,9 @@ class ModelSubject(Subject):
         super().__init__(folder)
         self.plan, self.collectors = plan, plan.collectors
         self.name = f"the model with the fault {plan.fault}" if plan.fault else "the model"
+        self.title = f"Fuzzing {', '.join(plan.collectors)}" + (f", with the fault {plan.fault}" if plan.fault else "")
         self.builds = {self.name: model_build()}
+        self.causes = ModelCauses(folder)
 
     def work(self, seed: int) -> Callable[[range], Sequence[Step]]:
         return partial(_run_batch, self.name, self.plan._replace(seed=seed))
@@ -47,36 +49,28 @@ class ModelSubject(Subject):
         return catches_planted_fault(self.plan.proofs is not Proofs.NONE)
 
     def examine(self, suspicion: Suspicion, entries: Sequence[Entry]) -> Entry | None:
-        case, failure = parse_case(suspicion.case).case, suspicion.evidence
-        assert isinstance(case, Case) and isinstance(failure, Failure)
-        alike = [entry for entry in entries if may_explain(entry.cause, case, failure)]
-        known = next((entry for entry in alike if explains(entry.cause, case, failure)), None)
-        if known := known or next((entry for entry in alike if entry.cause.takes_a_guess()), None):
-            return known
-        reduced, reduced_failure = triage(case, failure)
-        cause = cause_of(reduced, reduced_failure)
-        if known := next((entry for entry in entries if is_same(entry.cause, cause)), None):
-            merge(known.cause, cause)
-            return known
-        path = self._save(self.folder, suspicion, reduced, reduced_failure)
-        return Entry(self.name, finding_of(reduced, reduced_failure, path), cause)
+        return self.causes.examine(Suspect.of(suspicion), entries)
 
-    def set_aside(self, suspicion: Suspicion, reason: str) -> None:
-        case, failure = parse_case(suspicion.case).case, suspicion.evidence
-        assert isinstance(case, Case) and isinstance(failure, Failure)
-        path = self._save(self.folder / "unconfirmed", suspicion, case, failure)
-        self.doubts.append(f"{path}: {failure.rule} ({failure.detail}), but {reason}")
+    def save_unexamined(self, suspicion: Suspicion, folder: Path) -> Path:
+        return save_case(folder, suspicion, Suspect.of(suspicion).case, suspicion.failure)
 
-    def _save(self, folder: Path, suspicion: Suspicion, case: Case, failure: Failure) -> Path:
-        stem = "-".join(filter(None, (case.collector, failure.rule, str(suspicion.seed), suspicion.number, case.fault)))
-        source = f"Found by the {failure.oracle} in {suspicion.origin} of seed {suspicion.seed}."
-        return write_new(folder, stem, ".case", format_case(case, f"{failure.rule}: {failure.detail}\n{source}"))
-
-    def still_fails(self, entry: Entry, case: Case | JvmCase) -> bool | str:
+    def still_fails(self, compiler: str, case: AnyCase) -> bool | str:
+        model_case = case.for_model()
+        if model_case is None:
+            return "it is a case for real JDKs"
         try:
-            return bool(replay(case)) if isinstance(case, Case) else "it is a case for real JDKs"
+            return bool(replay(model_case))
         except OverLimit as limit:
             return str(limit)
+
+    def summary(self, this_run: Tally, total: Tally) -> Summary:
+        proved = total.counts["programs_proved"] / max(1, total.counts["programs"])
+        scope = "This tested oopsieve's model of the compiler and collectors, and no HotSpot code."
+        events = dict(MODEL_EVENTS)
+        if total.counts["unconfirmed"]:
+            events["unconfirmed"] = "fast runs that failed, but passed when traced"
+        facts = {"gc": self.collectors, "fault": self.plan.fault}
+        return Summary(facts, [f"{proved:.1%} of the programs were proved too. {scope}", ""], events)
 
 
 def _run_batch(compiler: str, plan: Plan, indices: range) -> list[Step]:

@@ -8,11 +8,14 @@ from itertools import combinations
 from pathlib import Path
 
 from ....oracles.interpreter import OverLimit
+from ...campaign.records import Suspicion
 from ...cases.case import Case
+from ...cases.writer import format_case
 from ...findings.failure import Failure, Oracle
 from ...findings.finding import Finding
 from ...judging.replay import replay
 from ...reducer.search import reduce
+from ...system.files import write_new
 from .oop_trail import trail_of
 
 _MOST_FOR_ALL_SUBSETS = 6
@@ -23,7 +26,7 @@ def with_only(case: Case, optimizations: Iterable[str]) -> Case:
 
 
 def recurrence(case: Case, failure: Failure) -> Failure | None:
-    """The same oracle's word on the same rule."""
+    """Returns the failure of this case in which the same oracle names the same rule, if there is one."""
     try:
         found = replay(case, oracles={failure.oracle}, proved_rules={failure.rule})
     except OverLimit:
@@ -32,7 +35,7 @@ def recurrence(case: Case, failure: Failure) -> Failure | None:
 
 
 def blamed(case: Case, failure: Failure) -> tuple[Case, Failure]:
-    """With the fewest of its optimizations under which it fails. One can hide a bug, so dropping each is not enough."""
+    """Keeps the fewest optimizations under which the case fails. One can hide a bug, so subsets are tried too."""
     for optimization in sorted(case.options.optimizations):
         fewer = with_only(case, case.options.optimizations - {optimization})
         if again := recurrence(fewer, failure):
@@ -46,11 +49,18 @@ def blamed(case: Case, failure: Failure) -> tuple[Case, Failure]:
 
 
 def triage(case: Case, failure: Failure) -> tuple[Case, Failure]:
+    """Returns the case and its failure again, reduced, with only the optimizations that are to blame."""
     case, failure = blamed(*reduce(case, failure))
-    return case, failure._replace(story=trail_of(case)) if failure.oracle is Oracle.EMULATOR else failure
+    return case, failure.changed(story=trail_of(case)) if failure.oracle is Oracle.EMULATOR else failure
 
 
 def finding_of(case: Case, failure: Failure, path: Path) -> Finding:
-    """Of a case that has been through triage."""
+    """Makes the finding of a case that has been through triage."""
     blame = tuple(sorted(case.options.optimizations))
     return Finding(failure, case.collector, str(path), case.program.size(), blame=blame)
+
+
+def save_case(folder: Path, suspicion: Suspicion, case: Case, failure: Failure) -> Path:
+    stem = "-".join(filter(None, (case.collector, failure.rule, str(suspicion.seed), suspicion.number, case.fault)))
+    comment = f"{failure.rule}: {failure.detail}\nFound by the {failure.oracle} in {suspicion.source}."
+    return write_new(folder, stem, ".case", format_case(case, comment))

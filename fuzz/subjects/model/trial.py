@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from ....model.compiler.options import Optimization
 from ....model.nmethod import NMethod
+from ...campaign.budget import Proofs
 from ...cases.case import Case
 from ...findings.failure import Failure
 from ...findings.tally import Tally
@@ -16,9 +17,9 @@ from ...generator.programs import generate_program
 from ...generator.schedules import ScheduleGenerator
 from ...judging.harness import Harness
 from ...judging.proving import prove_nmethod, refutations
-from . import coverage
 from .counterexample import replayed
-from .plan import Plan, Proofs
+from .coverage import covered
+from .plan import Plan
 
 SCHEDULES = 4
 TRACE_ONE_IN = 64  # passing runs
@@ -60,10 +61,11 @@ def _run_trial(plan: Plan, index: int) -> Trial:
     # The collectors' turns are staggered, so that the proofs are spread evenly from the start.
     is_its_turn = round_ % PROVE_ONE_IN == turn * PROVE_ONE_IN // len(plan.collectors)
     proves = plan.proofs is Proofs.ALL or (plan.proofs is Proofs.AUTO and is_its_turn and not trial.failed)
-    for built, nmethods in reversed(builds) if proves else ():
-        _prove(trial, harness, built, nmethods, to_the_end=plan.proofs is Proofs.ALL)
+    if proves:
+        for built, nmethods in reversed(builds):
+            _prove(trial, harness, built, nmethods, to_the_end=plan.proofs is Proofs.ALL)
     trial.tally.counts.update(harness.counts, programs=1, programs_proved=proves, statements=program.size())
-    trial.tally.coverage = coverage.of_model(case.collector, harness.counts, harness.reached)
+    trial.tally.coverage = covered(case.collector, harness.counts, harness.reached)
     return trial
 
 
@@ -73,6 +75,7 @@ def _prove(trial: Trial, harness: Harness, case: Case, nmethods: Sequence[NMetho
         if trial.failed and not to_the_end:
             return
         trial.tally.add_proof(results := prove_nmethod(nmethod))
-        for failure in () if trial.failed else refutations(nmethod, results)[:1]:
+        if not trial.failed and (refuted := refutations(nmethod, results)):
+            failure = refuted[0]
             seen = replayed(harness, nmethods, nmethod, results[failure.rule])
             trial.failed = replace(case, schedule=seen[0] if seen else ()), failure

@@ -1,0 +1,66 @@
+"""Checks what the user gave to `oopsieve audit`, and makes the command that runs their program."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ...hotspot.jdk import OLDEST_PROVABLE, declared_release
+from ..system.status import Refusal, Status
+
+PLACEHOLDER = "{}"
+_PATTERN = re.compile(r"(\*?[\w$.]*\*?)(?:::(\*?[\w$]*\*?|<init>|<clinit>))?")
+
+
+class AuditRequest(NamedTuple):
+    arguments: Sequence[str]
+    home: Path | None
+    only: Sequence[str]
+    is_harness: bool  # if set, the arguments are a whole command, which starts JVMs of its own
+
+
+def method_patterns(request: AuditRequest) -> list[str]:
+    return [_pattern(text) for text in request.only or ["*"]]
+
+
+def with_jvm_option(request: AuditRequest, command: Sequence[str], option: str) -> list[str]:
+    if request.is_harness:
+        return [word.replace(PLACEHOLDER, option) for word in command]
+    return [command[0], option, *command[1:]]
+
+
+def command_of(request: AuditRequest) -> list[str]:
+    arguments = list(request.arguments)
+    if request.is_harness:
+        if request.home or not any(PLACEHOLDER in word for word in arguments):
+            example = f"oopsieve audit --harness -- jtreg -jdk:HOME '-vmoption:{PLACEHOLDER}' TEST"
+            raise Refusal(f"--harness takes a whole command, with {PLACEHOLDER} where a JVM option may go: {example}")
+        if not shutil.which(arguments[0]):
+            raise Refusal(f"{shlex.quote(arguments[0])}: no such command")
+        return arguments
+    if Path(arguments[0]).name == "java":
+        raise Refusal("give only java's arguments after --, and name its JDK with --jdk")
+    home = request.home or os.environ.get("JAVA_HOME")
+    java = shutil.which("java", path=str(Path(home, "bin")) if home else None)
+    if java is None:
+        raise Refusal(
+            f"{home}: expected a JDK's home: the folder that holds bin/java"
+            if home
+            else "no java on PATH; name a JDK with --jdk"
+        )
+    release = declared_release(Path(java).resolve().parents[1])
+    if release and release < OLDEST_PROVABLE:
+        raise Refusal(f"{java} is of JDK {release}, and audit needs {OLDEST_PROVABLE} or later", Status.NO_VERDICT)
+    return [java, *arguments]
+
+
+def _pattern(text: str) -> str:
+    match = _PATTERN.fullmatch(text)
+    if not match or not match[1] or "**" in text:
+        raise Refusal(f"--only {text[:80]!r}: expected a pattern such as 'java.util.*', 'Foo::bar' or '*::hash*'")
+    return f"{match[1]}::{match[2] or '*'}"

@@ -1,0 +1,50 @@
+"""Decides between the exit statuses 0, 1 and 3. Status 0 promises that everything that was asked for ran and held."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from operator import itemgetter
+from typing import NamedTuple
+
+from ..system.status import Status
+from .finding import Standing
+from .tally import Tally
+
+
+class Demands(NamedTuple):
+    """Says how much may stay unproved in a run that still passes."""
+
+    max_unknown: float  # a share of the nmethods, for each rule
+    require_proved: bool = False  # if set, `checked` counts as unknown
+
+
+class Conclusion(NamedTuple):
+    status: Status
+    doubts: Sequence[str]  # the reasons why finding nothing is no verdict
+
+
+def conclude(
+    tally: Tally, demands: Demands, doubts: Sequence[str] = (), *, unmet: bool = False, this_run: Tally | None = None
+) -> Conclusion:
+    """A new finding or an `unmet` expectation outweighs any doubt.
+
+    The `tally` of a campaign includes its earlier runs. Their findings count, but only `this_run` can earn status 0.
+    """
+    if unmet or any(finding.standing is Standing.NEW for finding in tally.findings):
+        return Conclusion(Status.FOUND, doubts)
+    if doubts:
+        return Conclusion(Status.NO_VERDICT, doubts)
+    if shortfall := _shortfall(this_run or tally, demands):
+        return Conclusion(Status.NO_VERDICT, [shortfall])
+    return Conclusion(Status.NOTHING_FOUND, [])
+
+
+def _shortfall(tally: Tally, demands: Demands) -> str | None:
+    if not (tally.counts["nmethods"] or tally.counts["programs"]):
+        return "nothing was exercised"
+    shares = tally.unknown_shares(demands.require_proved)
+    rule, share = max(shares.items(), key=itemgetter(1), default=(None, 0.0))
+    if share <= demands.max_unknown:
+        return None
+    what = "not proved" if demands.require_proved else "unknown"
+    return f"{rule} is {what} for {share:.1%} of the nmethods; --max-unknown is {demands.max_unknown:.1%}"

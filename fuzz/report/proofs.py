@@ -1,0 +1,37 @@
+"""Puts proofs, and the facts of a JVM that they rest on, in words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...hotspot.protocols.description import JvmDescription
+from ...oracles.proof.verdict import Verdict
+from ...oracles.rules import Rule
+from ..audit.proofs import rules_of
+from ..judging.proving import Proof
+
+
+def describe_proof(proof: Proof) -> Iterator[str]:
+    results = proof.results
+    by_verdict = {verdict: [rule for rule in results if results[rule].verdict is verdict] for verdict in Verdict}
+    counts = ", ".join(f"{len(rules)} {verdict}" for verdict, rules in by_verdict.items() if rules)
+    yield f"{proof.method}{' (OSR)' if proof.is_osr else ''}: {counts}"
+    notes: dict[str, list[Rule]] = {}
+    for rule, result in results.items():
+        if result.verdict is Verdict.REFUTED:
+            way = " -> ".join(f"+{pc - proof.base:#x}" for pc in (*result.path, result.pc or 0))
+            notes.setdefault(f"refuted on the path from the entry -> {way}", []).append(rule)
+        elif result.reason:
+            where = f" at +{result.pc - proof.base:#x}" if result.pc else ""
+            notes.setdefault(f"{result.verdict}{where}: {result.reason}", []).append(rule)
+        for loop in result.exempt:
+            notes[f"exempts {loop}"] = [rule]
+    for note, rules in notes.items():
+        yield f"    {'all rules' if len(rules) == len(results) else ', '.join(rules)}: {note}"
+    yield from (f"    {barrier}" for barrier in proof.barriers)
+
+
+def describe_facts(jvm: JvmDescription) -> Iterator[str]:
+    yield f"The protocol is {jvm.protocol}, with the rules {', '.join(rules_of(jvm))}."
+    for name, value, source, detail in jvm.facts:
+        yield f"    {name:<24} {value:>#14x}  from {source}" + (f" ({detail})" if detail else "")

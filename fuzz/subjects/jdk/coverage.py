@@ -1,0 +1,39 @@
+"""Lists what a campaign on real JDKs can exercise."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from ...findings.tally import Tally
+from ...generator.jdk.setups import KNOBS, flags_of
+from ..coverage import Coverage
+
+JDK_EVENTS = {
+    "programs_run_as_c2": "programs ran as C2 code",
+    "collections": "collections",
+    "objects_moved": "objects moved",
+    "programs_proved": "programs were proved too",
+    "osr_nmethods": "OSR nmethods",
+    "deoptimizations": "deoptimizations",
+    "probes": "poll probes",
+    "probes_answered": "probes answered a safepoint request from within C2 code",
+}
+# A summary shows these only if they happened.
+UNUSUAL_EVENTS = {
+    "wasted_programs": "programs were wasted: not C2 code, or no collection moved their objects",
+    "setups_refused": "sets of flags that the JVM refused, and that were replaced by plain ones",
+    "timeouts_not_repeated": "probes that were slow to answer, but not when tried again",
+    "probes_without_polls": "probes were not judged, as the flags let loops run without polls",
+}
+
+
+def covered(collector: str, flags: Iterable[str]) -> set[tuple[str, str]]:
+    return {(collector, flag) for flag in flags if not flag.startswith("-XX:StressSeed")}
+
+
+def _gaps(tally: Tally) -> Iterator[tuple[str, list[str]]]:
+    drawn = {flag for knob in KNOBS for setting in knob.settings for flag in flags_of(setting)}
+    yield "Flags", sorted(drawn - {flag for _, flag in tally.coverage})
+
+
+JDK_COVERAGE = Coverage(JDK_EVENTS, _gaps)
