@@ -1,22 +1,33 @@
 """Turns a campaign's records into JSON and back. What is written here is format 1 of campaign.sqlite.
 
-Most records are encoded as they are. Only a pending failure has two layouts: an array of the five reported fields, or
-an object that also has all that triage on a JDK needs.
+Records are encoded as they are, except for the failures in them. A failure is an array of its five reported fields or,
+while it waits for triage on a JDK, an object that has the other fields too.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 
 from ...oracles.rules import Rule
+from ..findings.cause import Cause
 from ..findings.failure import Failure, Oracle
+from ..findings.finding import Finding
 from .records import Entry, Run, Suspicion
 
-T = TypeVar("T")
+
+class _ReportedFailure(NamedTuple):
+    rule: Rule
+    method: str
+    detail: str
+    oracle: Oracle
+    story: tuple[str, ...] = ()
+
+    def failure(self) -> Failure:
+        return Failure(*self)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +43,7 @@ class _DetailedFailure:
     program: str | None = None
     story: tuple[str, ...] = ()
     is_refutation: bool = False
-    is_mishap: bool = False
+    is_mishap: bool = False  # what format 1 calls `is_environmental`
 
     @staticmethod
     def of(failure: Failure) -> _DetailedFailure:
@@ -70,25 +81,47 @@ class _StoredSuspicion:
     seed: int
     origin: str
     case: str
-    evidence: Failure | _DetailedFailure
+    evidence: _ReportedFailure | _DetailedFailure
 
 
-def encode(record: Run | Entry | _StoredSuspicion) -> str:
+@dataclass(frozen=True, slots=True)
+class _StoredEntry:
+    compiler: str
+    finding: dict[str, Any]
+    cause: Cause
+
+
+def _encode(record: object) -> str:
     return msgspec.json.encode(record, order="deterministic").decode()
 
 
-def decode(text: str, type_: type[T]) -> T:
-    return msgspec.json.decode(text, type=type_)
+def encode_run(run: Run) -> str:
+    return _encode(run)
+
+
+def decode_run(text: str) -> Run:
+    return msgspec.json.decode(text, type=Run)
+
+
+def encode_entry(entry: Entry) -> str:
+    finding = msgspec.to_builtins(entry.finding) | {"failure": _ReportedFailure(*entry.finding.failure)}
+    return _encode(_StoredEntry(entry.compiler, finding, entry.cause))
+
+
+def decode_entry(text: str) -> Entry:
+    stored = msgspec.json.decode(text, type=_StoredEntry)
+    failure = msgspec.convert(stored.finding.get("failure"), _ReportedFailure)
+    finding = msgspec.convert(stored.finding | {"failure": failure._asdict()}, Finding)
+    return Entry(stored.compiler, finding, stored.cause)
 
 
 def encode_suspicion(suspicion: Suspicion) -> str:
     failure = suspicion.failure
     is_from_jdk = failure.oracle is Oracle.JVM or failure.signature is not None
-    evidence = _DetailedFailure.of(failure) if is_from_jdk else failure
-    return encode(_StoredSuspicion(suspicion.compiler, suspicion.seed, suspicion.origin, suspicion.case, evidence))
+    evidence = _DetailedFailure.of(failure) if is_from_jdk else _ReportedFailure(*failure)
+    return _encode(_StoredSuspicion(suspicion.compiler, suspicion.seed, suspicion.origin, suspicion.case, evidence))
 
 
 def decode_suspicion(text: str) -> Suspicion:
-    stored = decode(text, _StoredSuspicion)
-    failure = stored.evidence if isinstance(stored.evidence, Failure) else stored.evidence.failure()
-    return Suspicion(stored.compiler, stored.seed, stored.origin, stored.case, failure)
+    stored = msgspec.json.decode(text, type=_StoredSuspicion)
+    return Suspicion(stored.compiler, stored.seed, stored.origin, stored.case, stored.evidence.failure())

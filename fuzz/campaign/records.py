@@ -1,4 +1,4 @@
-"""What a campaign keeps from run to run. These are stored as JSON, so they are a format."""
+"""A campaign keeps these records from run to run. They are stored as JSON, so they are a format."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Suspicion:
-    """A failure that has not been examined yet."""
+    """Holds a failure that has not been examined yet."""
 
     compiler: str
     seed: int
@@ -41,7 +41,7 @@ class Suspicion:
 
 
 class Sample(NamedTuple):
-    """A point on the coverage chart. Both numbers count from the start of the whole campaign."""
+    """Is a point on the coverage chart. Both numbers count from the start of the whole campaign."""
 
     programs: int
     coverage: int
@@ -71,7 +71,7 @@ class Totals:
 
 @dataclass(slots=True)
 class Run:
-    """One start of `oopsieve fuzz`."""
+    """Records one start of `oopsieve fuzz`."""
 
     subject: str
     is_model: bool

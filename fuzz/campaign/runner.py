@@ -1,4 +1,4 @@
-"""One run of a campaign. It takes the workers' results in order, so their number and place change nothing.
+"""Runs a campaign. The workers' results are taken in order, so their number and place change nothing.
 
 A failure is stored, with the count of programs that led to it, before it is examined, and a finding is stored before it
 is announced. So wherever a run is killed, the next one goes on as if it had not been.

@@ -1,4 +1,4 @@
-"""Names for builds. A version is not enough, as a developer's builds all have the same one."""
+"""Gives builds their names. A version is not enough, as a developer's builds all have the same one."""
 
 from __future__ import annotations
 

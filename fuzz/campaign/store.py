@@ -1,4 +1,4 @@
-"""A campaign's folder. Cases are files in it, and all else is in one database that only whole transactions change."""
+"""Keeps a campaign's folder. Cases are files, and all else is in a database that only whole transactions change."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 
 from ..system.status import Refusal
-from .encoding import decode, decode_suspicion, encode, encode_suspicion
+from .encoding import decode_entry, decode_run, decode_suspicion, encode_entry, encode_run, encode_suspicion
 from .records import Entry, Run, Suspicion
 
 DATABASE, LOCK, FORMAT = "campaign.sqlite", "campaign.lock", 1
@@ -88,7 +88,7 @@ class Store:
 
     def runs(self) -> list[Run]:
         with self._decoding():
-            return [decode(record, Run) for (record,) in self._database.execute("SELECT record FROM runs ORDER BY id")]
+            return [decode_run(record) for (record,) in self._database.execute("SELECT record FROM runs ORDER BY id")]
 
     def entries(self, compilers: Container[str] | None = None) -> list[Entry]:
         """Returns the findings, except for those whose case the user has deleted."""
@@ -96,7 +96,7 @@ class Store:
         query = "SELECT record, note FROM findings LEFT JOIN known USING (name) ORDER BY findings.rowid"
         for record, note in self._database.execute(query).fetchall():
             with self._decoding():
-                entry = _with_paths(decode(record, Entry), lambda path: str(self.folder / path.name))
+                entry = _with_paths(decode_entry(record), lambda path: str(self.folder / path.name))
             if entry.finding.history and (compilers is None or entry.compiler in compilers):
                 entry.finding.history.note = note
                 if Path(entry.finding.case or "").is_file():
@@ -127,7 +127,7 @@ class Store:
 
     def add_run(self, run: Run) -> int:
         with self._database:
-            return self._database.execute("INSERT INTO runs (record) VALUES (?)", (encode(run),)).lastrowid or 0
+            return self._database.execute("INSERT INTO runs (record) VALUES (?)", (encode_run(run),)).lastrowid or 0
 
     def save(
         self,
@@ -140,10 +140,10 @@ class Store:
         """Saves all of it or none, so that no program is counted twice and no failure is lost."""
         stored = [_with_paths(entry, lambda path: path.name) for entry in entries]
         with self._database as database:
-            database.execute("UPDATE runs SET record = ? WHERE id = ?", (encode(run), number))
+            database.execute("UPDATE runs SET record = ? WHERE id = ?", (encode_run(run), number))
             database.executemany(
                 "INSERT INTO findings VALUES (?, ?) ON CONFLICT DO UPDATE SET record = excluded.record",
-                ((entry.finding.case, encode(entry)) for entry in stored),
+                ((entry.finding.case, encode_entry(entry)) for entry in stored),
             )
             rows = ((suspicion.compiler, encode_suspicion(suspicion)) for suspicion in pending)
             database.executemany("INSERT INTO pending (compiler, record) VALUES (?, ?)", rows)

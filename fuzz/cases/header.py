@@ -1,4 +1,4 @@
-"""The lines of a case before its program."""
+"""Reads and writes the lines of a case before its program."""
 
 from __future__ import annotations
 

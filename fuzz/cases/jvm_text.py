@@ -1,4 +1,4 @@
-"""The text of a case for real JDKs."""
+"""Reads and writes the text of a case for real JDKs."""
 
 from __future__ import annotations
 

@@ -18,7 +18,7 @@ _PATHS = ("out", "jdk", "baseline-jdk")  # these count from the file's own folde
 
 
 def read_settings(path: Path, context: typer.Context) -> dict[str, Any]:
-    """By the names of the command's parameters. Raises TextError."""
+    """Returns the values by the names of the command's parameters. Raises TextError."""
     with path.open(encoding="utf-8-sig") as file:
         text = file.read(MAX_BYTES + 1)
     if len(text) > MAX_BYTES:

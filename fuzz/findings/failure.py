@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Any
-
-import msgspec
-from msgspec import Struct, field
 
 from ...oracles.rules import Rule
 
@@ -21,11 +19,9 @@ class Oracle(StrEnum):
     JVM = auto()
 
 
-class Failure(Struct, frozen=True, array_like=True, omit_defaults=True, repr_omit_defaults=True):
-    """The first five fields are what is reported, and a failure unpacks to them. The others serve triage.
-
-    A campaign stores a failure as an array, so the order of the fields is part of its format.
-    """
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """The first five fields are what is reported, and a failure unpacks to them. The others serve triage."""
 
     rule: Rule
     method: str  # empty if a JVM's failure names none
@@ -61,9 +57,6 @@ class Failure(Struct, frozen=True, array_like=True, omit_defaults=True, repr_omi
 
     def is_like(self, other: Failure | None) -> bool:
         return other is not None and self.kind == other.kind
-
-    def changed(self, **fields: Any) -> Failure:
-        return msgspec.structs.replace(self, **fields)
 
     def as_json(self) -> dict[str, Any]:
         return dict(zip(("rule", "method", "detail", "oracle", "story"), self, strict=True))

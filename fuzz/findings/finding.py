@@ -1,4 +1,4 @@
-"""One bug, as it is reported."""
+"""A finding is one bug, as it is reported."""
 
 from __future__ import annotations
 

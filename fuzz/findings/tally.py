@@ -1,4 +1,4 @@
-"""Totals over many programs or nmethods, and what they amount to."""
+"""A tally holds the totals over many programs or nmethods."""
 
 from __future__ import annotations
 

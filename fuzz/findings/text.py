@@ -1,4 +1,4 @@
-"""A finding in words, and the command that replays it."""
+"""Puts a finding in words, with the command that replays it."""
 
 from __future__ import annotations
 

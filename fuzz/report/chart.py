@@ -1,4 +1,4 @@
-"""The geometry of the coverage chart."""
+"""Works out the geometry of the coverage chart."""
 
 from __future__ import annotations
 

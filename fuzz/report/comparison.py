@@ -1,4 +1,4 @@
-"""Two builds of a case's program, line against line."""
+"""Compares two builds of a case's program, line against line."""
 
 from __future__ import annotations
 

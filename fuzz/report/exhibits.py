@@ -1,4 +1,4 @@
-"""What the page shows of one finding. A JVM's logs may hold secrets, so they are only named."""
+"""Gathers what the page shows of one finding. A JVM's logs may hold secrets, so they are only named."""
 
 from __future__ import annotations
 

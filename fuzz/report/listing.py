@@ -1,4 +1,4 @@
-"""An nmethod's annotated disassembly."""
+"""Writes an nmethod's annotated disassembly."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What the reference interpreter expects of a program on a real JDK, in the words of java/Outcome.java."""
+"""Says what the reference interpreter expects of a program on a real JDK, in the words of java/Outcome.java."""
 
 from __future__ import annotations
 

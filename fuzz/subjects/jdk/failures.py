@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import signal
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,7 @@ def death(folder: Path, status: int) -> Failure | None:
             return environmental(cause, logs)
         crash = read_crash(log)
         failure = _seen(Rule.CRASH, crash.summary, signature=crash.cause, logs=logs, program=crash.program)
-        return failure.changed(method=crash.method or "")
+        return replace(failure, method=crash.method or "")
     if -status in _FAULTS:
         detail = f"{signal.Signals(-status).name} killed the JVM before it wrote a log"
         return _seen(Rule.CRASH, detail, signature=detail)

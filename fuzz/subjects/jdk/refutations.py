@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterator, Sequence
+from dataclasses import replace
 
 from ....hotspot.recording.recording import Recording
 from ....oracles.rules import Rule
@@ -35,7 +36,8 @@ def failures_of(proved: Proved) -> Iterator[Failure]:
     class_name = f"{program_of(proved)}$UnderTest::"
     for failure in proved.proof.failures:
         barriers = "" if failure.rule is Rule.POLL_DISTANCE else f" under {proved.proof.collector}"
-        yield failure.changed(
+        yield replace(
+            failure,
             method=method_of(proved),
             detail=failure.detail.replace(class_name, ""),
             story=tuple(step.replace(class_name, "") for step in failure.story),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from ....hotspot.jdk import Jdk
@@ -19,7 +20,7 @@ from .workbench import Workbench
 
 def finding_of(jdk: Jdk, case: JvmCase, failure: Failure, path: Path) -> Finding:
     """The finding keeps only what is reported of the failure. Its logs are files by then."""
-    reported = Failure(*failure).changed(method=failure.method or case.program.entry)
+    reported = replace(Failure(*failure), method=failure.method or case.program.entry)
     facts = JvmFacts(str(jdk.home), str(jdk), case.setup.flags)
     return Finding(reported, case.collector, str(path), case.program.size(), jvm=facts)
 

@@ -71,7 +71,7 @@ class JdkSubject(Subject):
                 raise JdkError(f"the JDK at {home} was replaced; the next run takes up the new build")
 
     def catches_planted_fault(self) -> bool:
-        """Each JVM is given a program that is off by one. The prover is checked on each JVM, and by itself."""
+        """Each JVM is given a program that is off by one. The prover is checked on each JVM too."""
         proves = self.plan.proofs is not Proofs.NONE
         for target in self.plan.targets:
             bench = self._bench(str(target.jdk.home))

@@ -119,11 +119,12 @@ def reproducer(bench: Workbench, name: str, steps: Sequence[JvmCase], failure: F
         tries, source = TRIES * case.attempts, standalone(bench, name, case, latest)
         if failure.is_refutation:
             return Reproducer(case, latest, source, 0, 0)
-        *runs, control = bench.run_standalone(name, source, [*[case.setup] * tries, interpreted(case.setup)])
+        setups = [case.setup] * tries + [interpreted(case.setup)]
+        *runs, control = bench.run_standalone(name, source, setups)
         failed = [run for run in runs if run and failure.is_like(run)]
         needed = tries if failure.rule is Rule.POLL_DISTANCE else 1
         if len(failed) >= needed and control is None:
-            shown = failed[0].changed(outcomes=latest.outcomes)
+            shown = replace(failed[0], outcomes=latest.outcomes)
             case = replace(case, attempts=1 if len(failed) == tries else min(20, 4 * tries // len(failed)))
             return Reproducer(case, shown, standalone(bench, name, case, shown), len(failed), tries)
     return None

@@ -1,4 +1,4 @@
-"""One batch of a campaign on real JDKs. All that is run follows from the campaign's seed and the batch's number."""
+"""Runs one batch of a campaign on real JDKs. All of it follows from the campaign's seed and the batch's number."""
 
 from __future__ import annotations
 

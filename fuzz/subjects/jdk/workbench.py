@@ -1,4 +1,4 @@
-"""One JDK, its javac and a scratch folder: compiles programs, runs one JVM, and says how that went."""
+"""A workbench compiles programs with one JDK's javac, runs them in one JVM, and says how that went."""
 
 from __future__ import annotations
 

@@ -71,7 +71,7 @@ def prove_case(path: Path, case: Case, auditor: Auditor) -> Iterator[Proof]:
         auditor.add_proof(proof, path)
         for failure in proof.failures:
             seen = replayed(harness, nmethods, nmethod, proof.results[failure.rule])
-            told = failure.changed(story=(*failure.story, *_describe_replay(case, seen)))
+            told = replace(failure, story=(*failure.story, *_describe_replay(case, seen)))
             auditor.tally.findings.append(Finding(told, proof.collector, str(path), case.program.size()))
         yield proof
 

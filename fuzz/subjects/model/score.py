@@ -26,7 +26,7 @@ _CPU_LIMIT, _GENTLE_CPU_LIMIT = 120, 10  # seconds for each campaign
 
 
 class Attempt(NamedTuple):
-    """One seed's campaign, up to its first failure. If there is none, its cost counts as infinite."""
+    """Records one seed's campaign, up to its first failure. If there is none, its cost counts as infinite."""
 
     cpu_seconds: float = math.inf
     programs: float = math.inf

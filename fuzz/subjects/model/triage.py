@@ -51,7 +51,7 @@ def blamed(case: Case, failure: Failure) -> tuple[Case, Failure]:
 def triage(case: Case, failure: Failure) -> tuple[Case, Failure]:
     """Returns the case and its failure again, reduced, with only the optimizations that are to blame."""
     case, failure = blamed(*reduce(case, failure))
-    return case, failure.changed(story=trail_of(case)) if failure.oracle is Oracle.EMULATOR else failure
+    return case, replace(failure, story=trail_of(case)) if failure.oracle is Oracle.EMULATOR else failure
 
 
 def finding_of(case: Case, failure: Failure, path: Path) -> Finding:

@@ -1,4 +1,4 @@
-"""One program of a campaign. All that happens to it follows from the campaign's seed and its index."""
+"""Runs one program of a campaign. All that happens to it follows from the campaign's seed and its index."""
 
 from __future__ import annotations
 
