@@ -12,16 +12,17 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
+from oopsieve.fuzz.audit.mutation.c2 import CARD_MARK, Sites
+from oopsieve.fuzz.findings.tally import Tally
 from oopsieve.fuzz.generator.jdk.programs import generate_jdk_program
-from oopsieve.fuzz.jdk.trial import JdkPlan, Target, setups_for, valid_program
-from oopsieve.fuzz.jdk.workbench import FlagsRefused, Task, Workbench
-from oopsieve.fuzz.mutation.c2 import CARD_MARK, Sites
-from oopsieve.fuzz.proving import prove_nmethod
-from oopsieve.fuzz.tally import Tally
-from oopsieve.fuzz.workers import tune_memory
+from oopsieve.fuzz.subjects.jdk.plan import JdkPlan, Target
+from oopsieve.fuzz.subjects.jdk.trial import setups_for, valid_program
+from oopsieve.fuzz.subjects.jdk.workbench import FlagsRefused, Task, Workbench
+from oopsieve.fuzz.system.workers import tune_memory
 from oopsieve.hotspot.jvm.jdk import probe_jdk
 from oopsieve.hotspot.nmethods.conversion import to_nmethod
 from oopsieve.model.nmethod import NMethod
+from oopsieve.oracles.proof.prover import prove_nmethod
 from oopsieve.oracles.rules import Rule
 
 PROGRAMS = 50

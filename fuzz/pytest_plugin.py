@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from .jdk.workbench import Workbench
-    from .judgement import Judgement
+    from .findings.judgement import Judgement
+    from .subjects.judge import Judge
 
-_BENCHES = pytest.StashKey[dict[str, "Workbench"]]()
+_JUDGES = pytest.StashKey[dict[str, "Judge"]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -44,8 +44,8 @@ class CaseItem(pytest.Item):
 
     def runtest(self) -> None:
         from ..hotspot.jvm.process import JdkError
-        from .finding_text import describe_finding
-        from .status import Refusal
+        from .findings.text import describe_finding
+        from .system.status import Refusal
 
         try:
             judgement = self._judge()
@@ -59,23 +59,23 @@ class CaseItem(pytest.Item):
             pytest.fail("\n".join([str(judgement), *map(describe_finding, judgement.tally.findings)]), pytrace=False)
 
     def _judge(self) -> Judgement:
-        from .inputs import load_case
-        from .judgement import as_jvm_case, judge_on_jdk, judge_on_model
+        from .subjects.loading import load_case
+        from .subjects.model.judge import ModelJudge
 
         case = load_case(self.path, self.config.getoption("oopsieve_allow_flag"))
-        if self.home is None:
-            return judge_on_model(self.path, case)
-        return judge_on_jdk(_bench(self.config, self.home), self.path, as_jvm_case(case))
+        judge = ModelJudge() if self.home is None else _judge_of_jdk(self.config, self.home)
+        return judge.judge(self.path, case)
 
 
-def _bench(config: pytest.Config, home: str) -> Workbench:
-    from .cli.jdks import open_jdks
-    from .jdk.trial import close_benches
+def _judge_of_jdk(config: pytest.Config, home: str) -> Judge:
+    """Opens each JDK once for the whole session."""
+    from .subjects.jdk.benches import close_benches
+    from .subjects.jdk.judge import open_judges
 
-    benches = config.stash.setdefault(_BENCHES, {})
-    if home not in benches:
+    judges = config.stash.setdefault(_JUDGES, {})
+    if home not in judges:
         scratch = TemporaryDirectory(prefix="oopsieve-")
         config.add_cleanup(scratch.cleanup)
         config.add_cleanup(close_benches)
-        (benches[home],) = open_jdks([config.invocation_params.dir / home], Path(scratch.name))
-    return benches[home]
+        (judges[home],) = open_judges([config.invocation_params.dir / home], Path(scratch.name))
+    return judges[home]

@@ -1,9 +1,9 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oopsieve.fuzz.case_reader import parse_case
-from oopsieve.fuzz.case_writer import format_case
-from oopsieve.fuzz.harness import Harness
+from oopsieve.fuzz.cases.reader import parse_case
+from oopsieve.fuzz.cases.writer import format_case
+from oopsieve.fuzz.judging.harness import Harness
 from oopsieve.fuzz.strategies import cases
 from oopsieve.model.text_error import TextError
 from support import CORPUS, NODES, build, case_of

@@ -1,8 +1,8 @@
 from dataclasses import replace
 
 import pytest
-from oopsieve.fuzz.case_reader import parse_case
-from oopsieve.fuzz.replay import replay
+from oopsieve.fuzz.cases.reader import parse_case
+from oopsieve.fuzz.judging.replay import replay
 from oopsieve.model.faults import FAULTS
 from oopsieve.oracles.rules import Rule
 from support import CORPUS

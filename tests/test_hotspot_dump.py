@@ -10,15 +10,15 @@ from dataclasses import replace
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oopsieve.fuzz.cli.dumps import load_dump
-from oopsieve.fuzz.mutation.edits import flipped
-from oopsieve.fuzz.proving import prove_nmethod
+from oopsieve.fuzz.audit.dumps import load_dump
+from oopsieve.fuzz.audit.mutation.edits import flipped
 from oopsieve.hotspot.dumps.calibration import calibrate
 from oopsieve.hotspot.dumps.conversion import to_record
 from oopsieve.hotspot.dumps.reader import read_printed
 from oopsieve.hotspot.nmethods.conversion import to_nmethod
 from oopsieve.model.nmethod import Signature
 from oopsieve.model.text_error import TextError
+from oopsieve.oracles.proof.prover import prove_nmethod
 from support import DATA, all_proved, find, instructions, inverted, oopsieve, patched, rules_with
 
 RECORDED = DATA / "chase-jdk17-zgc.txt"

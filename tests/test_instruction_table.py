@@ -8,7 +8,6 @@ import pytest
 import unicorn
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from oopsieve.fuzz.registry import AXIOMS
 from oopsieve.model.isa.x86.decode import decode
 from oopsieve.model.isa.x86.registers import MASK_REGISTERS, REGISTER_NAMES, RSP, XMM0
 from oopsieve.model.nmethod.capabilities import C2
@@ -21,6 +20,7 @@ from oopsieve.oracles.proof.core.violations import Unsupported
 from oopsieve.oracles.proof.isa.x86.cpu import X86
 from oopsieve.oracles.proof.isa.x86.general import CONDITIONS
 from oopsieve.oracles.proof.isa.x86.lifting import has_meaning
+from oopsieve.oracles.proof.protocols.catalog import AXIOMS
 from oopsieve.oracles.proof.runtime.meanings import execute
 from oopsieve.oracles.proof.smt import terms
 from support import G1, build, with_nodes

@@ -6,15 +6,15 @@ import signal
 from dataclasses import replace
 
 import pytest
+from oopsieve.fuzz.cases.jvm_case import Setup
+from oopsieve.fuzz.findings.failure import HANG, Failure, Oracle
 from oopsieve.fuzz.generator.jdk.programs import generate_jdk_program
 from oopsieve.fuzz.generator.programs import generate_program
-from oopsieve.fuzz.jdk.batch import Batch
-from oopsieve.fuzz.jdk.case import Setup
-from oopsieve.fuzz.jdk.expected import Expected
-from oopsieve.fuzz.jdk.replay import attempts
-from oopsieve.fuzz.jdk.symptom import HANG, Symptom
-from oopsieve.fuzz.jdk.trial import valid_program
-from oopsieve.fuzz.jdk.workbench import Task
+from oopsieve.fuzz.subjects.jdk.attempts import attempts
+from oopsieve.fuzz.subjects.jdk.batch import Batch
+from oopsieve.fuzz.subjects.jdk.expected import Expected
+from oopsieve.fuzz.subjects.jdk.trial import valid_program
+from oopsieve.fuzz.subjects.jdk.workbench import Task
 from oopsieve.hotspot.harness.transcript import Transcript
 from oopsieve.hotspot.jvm.process import Jvm, Stalled
 from support import QUICK, corpus_case, jvm_case_of
@@ -88,7 +88,7 @@ def test_each_part_of_an_outcome_is_compared(bench25, body, other):
     right, wrong, twin = expected_of(frame % body, frame % body, frame % other)
     wrong.outcomes = twin.outcomes
     failures = run(bench25, [right, wrong], INTERPRETED)[1]
-    assert {name: symptom.rule for name, symptom in failures.items()} == {"Program1": "wrong-result"}
+    assert {name: failure.rule for name, failure in failures.items()} == {"Program1": "wrong-result"}
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,7 @@ def test_a_hung_jvm_is_ended_and_the_batch_goes_on(bench25):
     ((static, two),) = hangs.program.statics
     hangs.program = replace(hangs.program, statics=((static, replace(two, value=1)),))
     batch, failures = run(bench25, [hangs, fine], Setup("g1", FLAGS), patience=6)
-    assert ({name: symptom.cause for name, symptom in failures.items()}, batch.as_c2) == (
+    assert ({name: failure.signature for name, failure in failures.items()}, batch.as_c2) == (
         {"Program0": HANG},
         {"Program1"},
     )
@@ -157,7 +157,9 @@ def test_a_screen_that_stalls_is_repeated_one_probe_at_a_time(bench25, monkeypat
     def stalling(batch, names, setup):
         launched.append(list(names))
         done = launch(batch, names[:1], setup)
-        stalled = done._replace(transcript=Transcript({}), death=Symptom("crash", "it hung", cause=HANG))
+        stalled = done._replace(
+            transcript=Transcript({}), death=Failure("crash", "", "it hung", Oracle.JVM, signature=HANG)
+        )
         return stalled if len(names) > 1 else done
 
     monkeypatch.setattr(Batch, "_launch", stalling)
@@ -175,20 +177,20 @@ def test_a_process_is_ended_even_if_it_keeps_printing(tmp_path):
 
 
 def test_a_loop_that_polls_answers_and_one_that_does_not_is_found(buggy):
-    deaf = corpus_case("jdk/8282045-exit-within-loop")
+    unpolled = corpus_case("jdk/8282045-exit-within-loop")
     twin = replace(
-        deaf,
-        setup=deaf.setup._replace(
-            flags=(*deaf.setup.flags, "-XX:+UseCountedLoopSafepoints", "-XX:LoopStripMiningIter=1")
+        unpolled,
+        setup=unpolled.setup._replace(
+            flags=(*unpolled.setup.flags, "-XX:+UseCountedLoopSafepoints", "-XX:LoopStripMiningIter=1")
         ),
     )
     assert re.match(
-        "a safepoint request was answered only when the loop had ended", next(attempts(buggy, deaf)).symptom.detail
+        "a safepoint request was answered only when the loop had ended", next(attempts(buggy, unpolled)).failure.detail
     )
     assert next(attempts(buggy, twin))[:2] == (None, None)
-    programs = [*expected_of(COUNTS + "probe { n = 2000000000; } run main();"), Expected(deaf.program)]
-    assert "Program1" in run(buggy, programs, deaf.setup, Task.SCREEN)[1]
-    batch, failures = run(buggy, programs[:1], deaf.setup, Task.PROBE)
+    programs = [*expected_of(COUNTS + "probe { n = 2000000000; } run main();"), Expected(unpolled.program)]
+    assert "Program1" in run(buggy, programs, unpolled.setup, Task.SCREEN)[1]
+    batch, failures = run(buggy, programs[:1], unpolled.setup, Task.PROBE)
     assert (failures, batch.as_c2) == ({}, {"Program0"})
 
 
@@ -225,7 +227,7 @@ def test_a_jvm_that_is_killed_from_outside_is_no_finding(bench25, monkeypatch, n
 
     monkeypatch.setattr(Jvm, "lines", killing)
     batch, failures = run(bench25, expected_of(*[COUNTS + "run main();"] * 3), Setup("g1", FLAGS, collections=200))
-    assert ([symptom.is_mishap for symptom in failures.values()], len(batch.exercised) >= 2) == ([True], True)
+    assert ([failure.is_environmental for failure in failures.values()], len(batch.exercised) >= 2) == ([True], True)
 
 
 def test_a_crash_of_c2_itself_names_its_program_and_leaves_a_replay_log(bench25):

@@ -1,8 +1,8 @@
 """Cases for real JDKs, and what JVMs print, with no JDK."""
 
 import pytest
-from oopsieve.fuzz.case_reader import parse_case
-from oopsieve.fuzz.jdk.case_text import format_jvm_case
+from oopsieve.fuzz.cases.jvm_text import format_jvm_case
+from oopsieve.fuzz.cases.reader import parse_case
 from oopsieve.hotspot.crashes.hs_err import read_crash
 from oopsieve.hotspot.harness.standalone import standalone_source
 from oopsieve.hotspot.harness.transcript import Transcript

@@ -5,12 +5,12 @@ import pytest
 from oopsieve.fuzz.generator.builds import generate_options
 from oopsieve.fuzz.generator.choices import Choices
 from oopsieve.fuzz.generator.programs import generate_program
-from oopsieve.fuzz.harness import Harness
-from oopsieve.fuzz.proving import prove_nmethod
-from oopsieve.fuzz.replay import replay
+from oopsieve.fuzz.judging.harness import Harness
+from oopsieve.fuzz.judging.replay import replay
 from oopsieve.model.compiler.options import Optimization
 from oopsieve.model.ir.arithmetic import MAX_INT, MAX_LONG
 from oopsieve.model.machine.schedule import ANY_SITE, DEOPTIMIZE, EVERY_VISIT, NEXT_PHASE, Event
+from oopsieve.oracles.proof.prover import prove_nmethod
 from oopsieve.oracles.rules import Rule
 from support import NODES, SHENANDOAH, ZGC, all_proved, build, case_of, find, instructions, patched
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 import pytest
-from oopsieve.fuzz.mutation.c2 import Sites
+from oopsieve.fuzz.audit.mutation.c2 import Sites
 from oopsieve.hotspot.nmethods.conversion import to_nmethod
 from oopsieve.hotspot.nmethods.saved import SavedNMethods
 from support import DATA, all_proved, find, instructions, oopsieve, patched, prove_nmethod, rules_with

@@ -4,12 +4,13 @@ import re
 from dataclasses import replace
 
 import pytest
-from oopsieve.fuzz.proving import Extras, proof_of, prove_nmethod
+from oopsieve.fuzz.judging.proving import Extras, proof_of
 from oopsieve.model.compiler.assembler import at, encode, encode_immediate
 from oopsieve.model.isa.x86.registers import R15, RBX, RDX, RSI, RSP
 from oopsieve.model.nmethod import OopMap
 from oopsieve.model.nmethod.capabilities import C2
 from oopsieve.oracles.proof.protocols.zgc_single import ZgcSingleAxioms
+from oopsieve.oracles.proof.prover import prove_nmethod
 from oopsieve.oracles.proof.search import invariants
 from oopsieve.oracles.proof.smt import solver, terms
 from support import (
@@ -129,8 +130,8 @@ def test_the_entry_guard_must_lead_to_its_stub(change):
 def test_a_loop_without_its_poll():
     nmethod = compiled("while (p != null) { p = p.next; if (p.value == 2) break; }")
     (pc,) = nmethod.polls
-    deaf = replace(patched(nmethod, find(nmethod, "test dword", pc - 1)), polls={})
-    assert rules_with("refuted", deaf) == {"poll-distance"}
+    unpolled = replace(patched(nmethod, find(nmethod, "test dword", pc - 1)), polls={})
+    assert rules_with("refuted", unpolled) == {"poll-distance"}
 
 
 @pytest.mark.parametrize(("budget", "verdict"), [(50, "proved"), (49, "refuted")])
@@ -215,8 +216,8 @@ def test_in_a_dump_a_loop_that_may_be_an_intrinsic_is_not_refuted():
     def verdict(body):
         nmethod = compiled(body)
         (pc,) = nmethod.polls
-        deaf = replace(patched(nmethod, find(nmethod, "test dword", pc - 1)), polls={}, capabilities=C2)
-        return prove_nmethod(replace(deaf, poll_budget=1000))["poll-distance"].verdict
+        unpolled = replace(patched(nmethod, find(nmethod, "test dword", pc - 1)), polls={}, capabilities=C2)
+        return prove_nmethod(replace(unpolled, poll_budget=1000))["poll-distance"].verdict
 
     assert verdict("for (int i = 0; i < n; i++) {}") == "refuted"
     assert verdict("long words = n; while (words > 0) { words -= 8; }") == "unknown"
@@ -252,9 +253,11 @@ def test_generational_zgc_needs_its_barrier_even_for_a_null_test():
 def test_a_loop_beside_an_intrinsic_is_exempt_only_if_positions_tell_them_apart():
     nmethod = compiled("for (int i = 0; i < n; i++) {}")
     (pc,) = nmethod.polls
-    deaf = replace(patched(nmethod, find(nmethod, "test dword", pc - 1)), polls={}, capabilities=C2, poll_budget=1000)
-    beside = patched(deaf, find(deaf, "mov dword ptr [rsp - 0x14000]"), b"\xb8\xc1\x03\0\0")  # of the hash code
-    twins = deaf, beside, replace(beside, has_all_positions=True)
+    unpolled = replace(
+        patched(nmethod, find(nmethod, "test dword", pc - 1)), polls={}, capabilities=C2, poll_budget=1000
+    )
+    beside = patched(unpolled, find(unpolled, "mov dword ptr [rsp - 0x14000]"), b"\xb8\xc1\x03\0\0")  # of the hash code
+    twins = unpolled, beside, replace(beside, has_all_positions=True)
     assert [prove_nmethod(each)["poll-distance"].verdict for each in twins] == ["refuted", "unknown", "proved"]
 
 

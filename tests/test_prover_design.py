@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
-from oopsieve.fuzz.registry import AXIOMS
 from oopsieve.model.isa.x86.registers import REGISTER_NAMES
 from oopsieve.oracles.proof import prover
 from oopsieve.oracles.proof.core.induction import IGNORED_FIELDS, Invariant, match
@@ -15,6 +14,7 @@ from oopsieve.oracles.proof.core.operations import Operation
 from oopsieve.oracles.proof.core.state import State
 from oopsieve.oracles.proof.core.values import Kind, Metadata, Packed, Taint, Value
 from oopsieve.oracles.proof.isa.x86.general import GENERAL_INSTRUCTIONS
+from oopsieve.oracles.proof.protocols.catalog import AXIOMS
 from oopsieve.oracles.proof.runtime.meanings import MEANINGS
 from oopsieve.oracles.proof.smt import terms as t
 from support import G1, all_proved, build, rules_with, with_nodes

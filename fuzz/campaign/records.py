@@ -1,4 +1,4 @@
-"""What a campaign keeps from run to run. These are stored as JSON, so they are a format."""
+"""A campaign keeps these records from run to run. They are stored as JSON, so they are a format."""
 
 from __future__ import annotations
 
@@ -8,34 +8,10 @@ from typing import NamedTuple
 
 from ...oracles.proof.core.verdict import Verdict
 from ...oracles.rules import Rule
-from ..failure import Failure
-from ..finding import Finding
-from ..jdk.symptom import Symptom
-from ..tally import Tally
-
-
-@dataclass(slots=True)
-class Cause:
-    """What all the reduced failures of one bug have in common, as far as they are known."""
-
-    kind: str
-    collectors: frozenset[str]
-    cures: frozenset[str]  # switches without which it does not fail
-    traits: frozenset[str]
-    absorbed: int = 0
-    guesses_left: int = 0  # unexplained failures to take for this one, before the next is reduced
-
-    def confirm(self) -> None:
-        """A bug that reductions keep leading to must not take all of a campaign's time."""
-        self.guesses_left, self.absorbed = 2**self.absorbed - 1, self.absorbed + 1
-
-    def stop_guessing(self) -> None:
-        """A new build may have a new bug that looks like this one."""
-        self.guesses_left = self.absorbed = 0
-
-    def takes_a_guess(self) -> bool:
-        had_one, self.guesses_left = self.guesses_left > 0, max(0, self.guesses_left - 1)
-        return had_one
+from ..findings.cause import Cause
+from ..findings.failure import Failure
+from ..findings.finding import Finding
+from ..findings.tally import Tally
 
 
 @dataclass(slots=True)
@@ -47,13 +23,17 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Suspicion:
-    """A failure that has not been examined yet."""
+    """Holds a failure that has not been examined yet."""
 
     compiler: str
     seed: int
     origin: str  # such as "program 12"
     case: str  # its text
-    evidence: Failure | Symptom
+    failure: Failure
+
+    @property
+    def source(self) -> str:
+        return f"{self.origin} of seed {self.seed}"
 
     @property
     def number(self) -> str:
@@ -61,7 +41,7 @@ class Suspicion:
 
 
 class Sample(NamedTuple):
-    """Over the whole campaign."""
+    """Is a point on the coverage chart. Both numbers count from the start of the whole campaign."""
 
     programs: int
     coverage: int
@@ -69,7 +49,7 @@ class Sample(NamedTuple):
 
 @dataclass(slots=True)
 class Totals:
-    """A tally, less its findings."""
+    """Holds a tally without its findings."""
 
     counts: dict[str, int] = field(default_factory=dict)
     proofs: dict[Rule, dict[Verdict, int]] = field(default_factory=dict)
@@ -91,7 +71,7 @@ class Totals:
 
 @dataclass(slots=True)
 class Run:
-    """One start of `oopsieve fuzz`."""
+    """Records one start of `oopsieve fuzz`."""
 
     subject: str
     is_model: bool

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...model.ir import program as ir
-from ..plan import MEAN_STATEMENTS
+from ..cases.sizes import MEAN_STATEMENTS
 from . import mixes
 from .choices import Choices
 from .core.assembly import assemble_program

@@ -1,4 +1,4 @@
-"""What the page shows of one finding. A JVM's logs may hold secrets, so they are only named."""
+"""Gathers what the page shows of one finding. A JVM's logs may hold secrets, so they are only named."""
 
 from __future__ import annotations
 
@@ -8,13 +8,13 @@ from pathlib import Path
 
 from ...hotspot.nmethods.conversion import to_nmethod
 from ...hotspot.nmethods.saved import SavedNMethods
-from ..case import Case
-from ..comparison import Comparison, compare, listing_of
-from ..finding import Finding
-from ..inputs import load_case, reading
-from ..listing import disassemble
-from ..oop_trail import Trace, trace_of
-from ..status import Refusal
+from ..findings.finding import Finding
+from ..subjects.loading import load_case
+from ..subjects.model.oop_trail import Trace, trace_of
+from ..system.files import reading
+from ..system.status import Refusal
+from .comparison import Comparison, compare, listing_of
+from .listing import disassemble
 
 
 @dataclass(slots=True)
@@ -34,7 +34,7 @@ def exhibit_of(finding: Finding) -> Exhibit:
             exhibit.text = path.read_text("utf-8-sig")
         if "dump" in finding.files:
             exhibit.listing = list(_listing(Path(finding.files["dump"])))
-        elif not finding.jvm and isinstance(case := load_case(path), Case):
+        elif not finding.jvm and (case := load_case(path).for_model()):
             exhibit.comparison, exhibit.trace = compare(case), trace_of(case)
             exhibit.listing = [] if exhibit.comparison else listing_of(case)
     except Refusal as refusal:

@@ -7,27 +7,24 @@ from collections.abc import Container, Sequence
 from ...model.nmethod import NMethod
 from ..rules import Rule
 from .checker.proof import Failed, check
-from .core.axioms import Axioms
 from .core.state import State
 from .core.verdict import Refutation, Result
 from .explain.barrier_sites import Site, barrier_sites
 from .explain.stories import tell_counterexample, tell_long_loop
 from .isa.x86.cpu import X86
 from .loops.poll_distance import UnpolledLoops
+from .protocols.catalog import AXIOMS
 from .runtime.executor import Executor, Proposal
 from .search.counterexamples import find_counterexample
 from .search.invariants import propose
 from .search.long_loops import find_long_loop
 
 
-def prove(
-    nmethod: NMethod,
-    axioms_of: type[Axioms],
-    wanted: Container[Rule] = frozenset(Rule),
-    sites: list[Site] | None = None,
+def prove_nmethod(
+    nmethod: NMethod, wanted: Container[Rule] = frozenset(Rule), sites: list[Site] | None = None
 ) -> dict[Rule, Result]:
     """Rules that do not apply to the nmethod's protocol are left out. Its barriers are listed in `sites`, if given."""
-    return check(nmethod, X86(), axioms_of, wanted, _Searcher(nmethod, sites))
+    return check(nmethod, X86(), AXIOMS[nmethod.protocol], wanted, _Searcher(nmethod, sites))
 
 
 class _Searcher:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ....model.ir import program as ir
 from ....model.ir.reachability import without_garbage
 from ....model.ir.walk import expressions
-from ...plan import MEAN_STATEMENTS
+from ...cases.sizes import MEAN_STATEMENTS
 from .. import mixes
 from ..choices import Choices
 from ..core.assembly import assemble_program

@@ -1,0 +1,82 @@
+"""Runs one case on a JDK, in fresh JVMs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from ....hotspot.jvm.jdk import Jdk
+from ....model.ir import program as ir
+from ...cases.jvm_case import JvmCase, Setup
+from ...findings.failure import Failure
+from ...findings.tally import Tally
+from .batch import Batch
+from .expected import Expected
+from .workbench import PATIENCE, Task, Workbench
+
+
+class Attempt(NamedTuple):
+    failure: Failure | None
+    shortfall: str | None  # why its passing would say nothing
+    tally: Tally
+
+
+def obstacle(jdk: Jdk, setup: Setup) -> str | None:
+    """Returns the reason why the JDK cannot run with this setup, if there is one."""
+    if setup.collector not in jdk.collectors:
+        return f"it has no {setup.collector}"
+    return next((f"it has no flag {flag}" for flag in setup.flags if not jdk.has(flag)), None)
+
+
+def attempts(bench: Workbench, case: JvmCase, quick: bool = False, patience: float = PATIENCE) -> Iterator[Attempt]:
+    """Yields attempts without end. `quick` judges a probe by a time limit, and does not wait for its loop to end."""
+    has_late_inputs = any(input_.kind is ir.InputKind.LATE for input_ in case.program.inputs)
+    tasks = []
+    if not case.has_probe or case.setup.collections or has_late_inputs or case.setup.proved:
+        tasks.append(Task.TEST)
+    if case.has_probe:
+        tasks.append(Task.SCREEN if quick else Task.PROBE)
+    with bench.compiled([Expected(case.program)], case.setup) as compiled:
+        while True:
+            setups = {task: case.setup if task is Task.TEST else case.setup._replace(proved=()) for task in tasks}
+            batches = [Batch(bench, compiled, setup, task, patience=patience) for task, setup in setups.items()]
+            failure = next((found for batch in batches for _, found in batch.failures()), None)
+            shortfall = next(filter(None, map(_shortfall, batches)), None)
+            tally = Tally()
+            for batch in batches:
+                tally.add(batch.tally)
+            yield Attempt(failure, shortfall, tally)
+
+
+def decisive_attempt(bench: Workbench, case: JvmCase) -> Attempt:
+    """Returns the first attempt that fails, or the last. A busy machine can fake a wait, so that must happen twice."""
+    tries = attempts(bench, case)
+    for attempt in islice(tries, case.attempts):
+        if attempt.failure:
+            return next(tries) if attempt.failure.rests_on_time else attempt
+    return attempt
+
+
+def _shortfall(batch: Batch) -> str | None:
+    if not batch.loops_poll:
+        return "its flags let counted loops run without polls"
+    if not batch.as_c2:
+        return "it never ran as C2 code"
+    if batch.setup.proved and not batch.tally.verdicts:
+        return "no rule that it names could be proved here: none applies, or its code could not be read"
+    if batch.tally.unknown_reasons:
+        return f"a proof is unknown: {next(iter(batch.tally.unknown_reasons))}"
+    if batch.task is not Task.TEST and not batch.exercised:
+        return "its probe ended too soon to tell, or did not run as C2 code"
+    return None
+
+
+def quick_failures(bench: Workbench, case: JvmCase, patience: float = PATIENCE) -> Iterator[Failure | None]:
+    """Yields the failure of each quick attempt, or None for one that passes."""
+    return (attempt.failure for attempt in attempts(bench, case, quick=True, patience=patience))
+
+
+def recurs(bench: Workbench, case: JvmCase, failure: Failure, patience: float = PATIENCE) -> bool:
+    tries = quick_failures(bench, case, patience)
+    return any(failure.is_like(next(tries)) for _ in range(case.attempts))

@@ -1,0 +1,130 @@
+"""From a suspicion to a finding: it must recur in a fresh JVM, go away under -Xint, and fail as a standalone file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+from ....hotspot.harness.standalone import PROGRAM, standalone_source
+from ....hotspot.jvm.flags import overridden
+from ....oracles.rules import Rule
+from ...cases.jvm_case import JvmCase, Setup
+from ...findings.failure import HANG, Failure
+from .attempts import attempts, quick_failures, recurs
+from .expected import Expected
+from .reduction import HANG_PATIENCE
+from .workbench import PATIENCE, FlagsRefused, Workbench
+
+TRIES = 3
+FLAKY_ATTEMPTS = 4
+_HARDER = 8  # times the collections, for a failure that needs luck
+_FALLBACKS = 4
+
+# Each turns off one optimization. Those under which a failure goes away tell one bug from another.
+CURES = (
+    *("-XX:-UseCountedLoopSafepoints", "-XX:LoopMaxUnroll=0", "-XX:-PartialPeelLoop", "-XX:-LoopUnswitching"),
+    *("-XX:-UseLoopPredicate", "-XX:-RangeCheckElimination", "-XX:-UseSuperWord", "-XX:-SplitIfBlocks"),
+    *("-XX:-DoEscapeAnalysis", "-XX:-UseOnStackReplacement", "-XX:+UseSerialGC"),
+)
+# With these a probe has no polls to miss, or stays in the interpreter once it has deoptimized.
+_NO_CURES_OF_A_PROBE = ("-XX:-UseCountedLoopSafepoints", "-XX:-UseOnStackReplacement")
+
+
+class Reproducer(NamedTuple):
+    case: JvmCase
+    failure: Failure
+    source: str  # of the standalone Java file
+    failed: int
+    tries: int
+
+
+def interpreted(setup: Setup) -> Setup:
+    return setup._replace(flags=(*(flag for flag in setup.flags if flag != "-Xcomp"), "-Xint"))
+
+
+def confirmed(bench: Workbench, case: JvmCase, failure: Failure) -> JvmCase | None:
+    """Returns the case with as many collections and attempts as it needs to fail alone."""
+    harder = replace(case, setup=case.setup._replace(collections=_HARDER * case.setup.collections))
+    # A time limit can be missed on a busy machine, so what rests on one must recur every time.
+    is_timed = failure.rests_on_time
+    for variant in (case, harder) if case.setup.collections and not is_timed else (case,):
+        tries = (failure.is_like(found) for found in quick_failures(bench, variant))
+        first = next(tries)
+        if first and next(tries):
+            return variant
+        if not is_timed and (first or any(islice(tries, TRIES))):
+            return replace(harder, attempts=FLAKY_ATTEMPTS)
+    return None
+
+
+def failure_when_interpreted(bench: Workbench, case: JvmCase) -> Failure | None:
+    tries = attempts(bench, replace(case, setup=interpreted(case.setup)._replace(proved=())), patience=4 * PATIENCE)
+    return next((attempt.failure for attempt in islice(tries, case.attempts) if attempt.failure), None)
+
+
+def is_cured(bench: Workbench, case: JvmCase, failure: Failure, cure: str) -> bool:
+    setup = case.setup
+    if cure in _NO_CURES_OF_A_PROBE and (case.has_probe or Rule.POLL_DISTANCE in setup.proved):
+        return False
+    if case.has_probe:
+        # Lower than the reducer's limit, or a loop that is merely a little faster would seem cured.
+        setup = setup._replace(flags=(*setup.flags, "-XX:SafepointTimeoutDelay=150"))
+    if cure == "-XX:+UseSerialGC":
+        # With G1's polls, so that only the barriers differ.
+        polls = ("-XX:+UseCountedLoopSafepoints", "-XX:LoopStripMiningIter=1000")
+        setup = setup._replace(collector="serial", flags=overridden(polls, setup.flags))
+        is_moot = case.collector in ("serial", "parallel") or "serial" not in bench.jdk.collectors
+    else:
+        also = ["-XX:LoopStripMiningIter=0"] if "CountedLoopSafepoints" in cure else []
+        setup = setup._replace(flags=overridden(setup.flags, [cure, *also]))
+        is_moot = cure in case.setup.flags or not bench.jdk.has(cure)
+    with suppress(FlagsRefused):
+        patience = HANG_PATIENCE if failure.signature == HANG else PATIENCE
+        return not is_moot and not recurs(bench, replace(case, setup=setup), failure, patience)
+    return False
+
+
+def cures_of(bench: Workbench, case: JvmCase, failure: Failure, more: Iterable[str] = ()) -> tuple[str, ...]:
+    """A flaky failure may pass by luck, so it gets none."""
+    if case.attempts > 1:
+        return ()
+    return tuple(cure for cure in dict.fromkeys((*CURES, *more)) if is_cured(bench, case, failure, cure))
+
+
+def standalone(bench: Workbench, name: str, case: JvmCase, failure: Failure | None) -> str:
+    source = bench.java_source(PROGRAM, Expected(case.program), case.setup, failure.outcomes if failure else None)
+    summary = "A program from oopsieve."
+    if failure:
+        ending = (
+            "The prover says so of C2's code, and the test may pass."
+            if failure.is_refutation
+            else "It passes with -Xint."
+        )
+        summary = f"{failure.rule} on JDK {bench.jdk}: {failure.detail}. {ending}"
+    is_probe = case.has_probe and (failure is None or failure.rule is not Rule.WRONG_RESULT)
+    return standalone_source(name, source, bench.flags(case.setup), case.setup.collections, is_probe, summary)
+
+
+def reproducer(bench: Workbench, name: str, steps: Sequence[JvmCase], failure: Failure) -> Reproducer | None:
+    """Returns the smallest step that is still refuted, or whose standalone file fails and passes with -Xint."""
+    places = dict.fromkeys(max(0, len(steps) - 2**back) for back in range(_FALLBACKS))
+    for case in (steps[place] for place in dict.fromkeys((*places, 0))):
+        # What a run printed of its sightings holds only for this very program.
+        latest = next(filter(failure.is_like, islice(quick_failures(bench, case), TRIES * case.attempts)), None)
+        if latest is None:
+            continue
+        tries, source = TRIES * case.attempts, standalone(bench, name, case, latest)
+        if failure.is_refutation:
+            return Reproducer(case, latest, source, 0, 0)
+        setups = [case.setup] * tries + [interpreted(case.setup)]
+        *runs, control = bench.run_standalone(name, source, setups)
+        failed = [run for run in runs if run and failure.is_like(run)]
+        needed = tries if failure.rule is Rule.POLL_DISTANCE else 1
+        if len(failed) >= needed and control is None:
+            shown = replace(failed[0], outcomes=latest.outcomes)
+            case = replace(case, attempts=1 if len(failed) == tries else min(20, 4 * tries // len(failed)))
+            return Reproducer(case, shown, standalone(bench, name, case, shown), len(failed), tries)
+    return None
