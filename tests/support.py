@@ -16,6 +16,7 @@ from typer.testing import CliRunner
 
 CORPUS = Path(corpus.__file__).parent
 DATA = Path(__file__).parent / "data"
+DOCS = Path(__file__).parent.parent / "docs"
 ZGC, SHENANDOAH = "zgc-single", "shenandoah-brooks"
 ZGC_GEN, LRB, G1 = "zgc-gen", "shenandoah-lrb", "g1"
 QUICK = "-XX:CompileThresholdScaling=0.02 -XX:-TieredCompilation"

@@ -51,7 +51,10 @@ def test_a_failure_unpacks_to_its_documented_fields_and_can_be_hashed():
     ("stored", "current"),
     [
         ("junk is in the oop map, under g1", "junk is in the oop map under g1"),
-        ("a destroyed value is the result return poll under g1", "a destroyed value is the result at a return poll under g1"),
+        (
+            "a destroyed value is the result return poll under g1",
+            "a destroyed value is the result at a return poll under g1",
+        ),
         ("the loop can exceed its poll budget", "the loop can exceed its poll budget"),
     ],
 )

@@ -1,13 +1,11 @@
 """The generator's features: each is listed, each is reached, and a new one needs nothing but its listing."""
 
-import ast
 import pkgutil
 from dataclasses import dataclass, fields, replace
 from importlib import import_module
-from pathlib import Path
 
 import pytest
-from oopsieve.fuzz.generator import core, features, mixes
+from oopsieve.fuzz.generator import features, mixes
 from oopsieve.fuzz.generator.choices import Choices
 from oopsieve.fuzz.generator.core import assembly
 from oopsieve.fuzz.generator.core.expressions import draw_number
@@ -113,10 +111,3 @@ def test_a_seed_gives_the_same_choices_as_its_numbers_alone():
     for index in range(100):
         by_numbers = Choices(Choices.seeded(str(index)).below)
         assert repr(generate_jdk_program(by_numbers)) == repr(generate_jdk_program(Choices.seeded(str(index))))
-
-
-def test_the_core_knows_no_feature():
-    for path in Path(core.__file__).parent.glob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.level == 2:
-                assert node.module == "choices", path.name

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import CORPUS, oopsieve
+from support import CORPUS, DOCS, oopsieve
 
 FAILING = (CORPUS / "elide-across-safepoint.case").read_text()
 UNEXPECTED = FAILING.replace("expect: bad-oop-used\n", "")
@@ -137,7 +137,7 @@ def test_bad_usage(arguments):
 
 
 def test_the_cases_in_the_docs_run(saved):
-    pages = Path(__file__).parent.parent.glob("docs/*.md")
+    pages = DOCS.glob("*.md")
     examples = [text for page in pages for text in re.findall(r"```case\n(.*?)```", page.read_text(), re.DOTALL)]
     assert examples
     for text in examples:
@@ -164,9 +164,7 @@ def test_show_follows_the_bad_oop(name, steps):
 
 
 def test_the_python_in_the_docs_runs():
-    example, *_ = re.findall(
-        r"```python\n(.*?)```", (Path(__file__).parent.parent / "docs/api.md").read_text(), re.DOTALL
-    )
+    example, *_ = re.findall(r"```python\n(.*?)```", (DOCS / "api.md").read_text(), re.DOTALL)
     Path("test_example.py").write_text(example)
     done = subprocess.run([sys.executable, "-m", "pytest", "-q", "--hypothesis-seed=1"], capture_output=True, text=True)
     assert "1 passed" in done.stdout
