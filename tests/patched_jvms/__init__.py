@@ -4,8 +4,8 @@ The mistakes are written for the x86-64 product builds of JDK 25.0.2 (conda-forg
 may inline other functions, and `patched_jdk` then raises `PatchError`.
 """
 
-from oopsieve.tests.patched_jvms import frames, g1, shenandoah, zgc
-from oopsieve.tests.patched_jvms.patching import LIBJVM, Mistake, PatchError, jdk_with_libjvm, patched_jdk
+from . import frames, g1, shenandoah, zgc
+from .patching import LIBJVM, Mistake, PatchError, jdk_with_libjvm, patched_jdk
 
 MISTAKES: tuple[Mistake, ...] = (*g1.MISTAKES, *zgc.MISTAKES, *shenandoah.MISTAKES, *frames.MISTAKES)
 

@@ -1,6 +1,6 @@
 """The flags, functions and values that several parts of the catalogue share."""
 
-from oopsieve.tests.patched_jvms.patching import RDX, RSI, Calls, displace
+from .patching import RDX, RSI, Calls, displace
 
 G1 = ("-XX:+UseG1GC",)
 ZGC = ("-XX:+UseZGC",)

@@ -1,18 +1,7 @@
 """Mistakes in the entry barrier and the return poll, which all collectors share."""
 
-from oopsieve.tests.patched_jvms.common import BRANCH, G1, OPPOSITE, SHENANDOAH, STORE, ZGC
-from oopsieve.tests.patched_jvms.patching import (
-    RDX,
-    RETURN,
-    RSI,
-    Calls,
-    Edit,
-    Instead,
-    displace,
-    flip_bits,
-    mistakes,
-    put,
-)
+from .common import BRANCH, G1, OPPOSITE, SHENANDOAH, STORE, ZGC
+from .patching import RDX, RETURN, RSI, Calls, Edit, Instead, displace, flip_bits, mistakes, put
 
 COMPARE_GUARD = "Assembler::cmpl_imm32"
 NOP = "Assembler::nop"

@@ -1,6 +1,6 @@
 """Mistakes in G1's barriers."""
 
-from oopsieve.tests.patched_jvms.common import (
+from .common import (
     ADD_FROM_MEMORY,
     BRANCH,
     CLEAN_CARD,
@@ -13,7 +13,7 @@ from oopsieve.tests.patched_jvms.common import (
     SUBTRACT,
     move_index,
 )
-from oopsieve.tests.patched_jvms.patching import RDX, RETURN, RSI, Calls, Edit, add, displace, flip_bits, mistakes, put
+from .patching import RDX, RETURN, RSI, Calls, Edit, add, displace, flip_bits, mistakes, put
 
 PRE_BARRIER = "G1BarrierSetAssembler::g1_write_barrier_pre_c2"
 POST_BARRIER = "G1BarrierSetAssembler::g1_write_barrier_post_c2"

@@ -1,6 +1,6 @@
 """Mistakes in Shenandoah's barriers. JDK 25 builds them from nodes of C2's graph, and JDK 28 assembles them."""
 
-from oopsieve.tests.patched_jvms.common import (
+from .common import (
     ADD_FROM_MEMORY,
     CLEAN_CARD,
     COMPARE_BYTE,
@@ -13,7 +13,7 @@ from oopsieve.tests.patched_jvms.common import (
     SUBTRACT,
     move_index,
 )
-from oopsieve.tests.patched_jvms.patching import (
+from .patching import (
     R8,
     RDI,
     RDX,

@@ -1,19 +1,7 @@
 """Mistakes in ZGC's barriers, which JDK 25 and 28 make in the same way."""
 
-from oopsieve.tests.patched_jvms.common import BRANCH, LEA, LOAD, OPPOSITE, RELOCATE, ZGC
-from oopsieve.tests.patched_jvms.patching import (
-    RCX,
-    RDX,
-    RETURN,
-    RSI,
-    Calls,
-    Edit,
-    Instead,
-    displace,
-    flip_bits,
-    mistakes,
-    put,
-)
+from .common import BRANCH, LEA, LOAD, OPPOSITE, RELOCATE, ZGC
+from .patching import RCX, RDX, RETURN, RSI, Calls, Edit, Instead, displace, flip_bits, mistakes, put
 
 LOAD_NODE = "zLoadPNode::emit"
 LOAD_STUB = "ZBarrierSetAssembler::generate_c2_load_barrier_stub"
