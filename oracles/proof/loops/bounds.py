@@ -107,7 +107,19 @@ class LoopBounds:
         if self.owner[phi] == self._entry:
             return t.TRUE
         value, earlier = t.low(phi, width), frozenset(v for v in wanted if not self._is_made_within(self.owner[phi], v))
-        return t.any_of(self._came_forward(phi, value, earlier, depth), self._came_back(phi, value))
+        came = t.any_of(self._came_forward(phi, value, earlier, depth), self._came_back(phi, value))
+        if not depth:
+            return came
+        # A strip ends at a limit that is made from the outer loop's counter, so that one's history bounds it.
+        return t.all_of(came, *(self._history(other, width, frozenset(), 0) for other in self._outer_limits(phi)))
+
+    def _outer_limits(self, phi: Term) -> list[Term]:
+        """Lists the phis from before its loop that the back edges compare it with."""
+        header = self.owner[phi]
+        tests = t.all_of(*(test for edge in self.backward.get(header, ()) for test in self._tests(edge, phi.variables)))
+        return [
+            each for each in _by_age(tests.variables) if each in self.owner and not self._is_made_within(header, each)
+        ]
 
     def _came_back(self, phi: Term, value: Term) -> Term:
         header, ways = self.owner[phi], []

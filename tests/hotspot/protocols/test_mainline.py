@@ -141,3 +141,12 @@ def test_a_failure_of_the_prover_on_one_nmethod_does_not_end_the_run(monkeypatch
     result = oopsieve("prove", DATA / "mainline" / "barriers-g1.nmethods", "--jobs", "1")
     assert (result.exit_code, result.stdout.count(": 6 proved") > 5) == (3, True)
     assert "unknown in 1: the prover failed on it with ZeroDivisionError" in result.stdout
+
+
+def test_a_post_loop_is_bounded_by_the_strips_before_it():
+    """Its counter comes down from the last strip. Only the outer loop's test shows that it has not wrapped."""
+    file = SavedNMethods(DATA / "post-loop-after-strips.nmethods")
+    nmethod = to_nmethod(next(iter(file)), file.jvm)
+    starts_too_high = with_bytes(nmethod, find(nmethod, "add ecx, -4"), "83c1fc", "c1e110")
+    verdicts = [prove_nmethod(each)["poll-distance"].verdict for each in (nmethod, starts_too_high)]
+    assert (verdicts[0], verdicts[1] == "proved") == ("proved", False)
