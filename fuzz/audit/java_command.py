@@ -36,6 +36,8 @@ def with_jvm_option(request: AuditRequest, command: Sequence[str], option: str) 
 
 def command_of(request: AuditRequest) -> list[str]:
     arguments = list(request.arguments)
+    if not arguments:
+        raise Refusal("give java's arguments after --, or name a module or a jar with --compile")
     if request.is_harness:
         if request.home or not any(PLACEHOLDER in word for word in arguments):
             example = f"oopsieve audit --harness -- jtreg -jdk:HOME '-vmoption:{PLACEHOLDER}' TEST"
@@ -45,6 +47,10 @@ def command_of(request: AuditRequest) -> list[str]:
         return arguments
     if Path(arguments[0]).name == "java":
         raise Refusal("give only java's arguments after --, and name its JDK with --jdk")
+    return [launcher_of(request), *arguments]
+
+
+def launcher_of(request: AuditRequest) -> str:
     home = request.home or os.environ.get("JAVA_HOME")
     java = shutil.which("java", path=str(Path(home, "bin")) if home else None)
     if java is None:
@@ -56,7 +62,7 @@ def command_of(request: AuditRequest) -> list[str]:
     release = declared_release(Path(java).resolve().parents[1])
     if release and release < OLDEST_PROVABLE:
         raise Refusal(f"{java} is of JDK {release}, and audit needs {OLDEST_PROVABLE} or later", Status.NO_VERDICT)
-    return [java, *arguments]
+    return java
 
 
 def _pattern(text: str) -> str:

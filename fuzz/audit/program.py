@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 from ...hotspot.protocols.description import JvmDescription
 from ...hotspot.recording.exit_hold import is_alive
@@ -27,12 +28,14 @@ class RecordedProgram:
         self, request: AuditRequest, status: int, recordings: Sequence[Recording], checks: Sequence[SelfCheck]
     ) -> None:
         self.request, self.status, self.recordings, self._checks = request, status, recordings, checks
+        self.doubts: list[str] = []
 
     def prove(
         self, auditor: Auditor, on_jvm: Callable[[JvmDescription], None], on_proof: Callable[[Proof], None]
     ) -> None:
         """Calls `on_jvm` once for each kind of JVM, and `on_proof` for each nmethod."""
         self._add_self_checks(auditor)
+        auditor.doubts += self.doubts
         kinds: set[JvmKind | None] = set()
         for recording in self.recordings:
             auditor.tally.counts["nmethods_lost"] += recording.lost
@@ -75,14 +78,31 @@ def recorded_program(
     request: AuditRequest, stdout: int | None, warn: Callable[[str], None]
 ) -> Iterator[RecordedProgram]:
     """Runs the program to its end. Its output goes to the file descriptor `stdout`, or else to our own."""
-    patterns, command = method_patterns(request), command_of(request)
+    command = command_of(request)
     with scratch_folder() as scratch:
-        with Recorder(scratch, patterns) as recorder:
-            checks, flags = SelfChecks(recorder, scratch, warn), scratch / "flags"
-            flags.write_text("\n".join(f"'{flag}'" for flag in recorder.flags), "utf-8")
-            status = _run(with_jvm_option(request, command, f"-XX:VMOptionsFile={flags}"), stdout, checks.catch_up)
-        checks.catch_up()
-        yield RecordedProgram(request, status, recorder.recordings, list(checks.done.values()))
+        yield record(request, command, scratch, stdout, warn, lambda _: None)
+
+
+def record(
+    request: AuditRequest,
+    command: Sequence[str],
+    scratch: Path,
+    stdout: int | None,
+    warn: Callable[[str], None],
+    step: Callable[[int], None],
+) -> RecordedProgram:
+    """`step` is told now and then how many nmethods have been compiled."""
+    with Recorder(scratch, method_patterns(request)) as recorder:
+        checks, flags = SelfChecks(recorder, scratch, warn), scratch / "flags"
+        flags.write_text("\n".join(f"'{flag}'" for flag in recorder.flags), "utf-8")
+
+        def meanwhile() -> None:
+            checks.catch_up()
+            step(sum(recording.installed for recording in recorder.recordings))
+
+        status = _run(with_jvm_option(request, command, f"-XX:VMOptionsFile={flags}"), stdout, meanwhile)
+    checks.catch_up()
+    return RecordedProgram(request, status, recorder.recordings, list(checks.done.values()))
 
 
 def count_compiled(tally: Tally) -> int:

@@ -214,7 +214,14 @@ def prove(
 
 @_command
 def audit(
-    arguments: Annotated[list[str], Argument(metavar="-- JAVA_ARGS...")],
+    arguments: Annotated[list[str] | None, Argument(metavar="-- JAVA_ARGS...", show_default=False)] = None,
+    whole: Annotated[
+        str | None,
+        Option("--compile", metavar="MODULE|JAR", help="Run no program, but compile every method of this."),
+    ] = None,
+    seed: Annotated[
+        int | None, Option(min=1, max=2**32 - 1, help="With --compile: turn on C2's stress modes, with this seed.")
+    ] = None,
     jdk: Annotated[Path | None, Option(metavar="HOME", help="The JDK.", show_default="JAVA_HOME, or PATH")] = None,
     only: Annotated[
         list[str] | None,
@@ -235,13 +242,18 @@ def audit(
     """Run any Java program, and prove what C2 compiled for it. The report goes to standard error."""
     from ..audit.auditor import AuditOptions
     from ..audit.java_command import AuditRequest
+    from ..audit.whole import WholeRequest
     from ..findings.conclusion import Demands
     from ..system.workers import all_cores
-    from .audit import audit_program
+    from .audit import audit_program, audit_whole
 
-    request = AuditRequest(arguments, jdk, only or [], harness)
+    request = AuditRequest(arguments or [], jdk, only or [], harness)
     options = AuditOptions(poll_budget, barriers, smt, jobs or all_cores(), keeps_rows=as_json)
     demands = Demands(max_unknown, require is Requirement.PROVED)
+    if whole is not None:
+        raise typer.Exit(audit_whole(request, WholeRequest(whole, options.jobs, seed), out, options, demands, as_json))
+    if seed is not None:
+        raise Refusal("--seed goes with --compile; for a program, give -XX:StressSeed among java's arguments")
     raise typer.Exit(audit_program(request, out, options, demands, as_json))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ...hotspot.harness.compile_all import Compilation
 from ...hotspot.protocols.description import JvmDescription
 from ...oracles.proof.core.verdict import Verdict
 from ...oracles.rules import Rule
@@ -35,3 +36,15 @@ def describe_facts(jvm: JvmDescription) -> Iterator[str]:
     yield f"The protocol is {jvm.protocol}, with the rules {', '.join(rules_of(jvm))}."
     for name, value, source, detail in jvm.facts:
         yield f"    {name:<24} {value:>#14x}  from {source}" + (f" ({detail})" if detail else "")
+
+
+def describe_compilation(compilation: Compilation, nmethods: int, proof_seconds: float) -> Iterator[str]:
+    """Says what `audit --compile` did, and what it left out."""
+    compiling = "" if compilation.seconds is None else f" in {compilation.seconds:,.1f} s"
+    yield f"C2 compiled {nmethods:,} nmethods{compiling}. Proving them took {proof_seconds:,.1f} CPU s."
+    for what, names in (
+        ("Classes that could not be loaded or initialized", compilation.unloaded_classes),
+        ("Methods that C2 would not compile", compilation.refused_methods),
+    ):
+        if names:
+            yield f"{what}: {len(names):,}, such as {', '.join(names[:3])}"

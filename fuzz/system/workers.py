@@ -142,3 +142,8 @@ def _keep_house() -> None:
 
 def all_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def cpu_seconds() -> float:
+    """Returns the CPU time of this process, and of those of its children that have ended."""
+    return sum(os.times()[:4])

@@ -57,6 +57,11 @@ class Recorder:
             self._failure = failure
 
 
+def expression_for(patterns: Sequence[str]) -> str:
+    """Returns a regular expression for the patterns, which means the same to Python and to Java."""
+    return "|".join(re.escape(pattern).replace(r"\*", ".*") for pattern in patterns)
+
+
 def _matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
-    expression = re.compile("|".join(re.escape(pattern).replace(r"\*", ".*") for pattern in patterns), re.DOTALL)
+    expression = re.compile(expression_for(patterns), re.DOTALL)
     return lambda name: expression.fullmatch(name) is not None

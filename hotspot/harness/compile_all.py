@@ -1,0 +1,69 @@
+"""Has a JVM compile every method of a module or a jar, with java/whole/CompileAll.java."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+
+from ... import hotspot
+from ..jvm.flags import UNLOCK
+from ..recording.recorder import expression_for
+from .tools import compile_sources
+
+_FLAGS = (
+    *("-XX:+WhiteBoxAPI", "-Xbatch", "-XX:-TieredCompilation", "-XX:-DontCompileHugeMethods"),
+    "-XX:CompileThresholdScaling=1000",  # Our own loops are not to make anything hot.
+    *("-XX:ReservedCodeCacheSize=2000m", "-XX:-UseCodeCacheFlushing", "-Djava.awt.headless=true"),
+    *("--add-opens=java.base/java.lang=ALL-UNNAMED", "--add-exports=java.base/jdk.internal.reflect=ALL-UNNAMED"),
+)
+_STRESS_MODES = ("-XX:+StressLCM", "-XX:+StressGCM", "-XX:+StressIGVN", "-XX:+StressCCP")
+
+
+@dataclass(slots=True)
+class Compilation:
+    """What the JVM says that it has done."""
+
+    methods: int | None = None  # that it set out to compile, once it has loaded the classes
+    seconds: float | None = None  # that C2 took, once it has finished
+    unloaded_classes: list[str] = field(default_factory=list)  # each with the name of its error
+    refused_methods: list[str] = field(default_factory=list)
+
+
+class CompileAll:
+    """All of its files are in `folder`, which the caller removes."""
+
+    def __init__(self, java: Path, folder: Path) -> None:
+        self.java, self.folder = java, folder
+        sources = files(hotspot).joinpath("java", "whole").iterdir()
+        compile_sources(java, {each.name: each.read_text("utf-8") for each in sources}, folder)
+
+    def command(
+        self, what: str | Path, patterns: Sequence[str], flags: Sequence[str], threads: int, seed: int | None
+    ) -> list[str]:
+        """`what` is a module's name or a jar's path. The user's flags come after ours, so they win."""
+        ours = [*UNLOCK, *_FLAGS, f"-XX:CICompilerCount={threads}", f"-Xbootclasspath/a:{self.folder}"]
+        if seed is not None:
+            ours += [*_STRESS_MODES, f"-XX:StressSeed={seed}"]
+        if isinstance(what, Path):
+            ours, kind = [*ours, "-cp", str(what)], "jar"
+        else:
+            ours, kind = [*ours, f"--add-modules={what}"], "module"
+        arguments = [str(self.folder / "report"), str(threads), expression_for(patterns), kind, str(what)]
+        return [str(self.java), *ours, *flags, "CompileAll", *arguments]
+
+    def progress(self) -> Compilation:
+        compilation, report = Compilation(), self.folder / "report"
+        report.touch()
+        for line in report.read_text("utf-8", "replace").split("\n")[:-1]:
+            match line.partition(" "):
+                case "methods", _, count:
+                    compilation.methods = int(count)
+                case "milliseconds", _, count:
+                    compilation.seconds = int(count) / 1000
+                case "class", _, name:
+                    compilation.unloaded_classes.append(name)
+                case "method", _, name:
+                    compilation.refused_methods.append(name)
+        return compilation
