@@ -20,7 +20,7 @@ PACKAGES = ("java.base/java/util/concurrent/", "java.base/java/util/regex/")
 
 
 def peak_memory(process: subprocess.Popen[bytes]) -> int:
-    """In MiB, once it has ended."""
+    """Waits for the process to end, and returns its peak in MiB."""
     peak = 0
     while process.poll() is None:
         with suppress(OSError):

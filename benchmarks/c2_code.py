@@ -19,7 +19,7 @@ from oopsieve.fuzz.subjects.jdk.plan import JdkPlan, Target
 from oopsieve.fuzz.subjects.jdk.trial import setups_for, valid_program
 from oopsieve.fuzz.subjects.jdk.workbench import FlagsRefused, Task, Workbench
 from oopsieve.fuzz.system.workers import tune_memory
-from oopsieve.hotspot.jvm.jdk import probe_jdk
+from oopsieve.hotspot.jvm.jdk import inspect_jdk
 from oopsieve.hotspot.nmethods.conversion import to_nmethod
 from oopsieve.model.nmethod import NMethod
 from oopsieve.oracles.proof.prover import prove_nmethod
@@ -76,7 +76,7 @@ def measure(code: Iterator[NMethod], wanted: int, random: Random) -> None:
 def main(home: str, collector: str, amount: str = "1000", mutants: str = "50", seed: str = "1", *flags: str) -> None:
     tune_memory()
     with TemporaryDirectory() as folder:
-        bench = Workbench(probe_jdk(Path(home), Path(folder)), Path(folder))
+        bench = Workbench(inspect_jdk(Path(home), Path(folder)), Path(folder))
         with closing(bench), closing(nmethods(bench, collector, int(seed), flags)) as code:
             measure(islice(code, int(amount)), int(mutants), Random(seed))
 

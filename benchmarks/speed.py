@@ -72,7 +72,7 @@ def trials(plan: Plan, programs: int) -> tuple[float, float, Counter[str]]:
 
 
 def nmethods(collector: str, instructions: int) -> Iterator[NMethod]:
-    """Of about that many instructions."""
+    """Makes code of about that many instructions."""
     for seed in count():
         choices = Choices.seeded(f"{instructions} {seed}")
         try:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 from oopsieve.fuzz.subjects.jdk.workbench import Workbench
-from oopsieve.hotspot.jvm.jdk import declared_release, probe_jdk
+from oopsieve.hotspot.jvm.jdk import declared_release, inspect_jdk
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -73,7 +73,7 @@ def in_a_folder_of_its_own(tmp_path, monkeypatch):
 
 def open_bench(home, tmp_path_factory):
     scratch = tmp_path_factory.mktemp("scratch")
-    bench = Workbench(probe_jdk(home, scratch), scratch)
+    bench = Workbench(inspect_jdk(home, scratch), scratch)
     yield bench
     bench.close()
 

@@ -49,8 +49,10 @@ def _expectations(line: Line, setup: Setup) -> tuple[Expectation, ...]:
     for clause in line.text.lower().rstrip("; ").split(";"):
         word, on, versions = clause.strip().partition(" on ")
         name = one_of(Line(line.number, word), "expectation", dict.fromkeys(("clean", *JVM_RULES, *setup.proved)))
-        for text in versions.split(",") if on else [""]:
-            new = Expectation("clean" if name == "clean" else Rule(name), *(_range(line, text.strip()) if on else ()))
+        texts = versions.split(",") if on else [""]
+        for text in texts:
+            bounds = _range(line, text.strip()) if on else ()
+            new = Expectation("clean" if name == "clean" else Rule(name), *bounds)
             if any(
                 old.outcome != new.outcome and (old.covers(_full(new.first)) or new.covers(_full(old.first)))
                 for old in found

@@ -145,7 +145,8 @@ class Harness:
             differences = []
         try:
             is_plain = log == self.reference.log
-            for expected in [self.reference] if is_plain else self.interpreter.follow(log, is_complete=bool(outcome)):
+            allowed = [self.reference] if is_plain else self.interpreter.follow(log, is_complete=bool(outcome))
+            for expected in allowed:
                 if isinstance(expected, IllegalTiming):
                     differences.append(str(expected))
                 elif expected.outcome == outcome:

@@ -12,7 +12,7 @@ CHUNK = 4  # without hsdis the printer walks the code in steps of this many byte
 
 
 class Bytecode(NamedTuple):
-    """Of the innermost method that was inlined there."""
+    """It is a bytecode of the innermost method that was inlined there."""
 
     name: str
     callee: str

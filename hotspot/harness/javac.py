@@ -28,7 +28,7 @@ class CompileError(JdkError):
 
 @cache
 def harness_sources() -> dict[str, str]:
-    """By class name."""
+    """Returns the text of each class, by its name."""
     sources = (entry for entry in files(hotspot).joinpath("java").iterdir() if entry.name.endswith(".java"))
     return dict(sorted((entry.name.removesuffix(".java"), entry.read_text("utf-8")) for entry in sources))
 

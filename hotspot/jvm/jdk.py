@@ -32,7 +32,7 @@ class Jdk:
     launcher_options: tuple[str, ...]
 
     def __str__(self) -> str:
-        return format_version(self.version) + " (debug)" * self.is_debug
+        return format_version(self.version) + (" (debug)" if self.is_debug else "")
 
     @property
     def java(self) -> Path:
@@ -70,11 +70,11 @@ def declared_release(home: Path) -> int | None:
 
 
 def read_flags(lines: Iterable[str]) -> dict[str, str]:
-    """From the output of -XX:+PrintFlagsFinal."""
+    """Reads the output of -XX:+PrintFlagsFinal."""
     return {match[1]: match[2] for match in map(_FLAG.match, lines) if match}
 
 
-def probe_jdk(home: Path, folder: Path) -> Jdk:
+def inspect_jdk(home: Path, folder: Path) -> Jdk:
     """Its JVMs run in `folder`, and may leave a log there."""
     home = Path(os.path.abspath(home))
     java = home / "bin" / "java"

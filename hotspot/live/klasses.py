@@ -101,11 +101,10 @@ class KlassReader:
             for name, klass in self._by_name.items()
         }
         klasses |= {name: replace(klasses[name], aliases=tuple(numbers)) for name, numbers in self._aliases.items()}
-        mirror = klasses.get(CLASS)
-        for name, statics in self._statics.items() if mirror else ():
-            assert mirror
-            fields = dict(sorted({**mirror.fields, **statics}.items()))
-            klasses[mirror_type(name)] = Klass(mirror_type(name), 0, mirror.size, fields, parent=CLASS)
+        if mirror := klasses.get(CLASS):
+            for name, statics in self._statics.items():
+                fields = dict(sorted({**mirror.fields, **statics}.items()))
+                klasses[mirror_type(name)] = Klass(mirror_type(name), 0, mirror.size, fields, parent=CLASS)
         shared = {name: f"{name}#1" for name, count in self._names.items() if count > 1}
         shared |= {mirror_type(name): mirror_type(numbered) for name, numbered in shared.items()}
         return {

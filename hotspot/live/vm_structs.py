@@ -58,7 +58,7 @@ class VmStructs:
         return self._int_constants(self.symbols[_JVMCI_CONSTANTS]) if _JVMCI_CONSTANTS in self.symbols else {}
 
     def offset(self, *names: str) -> int:
-        """Or the address, of a static field."""
+        """Returns the offset of the first of these fields that the JVM has, or its address if it is static."""
         return _one_of(self.fields, *names)
 
     def size_of(self, name: str) -> int:

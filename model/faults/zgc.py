@@ -63,8 +63,9 @@ class PatchIgnoresPrefix(ZgcGenBarriers):
     """The place to patch leaves out the prefix byte that only an extended register needs."""
 
     def immediate_position(self, instruction: bytes, size: int) -> int:
-        has_optional_rex = instruction[instruction[0] == 0x66] & 0xF8 == 0x40
-        return super().immediate_position(instruction, size) - has_optional_rex
+        position = super().immediate_position(instruction, size)
+        has_optional_rex = instruction.removeprefix(b"\x66")[0] & 0xF8 == 0x40
+        return position - 1 if has_optional_rex else position
 
 
 class OsrLocalsGetBarriers(Parser):

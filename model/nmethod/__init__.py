@@ -257,7 +257,7 @@ class NMethod:
 
     @property
     def oop_size(self) -> int:
-        """In the heap."""
+        """An oop in the heap takes this many bytes."""
         return 4 if self.narrow_shift or self.heap_base is not None else 8
 
     def position(self, pc: int) -> Position | None:
@@ -269,7 +269,7 @@ class NMethod:
         return self.site_starts[index - 1][1] if index else -1
 
     def describe(self, pc: int) -> str:
-        return f"{self.name}{'%' * self.is_osr}+{pc - self.base:#x}"
+        return f"{self.name}{'%' if self.is_osr else ''}+{pc - self.base:#x}"
 
     def source_of(self, pc: int) -> str:
         position = self.position(pc)

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from ...model.nmethod import NMethod
 from ..rules import Rule
 from .checker.proof import Failed, check
+from .checker.recording import RecordingExecutor
+from .core.induction import Invariant
 from .core.state import State
 from .core.verdict import Refutation, Result
 from .explain.barrier_sites import Site, barrier_sites
 from .explain.stories import tell_counterexample, tell_long_loop
-from .isa.x86.cpu import X86
+from .isa.catalog import cpu_of
 from .loops.poll_distance import UnpolledLoops
 from .protocols.catalog import AXIOMS
 from .runtime.executor import Executor, Proposal
@@ -24,14 +26,14 @@ def prove_nmethod(
     nmethod: NMethod, wanted: Container[Rule] = frozenset(Rule), sites: list[Site] | None = None
 ) -> dict[Rule, Result]:
     """Rules that do not apply to the nmethod's protocol are left out. Its barriers are listed in `sites`, if given."""
-    return check(nmethod, X86(), AXIOMS[nmethod.protocol], wanted, _Searcher(nmethod, sites))
+    return check(nmethod, cpu_of(nmethod), AXIOMS[nmethod.protocol], wanted, _Searcher(nmethod, sites))
 
 
 class _Searcher:
     def __init__(self, nmethod: NMethod, sites: list[Site] | None) -> None:
         self.nmethod, self.sites = nmethod, sites
 
-    def propose(self, executor: Executor, entry: State) -> Proposal:
+    def propose(self, executor: RecordingExecutor, entry: State) -> Mapping[int, Invariant]:
         return propose(executor, entry)
 
     def review(self, executor: Executor, proposal: Proposal) -> None:

@@ -34,7 +34,7 @@ class Sites:
         self.code = [self.flow.instructions[pc] for pc in sorted(self.flow.predecessors)]
 
     def mutants(self) -> Iterator[tuple[str, int, NMethod]]:
-        """Each with its kind and its pc."""
+        """Yields each mutant, with its kind and its pc."""
         nmethod = self.nmethod
         after_allocation = self._reached_from_allocations()
         for index, each in enumerate(self.code):
@@ -189,7 +189,7 @@ class Sites:
         return self._is_store(instruction) or "xchg" in instruction.mnemonic
 
     def _slow_path_reads(self, index: int, slot: Mem | None) -> bool:
-        """As a pre-barrier does first of all."""
+        """Says whether the slow path begins by loading the slot, as that of a pre-barrier does."""
         pc = self._slow_path(index)
         for _ in range(4):
             if (each := self.flow.instructions.get(pc)) is None:
@@ -200,7 +200,7 @@ class Sites:
         return False
 
     def _is_used(self, pc: int, location: Location, least_offset: int = 0, settled: str | None = None) -> bool:
-        """As an address, or as what is stored in the heap, before the next call or poll.
+        """Says whether the oop is used as an address, or stored in the heap, before the next call or poll.
 
         C2 may guard a post loop with the very comparison that ended the main loop. What follows that is dead.
         """

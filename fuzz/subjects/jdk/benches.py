@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import gettempdir
 
-from ....hotspot.jvm.jdk import Jdk, probe_jdk
+from ....hotspot.jvm.jdk import Jdk, inspect_jdk
 from ....hotspot.jvm.process import JdkError
 from ...system.scratch import scratch_folder
 from ...system.status import Refusal
@@ -45,7 +45,7 @@ def open_jdks(homes: Sequence[Path], scratch: Path) -> list[Workbench]:
     benches = []
     for home in dict.fromkeys(homes):
         try:
-            benches.append(bench_for(probe_jdk(home, scratch), scratch))
+            benches.append(bench_for(inspect_jdk(home, scratch), scratch))
         except JdkError as failure:
             raise Refusal(f"--jdk {home}: {failure}") from None
     return benches

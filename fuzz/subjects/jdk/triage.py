@@ -50,7 +50,8 @@ def confirmed(bench: Workbench, case: JvmCase, failure: Failure) -> JvmCase | No
     harder = replace(case, setup=case.setup._replace(collections=_HARDER * case.setup.collections))
     # A time limit can be missed on a busy machine, so what rests on one must recur every time.
     is_timed = failure.rests_on_time
-    for variant in (case, harder) if case.setup.collections and not is_timed else (case,):
+    variants = [case, harder] if case.setup.collections and not is_timed else [case]
+    for variant in variants:
         tries = (failure.is_like(found) for found in quick_failures(bench, variant))
         first = next(tries)
         if first and next(tries):

@@ -102,7 +102,8 @@ class CountedLoops(LoopPass):
     def _check_limits(self, loop: Loop, found: CountedExit) -> bool:
         """Deoptimizes before a loop whose counter could wrap. False if that would always happen."""
         start, sign = found.phi.inputs[0], 1 if found.stride > 0 else -1
-        last_safe = extremes(found.phi.type)[sign > 0] - found.stride
+        least, greatest = extremes(found.phi.type)
+        last_safe = (greatest if sign > 0 else least) - found.stride
         bounds = [(found.limit, last_safe + (0 if found.inclusive else sign))]
         if loop.entry_test is None or loop.entry_test.inputs != [start, found.limit]:
             bounds.append((start, last_safe))

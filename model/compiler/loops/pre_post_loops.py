@@ -44,7 +44,8 @@ class PrePostLoops(LoopPass):
 
     def unrolled_limit(self, limit: Node, reach: int) -> Node:
         """Returns the value `reach` short of the limit. Where that would wrap, no counter is short of the result."""
-        floor = extremes(limit.type)[reach < 0] + reach
+        least, greatest = extremes(limit.type)
+        floor = (greatest if reach < 0 else least) + reach
         if any((floor - extreme) * reach > 0 for extreme in static_range(limit)):
             limit = self.earlier(limit, self.constant(limit.type, floor), ascending=reach < 0)
         return self.arithmetic(limit, "-", reach)

@@ -36,5 +36,5 @@ def _feasible_successors(block: Block) -> list[Block]:
     test = block.nodes[-1]
     if test.op is ops.branch and all(value.op is CONSTANT for value in test.inputs):
         holds = COMPARISONS[test.info.op](*(value.info for value in test.inputs))
-        return [block.successors[holds != test.info.jump_if]]
+        return [block.successors[0 if holds == test.info.jump_if else 1]]
     return block.successors

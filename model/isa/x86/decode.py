@@ -67,7 +67,7 @@ def instruction_starts(code: bytes, base: int, most: int) -> list[int]:
 @lru_cache(maxsize=1 << 14)
 def _operands(text: str, rip: int) -> tuple[Operand, ...] | None:
     operands: list[Operand] = []
-    for part in text.split(", ") if text else ():
+    for part in filter(None, text.split(", ")):
         if part in _REGISTERS:
             operands.append(_REGISTERS[part])
         elif _NUMBER.fullmatch(part):

@@ -61,7 +61,7 @@ def _is_harmless(executor: Executor, start: int) -> bool:
     pending, seen = [(start, state)], set(executor.flow.predecessors)
     while pending:
         segment = executor.run(*pending.pop())
-        if not all(entails(o.assumptions, o.goal, thorough=True) for o in segment.findings.obligations):
+        if not all(entails(o.assumptions, o.goal, thorough=True) for o in segment.notes.obligations):
             return False
         onward = {exit_.edge.target: exit_.state for exit_ in segment.exits if exit_.edge.target not in seen}
         seen.update(onward)

@@ -16,7 +16,7 @@ docs/proofs.md lists the assumptions.
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -24,7 +24,7 @@ from ....model.nmethod import NMethod
 from ...rules import Rule
 from ..core.axioms import Axioms, Relaxation
 from ..core.cpu import Cpu
-from ..core.induction import match
+from ..core.induction import Invariant, match
 from ..core.obligations import Obligation
 from ..core.state import State
 from ..core.verdict import Refutation, Result, Verdict
@@ -33,6 +33,7 @@ from ..runtime.executor import Executor, Proposal
 from ..smt import terms as t
 from ..smt.solver import WORK, SolverLimit, entails
 from .hidden_code import check_hidden_code
+from .recording import RecordingExecutor
 from .vacuity import is_vacuous
 
 MAX_INSTRUCTIONS = 30_000
@@ -47,10 +48,11 @@ Failed = tuple[int, Obligation]
 class Searcher(Protocol):
     """The untrusted half of the prover. It can turn `unknown` into `refuted`, but nothing into `proved`."""
 
-    def propose(self, executor: Executor, entry: State) -> Proposal: ...
+    def propose(self, executor: RecordingExecutor, entry: State) -> Mapping[int, Invariant]:
+        """Guesses an invariant for each join, and executes the join's segment from it."""
 
     def review(self, executor: Executor, proposal: Proposal) -> None:
-        """It is shown the proposal that the verdicts will be about."""
+        """It is shown the proposal, once all that is proved is settled."""
 
     def refute(self, executor: Executor, proposal: Proposal, suspects: Sequence[Failed]) -> Refutation | None: ...
 
@@ -85,8 +87,9 @@ def _check_from_entry(
             attempt = _Attempt(executor, rules, searcher, None)
             while relaxation := executor.axioms.relax([obligation for _, obligation in attempt.failed]):
                 attempt = _Attempt(executor, rules, searcher, relaxation)
+            results = attempt.results()
             searcher.review(executor, attempt.proposal)
-            return attempt.results()
+            return results
         except SolverLimit:
             return _all_unknown(rules, "the solver reached its limit")
 
@@ -98,12 +101,14 @@ def _all_unknown(rules: list[Rule], reason: str) -> dict[Rule, Result]:
 class _Attempt:
     def __init__(self, executor: Executor, rules: list[Rule], searcher: Searcher, relaxed: Relaxation | None) -> None:
         self.executor, self.rules, self.searcher, self.relaxed = executor, rules, searcher, relaxed
+        self.unbounded: tuple[UnpolledLoops, list[int]] | None = None
         self.entry, at_entry = executor.entry_state()
         WORK.purpose = "whether an invariant may keep a fact"
-        self.proposal = searcher.propose(executor, self.entry)
-        findings = {pc: segment.findings for pc, (_, segment) in self.proposal.items()}
-        self.unchecked = at_entry.unchecked.union(*(found.unchecked for found in findings.values()))
-        obligations = ((pc, obligation) for pc, found in findings.items() for obligation in found.obligations)
+        recording = RecordingExecutor(executor)
+        self.proposal = recording.proposal_of(searcher.propose(recording, self.entry.copy()))
+        notes = {pc: segment.notes for pc, (_, segment) in self.proposal.items()}
+        self.unchecked = at_entry.unchecked.union(*(found.unchecked for found in notes.values()))
+        obligations = ((pc, obligation) for pc, found in notes.items() for obligation in found.obligations)
         self.failed = [(pc, owed) for pc, owed in obligations if owed.rule in rules and not self._is_met(owed)]
 
     def _is_met(self, obligation: Obligation) -> bool:
@@ -121,21 +126,26 @@ class _Attempt:
         WORK.purpose = "whether an edge meets its invariant"
         edges = [(self.executor.nmethod.entry, self.entry)]
         edges += [(exit_.edge.target, exit_.state) for _, segment in proposal.values() for exit_ in segment.exits]
-        is_paired = all(each.start == pc and each.assumed is held.state for pc, (held, each) in proposal.items())
-        if not is_paired or not all(
-            pc in proposal and match(axioms, edge, proposal[pc][0]).holds for pc, edge in edges
-        ):
+        if not all(pc in proposal and match(axioms, state, proposal[pc][0]).holds for pc, state in edges):
             return "no inductive invariant was found"
         WORK.purpose = "whether the assumptions can hold"
         return "its assumptions cannot hold" if is_vacuous(axioms, proposal) else None
 
     def results(self) -> dict[Rule, Result]:
+        """The search sees the proposal only after the checker has given each rule its verdict."""
+        results = self._verdicts()
+        for rule in self.rules:
+            WORK.purpose = f"{rule}: a path that breaks the rule"
+            if results[rule].verdict is Verdict.UNKNOWN and (refutation := self._refutation(rule)):
+                results[rule] = refutation.as_result()
+        return results
+
+    def _verdicts(self) -> dict[Rule, Result]:
         flaw, results = self._flaw(), {}
         has_hidden_code, hidden_doubt = check_hidden_code(self.executor)
         for rule in self.rules:
-            WORK.purpose = f"{rule}: a loop's bound, or a path that breaks the rule"
             if first := next((obligation for _, obligation in self.failed if obligation.rule is rule), None):
-                result = self._refuted_or_unknown(first)
+                result = Result(Verdict.UNKNOWN, first.doubt or _TOO_WEAK, first.pc)
             else:
                 result = Result(Verdict.UNKNOWN, flaw) if flaw else self._holding(rule)
             # A hidden edge may also lead to code that is known, in a state that is not. It would hardly close a loop.
@@ -145,26 +155,24 @@ class _Attempt:
             results[rule] = result
         return results
 
-    def _refuted_or_unknown(self, first: Obligation) -> Result:
-        # One fault often casts doubt on every rule. Its doubts are searched only if nothing else has failed.
-        sure = [pair for pair in self.failed if not pair[1].doubt]
-        suspects = sure or [pair for pair in self.failed if pair[1].can_be_refuted]
-        own = [pair for pair in suspects if pair[1].rule is first.rule]
-        refutation = self.searcher.refute(self.executor, self.proposal, own)
-        return refutation.as_result() if refutation else Result(Verdict.UNKNOWN, first.doubt or _TOO_WEAK, first.pc)
-
     def _holding(self, rule: Rule) -> Result:
         """Gives the verdict on a rule whose obligations are all met."""
         if rule is Rule.POLL_DISTANCE:
-            return self._poll_distance()
+            WORK.purpose = f"{rule}: a loop's bound"
+            loops = UnpolledLoops(self.executor, self.proposal)
+            if headers := loops.without_bound():
+                self.unbounded = loops, headers
+                return Result(Verdict.UNKNOWN, _UNBOUNDED, headers[-1])
+            return Result(Verdict.PROVED, exempt=loops.exempt)
         if self.relaxed and self.relaxed.caveat and rule is Rule.MISSED_STORE_BARRIER:
             return Result(Verdict.CHECKED, self.relaxed.caveat, self.relaxed.pc)
         return Result(Verdict.CHECKED if rule in self.unchecked else Verdict.PROVED)
 
-    def _poll_distance(self) -> Result:
-        loops = UnpolledLoops(self.executor, self.proposal)
-        headers = loops.without_bound()
-        if not headers:
-            return Result(Verdict.PROVED, exempt=loops.exempt)
-        refutation = self.searcher.refute_loops(loops, headers)
-        return refutation.as_result() if refutation else Result(Verdict.UNKNOWN, _UNBOUNDED, headers[-1])
+    def _refutation(self, rule: Rule) -> Refutation | None:
+        if rule is Rule.POLL_DISTANCE and self.unbounded:
+            return self.searcher.refute_loops(*self.unbounded)
+        # One fault often casts doubt on every rule. Its doubts are searched only if nothing else has failed.
+        sure = [pair for pair in self.failed if not pair[1].doubt]
+        suspects = sure or [pair for pair in self.failed if pair[1].can_be_refuted]
+        own = [pair for pair in suspects if pair[1].rule is rule]
+        return self.searcher.refute(self.executor, self.proposal, own) if own else None

@@ -19,5 +19,5 @@ def is_vacuous(axioms: Axioms, proposal: Proposal) -> bool:
     for predicate in (*axioms.oop_predicates, *axioms.strong):
         if find_model([t.negation(axioms.holds(state, predicate, t.variable()))]) is None:
             return True
-    granted = (link for _, segment in proposal.values() for link in segment.findings.granted)
+    granted = (link for _, segment in proposal.values() for link in segment.notes.granted)
     return not all(can_add([link.term], link.earlier or ()) for link in granted)

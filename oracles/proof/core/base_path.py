@@ -17,7 +17,7 @@ from ..smt.solver import SolverLimit, entails
 from ..smt.terms import Term
 from .access import Access
 from .cpu import Cpu
-from .obligations import OOP_RULES, Findings, Obligation, Observation
+from .obligations import OOP_RULES, Obligation, Observation, SegmentNotes
 from .operations import Step
 from .promises import Promises
 from .state import EPOCH, FRESH, Debt, Place, State
@@ -30,7 +30,7 @@ class BasePath:
     nmethod: NMethod
     cpu: Cpu
     axioms: Promises
-    findings: Findings
+    notes: SegmentNotes
     state: State
     pc: int
     polled: bool = False
@@ -47,18 +47,18 @@ class BasePath:
 
     def fork(self) -> Self:
         so_far = self.polled, self.may_have_polled, self.cas_succeeds
-        return type(self)(self.nmethod, self.cpu, self.axioms, self.findings, self.state.copy(), self.pc, *so_far)
+        return type(self)(self.nmethod, self.cpu, self.axioms, self.notes, self.state.copy(), self.pc, *so_far)
 
     def get(self, place: Place) -> Value:
         return self.state.values.get(place, UNDEFINED)
 
-    def holds(self, predicate: str, subject: Term) -> Term:
-        return self.axioms.holds(self.state, predicate, subject)
+    def holds(self, predicate: str, term: Term) -> Term:
+        return self.axioms.holds(self.state, predicate, term)
 
     def grant(self, condition: Term) -> None:
         """Makes an assumption of our own. The checker makes sure that it rules out no path."""
         self.state.assume(condition)
-        self.findings.granted.append(self.state.assumptions)
+        self.notes.granted.append(self.state.assumptions)
 
     def begin_epoch(self) -> None:
         self.state.values[EPOCH], self.state.doubted = Value(t.variable()), frozenset()
@@ -87,7 +87,7 @@ class BasePath:
             self.record(Obligation(rule, self.pc, goal, self.state.assumptions, violation, origin, doubt, via=via))
 
     def record(self, obligation: Obligation, is_debt: bool = False) -> None:
-        self.findings.obligations.append(obligation)
+        self.notes.obligations.append(obligation)
 
     def _doubt(self, rule: Rule) -> str | None:
         return "a barrier's routine or thread field was not recognized" if rule in self.state.doubted else None
@@ -222,13 +222,13 @@ class BasePath:
     # What reports are made from.
 
     def observe(self, what: str, address: Term | None, value: Value) -> None:
-        self.findings.observations.append(Observation(what, self.pc, address, value, self.state.assumptions))
+        self.notes.observations.append(Observation(what, self.pc, address, value, self.state.assumptions))
 
     def observe_access(self, what: str, access: Access, value: Value) -> None:
         base, state = access.base, self.state
         is_new = base.written is not None or state.facts.get((FRESH, base.bits)) is t.TRUE
         observation = Observation(what, self.pc, access.address, value, state.assumptions, base, access.offset, is_new)
-        self.findings.observations.append(observation)
+        self.notes.observations.append(observation)
 
 
 _SPILLED_EARLY = Violation("an oop is written to the stack before its barrier")

@@ -17,7 +17,7 @@ from .axioms import Axioms
 from .state import Place, State
 from .values import UNDEFINED, Kind, Taint, Value
 
-# These fields of a value only guide a search or a story, so an invariant claims nothing by them.
+# These fields of a value guide a search, a story or a relaxation. No proof rests on them.
 IGNORED_FIELDS = ("origin", "culprits")
 # `_covers` lets an invariant claim less by these than the edge knows.
 _WITH_OWN_RULE = (
@@ -65,13 +65,13 @@ def match(axioms: Axioms, edge: State, invariant: Invariant) -> Match:
         debt._replace(fact=(debt.fact[0], t.substitute(debt.fact[1], result.bindings))) for debt in claimed.debts
     }
     result.frame_differs |= not carried.issuperset(edge.debts)
-    for (predicate, subject), condition in claimed.facts.items():
-        unbound = phis.isdisjoint(subject.variables) and phis.isdisjoint(condition.variables)
-        if unbound and edge.facts.get((predicate, subject)) in (condition, t.TRUE):
+    for (predicate, term), condition in claimed.facts.items():
+        unbound = phis.isdisjoint(term.variables) and phis.isdisjoint(condition.variables)
+        if unbound and edge.facts.get((predicate, term)) in (condition, t.TRUE):
             continue
-        holds = axioms.holds(edge, predicate, t.substitute(subject, result.bindings))
+        holds = axioms.holds(edge, predicate, t.substitute(term, result.bindings))
         if not entails(edge.assumptions, t.any_of(t.negation(t.substitute(condition, result.bindings)), holds)):
-            result.facts.append((predicate, subject))
+            result.facts.append((predicate, term))
     return result
 
 
@@ -112,8 +112,7 @@ def _covers(
     if not (actual.is_null or _keeps_notes(axioms, edge, phis, wanted, actual)):
         return False
     if wanted.kind in (Kind.OOP, Kind.NARROW):
-        is_oop = actual.kind in (wanted.kind, Kind.UNTYPED)
-        return actual.is_null or (is_oop and axioms.klasses.is_subtype(actual.type, wanted.type))
+        return actual.is_null or actual.kind in (wanted.kind, Kind.UNTYPED)
     if wanted.kind is Kind.UNTYPED:
         return actual.kind in (Kind.UNTYPED, Kind.DATA)
     if wanted.base:
@@ -136,7 +135,8 @@ def _keeps_notes(axioms: Axioms, edge: State, phis: frozenset[Term], wanted: Val
     metadata = wanted.metadata
     named = [*wanted.needs, *filter(None, (wanted.twin, metadata and metadata.of))]
     return (
-        metadata in (None, actual.metadata)
+        (wanted.type == actual.type or axioms.klasses.is_subtype(actual.type, wanted.type))
+        and metadata in (None, actual.metadata)
         and wanted.twin in (None, actual.twin, actual.bits)
         and wanted.width >= actual.width
         and (wanted.int_phi is None or actual.is_int)

@@ -43,7 +43,7 @@ class Klasses:
         return klass
 
     def numbered(self, number: int | None) -> Klass | None:
-        """By its address or its compressed pointer."""
+        """Finds a class by its address or its compressed pointer."""
         return self._by_number.get(number) if number else None
 
     def ancestors(self, type_: str | None) -> Iterator[str]:

@@ -51,8 +51,8 @@ class Observation(NamedTuple):
 
 
 @dataclass(slots=True)
-class Findings:
-    """All the paths through one segment add to the same findings."""
+class SegmentNotes:
+    """All the paths through one segment add to the same notes."""
 
     obligations: list[Obligation] = field(default_factory=list)
     granted: list[Assumptions] = field(default_factory=list)  # Each ends in an assumption that no branch has tested.

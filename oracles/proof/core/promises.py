@@ -47,17 +47,17 @@ class Promises:
         # The nmethod is armed exactly if, at entry, the thread's word differs from the guard's immediate.
         self.guard_word, self.guard_immediate = t.variable(32), t.variable(32)
 
-    def holds(self, state: State, predicate: str, subject: Term) -> Term:
-        known = state.recall(predicate, subject)
+    def holds(self, state: State, predicate: str, term: Term) -> Term:
+        known = state.recall(predicate, term)
         if known is t.TRUE or predicate in (FRESH, REFERENT):
             return known
         if predicate == DISARMED:
             return t.any_of(known, t.equal(self.guard_word, self.guard_immediate))
         if predicate in self.strong_predicates:
-            known = t.any_of(known, t.is_zero(subject)) if self.strong else t.TRUE
-        return t.any_of(known, self.implied(state, predicate, subject))
+            known = t.any_of(known, t.is_zero(term)) if self.strong else t.TRUE
+        return t.any_of(known, self.implied(state, predicate, term))
 
-    def implied(self, state: State, predicate: str, subject: Term) -> Term:
+    def implied(self, state: State, predicate: str, term: Term) -> Term:
         """Says when a fact holds although nothing has established it."""
         return t.FALSE
 

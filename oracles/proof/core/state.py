@@ -33,7 +33,7 @@ class Debt(NamedTuple):
 @dataclass(slots=True)
 class State:
     """
-    A place with no value holds UNDEFINED. A fact (predicate, subject) holds under its condition.
+    A place with no value holds UNDEFINED. A fact (predicate, term) holds under its condition.
     An *epoch* is the time between two safepoints; facts are about the current one.
     """
 
@@ -53,13 +53,13 @@ class State:
         if condition is not t.TRUE:
             self.assumptions = Assumptions(condition, self.assumptions)
 
-    def learn(self, predicate: str, subject: Term, condition: Term = t.TRUE) -> None:
+    def learn(self, predicate: str, term: Term, condition: Term = t.TRUE) -> None:
         if condition is not t.FALSE:
-            self.facts[predicate, subject] = t.any_of(self.facts.get((predicate, subject), t.FALSE), condition)
+            self.facts[predicate, term] = t.any_of(self.facts.get((predicate, term), t.FALSE), condition)
 
-    def recall(self, predicate: str, subject: Term) -> Term:
+    def recall(self, predicate: str, term: Term) -> Term:
         """Returns the condition under which the fact is known to hold."""
-        return self.facts.get((predicate, subject), t.FALSE)
+        return self.facts.get((predicate, term), t.FALSE)
 
     def forget(self, predicate: str) -> None:
         self.facts = {key: condition for key, condition in self.facts.items() if key[0] != predicate}

@@ -30,7 +30,7 @@ class Site(NamedTuple):
 
 def barrier_sites(executor: Executor, proposal: Proposal) -> list[Site]:
     order = {pc: number for number, pc in enumerate(executor.flow.order)}
-    observations = {(s.pc, s.what): s for _, segment in proposal.values() for s in segment.findings.observations}
+    observations = {(s.pc, s.what): s for _, segment in proposal.values() for s in segment.notes.observations}
     return sorted(_Sites(executor, sorted(observations.values(), key=lambda s: order[s.pc])).all())
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from ....model.nmethod import NMethod, Routine
 from ....model.nmethod.instructions import Mem
 from ..core.verdict import Result, Verdict
-from ..isa.x86.cpu import X86
+from ..isa.catalog import cpu_of
 from ..smt import terms as t
 from ..smt.solver import SolverLimit, contradict_as_integers, evaluate, find_model
 from ..smt.terms import Term
@@ -30,7 +30,7 @@ def strip_limit(nmethod: NMethod, stride: int, span: int) -> Result:
     The snippet takes `i` and `limit`, and runs `do { i += stride } while (i < limit)` or its mirror image.
     """
     assert nmethod.signature
-    cpu = X86()
+    cpu = cpu_of(nmethod)
     types = nmethod.signature.parameters
     width = 32 if types[0] == "int" else 64
     with t.term_scope():
@@ -74,7 +74,7 @@ def has_forwarded_test(nmethod: NMethod, gc_states: Iterable[int]) -> Result:
     evacuated, and calls its stub whenever one may be evacuated. The snippet stores a number in a field.
     """
     with t.term_scope():
-        cpu, state = X86(), t.variable(8)
+        cpu, state = cpu_of(nmethod), t.variable(8)
         snippet = Snippet(
             nmethod, cpu, memory={Mem(1, cpu.thread, None, 1, nmethod.thread.gc["gc_state"]): t.extend(state)}
         )

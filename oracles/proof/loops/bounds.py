@@ -40,7 +40,7 @@ def stride_of(before: Term, after: Term) -> tuple[int, int] | None:
 
 
 class LoopBounds:
-    """Needs a reducible graph."""
+    """Its bounds hold only where the graph is reducible."""
 
     def __init__(self, axioms: Axioms, proposal: Proposal) -> None:
         self.axioms, self.proposal = axioms, proposal

@@ -34,11 +34,11 @@ class CardAxioms(Axioms):
         barriers = super().barriers_of(access)
         return [*barriers, Barrier.POST] if access != "load" and self.has_cards else barriers
 
-    def holds(self, state: State, predicate: str, subject: Term) -> Term:
+    def holds(self, state: State, predicate: str, term: Term) -> Term:
         """What is done for a card is noted for each debt in turn, so other slots' facts add nothing."""
         if predicate in (CARD_MARKED, FENCED, DIRTIED):
-            return state.facts.get((predicate, subject), t.FALSE)
-        return super().holds(state, predicate, subject)
+            return state.facts.get((predicate, term), t.FALSE)
+        return super().holds(state, predicate, term)
 
     def read_thread(self, path: Path, offset: int, size: int) -> Value | None:
         if offset == self.fields.get("card_table"):
@@ -50,7 +50,7 @@ class CardAxioms(Axioms):
         if value.kind is not Kind.OOP or not self.has_cards:
             return
         if self.capabilities.may_lack_types and value.type is None and value.written is None:
-            path.findings.unchecked.add(Rule.MISSED_STORE_BARRIER)
+            path.notes.unchecked.add(Rule.MISSED_STORE_BARRIER)
             return  # we may have missed that its barrier works on a decoded copy
         # C2 may mark the card of an instance's header, as the collector then scans the whole instance.
         base = access.base

@@ -47,12 +47,12 @@ class SatbAxioms(QueueAxioms):
     def is_not_marking(self, state: State) -> Term:
         raise NotImplementedError
 
-    def implied(self, state: State, predicate: str, subject: Term) -> Term:
+    def implied(self, state: State, predicate: str, term: Term) -> Term:
         if predicate == LOGGED:
-            return t.any_of(t.is_zero(subject), self.is_not_marking(state))
+            return t.any_of(t.is_zero(term), self.is_not_marking(state))
         if predicate in (SLOT_LOGGED, KEPT):
             return self.is_not_marking(state)
-        return super().implied(state, predicate, subject)
+        return super().implied(state, predicate, term)
 
     def load(self, path: Path, access: Access, loaded: Value) -> Value:
         if loaded.kind is not Kind.DATA:

@@ -29,10 +29,10 @@ class ShenandoahAxioms(SatbAxioms):
     def is_not_marking(self, state: State) -> Term:
         return self.without(state, MARKING)
 
-    def implied(self, state: State, predicate: str, subject: Term) -> Term:
+    def implied(self, state: State, predicate: str, term: Term) -> Term:
         if predicate == self.to_space:
-            return t.any_of(t.is_zero(subject), self.without(state, HAS_FORWARDED))
-        return super().implied(state, predicate, subject)
+            return t.any_of(t.is_zero(term), self.without(state, HAS_FORWARDED))
+        return super().implied(state, predicate, term)
 
     def survivor_facts(self, path: Path, oop: Value) -> dict[str, Term]:
         """Pauses evacuate the roots, so what is in to-space stays there."""

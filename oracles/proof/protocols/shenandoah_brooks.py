@@ -32,10 +32,10 @@ class ShenandoahBrooksAxioms(ShenandoahAxioms):
     gc_states = GC_STATES
     to_space = TO_SPACE
 
-    def implied(self, state: State, predicate: str, subject: Term) -> Term:
+    def implied(self, state: State, predicate: str, term: Term) -> Term:
         if predicate in (READABLE, STORABLE):
-            return self.holds(state, TO_SPACE, subject)
-        return super().implied(state, predicate, subject)
+            return self.holds(state, TO_SPACE, term)
+        return super().implied(state, predicate, term)
 
     def made(self, state: State, oop: Value) -> None:
         super().made(state, oop)
@@ -105,5 +105,5 @@ class ShenandoahBrooksAxioms(ShenandoahAxioms):
 
 
 def _pair(one: Term, other: Term) -> Term:
-    """A subject that stands for two oops, in either order."""
+    """A term that stands for two oops, in either order."""
     return t.binary("bvxor", one, other)

@@ -51,7 +51,7 @@ class ShenandoahLateAxioms(ShenandoahLrbAxioms):
         # Without a type, a length looks like an instance's first field, and a mirror's klass like any long.
         if (klass is None or klass.name == OBJECT) and (is_length or (access.size == 8 and access.offset)):
             if not entails(path.state.assumptions, path.holds(GOOD, access.base.bits)):
-                path.findings.unchecked.add(Rule.BAD_OOP_USED)
+                path.notes.unchecked.add(Rule.BAD_OOP_USED)
             return loaded
         return super().read_through(path, access, loaded)
 

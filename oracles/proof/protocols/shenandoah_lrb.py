@@ -58,10 +58,10 @@ class ShenandoahLrbAxioms(LoadBarrierAxioms, CardAxioms, ShenandoahAxioms):
         if "lacks_satb" in self.constants:
             self.rules.remove(Rule.MISSED_STORE_BARRIER)
 
-    def implied(self, state: State, predicate: str, subject: Term) -> Term:
+    def implied(self, state: State, predicate: str, term: Term) -> Term:
         if predicate in (SLOT_GOOD, SLOTS_GOOD, LIVE):
             return self.without(state, WEAK_ROOTS if predicate == LIVE else HAS_FORWARDED)
-        return super().implied(state, predicate, subject)
+        return super().implied(state, predicate, term)
 
     def meets(self, state: State, need: Term) -> Term:
         return self.holds(state, GOOD, need) if need.width else need

@@ -81,10 +81,10 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
     tests_colours = True
     queues = MappingProxyType({"store": 2})
 
-    def implied(self, state: State, predicate: str, subject: Term) -> Term:
+    def implied(self, state: State, predicate: str, term: Term) -> Term:
         if predicate in (COVERED, SLOT_GOOD):
-            return state.recall(STORE_GOOD, subject)
-        return t.TRUE if predicate == GOOD and subject is t.ZERO else t.FALSE
+            return state.recall(STORE_GOOD, term)
+        return t.TRUE if predicate == GOOD and term is t.ZERO else t.FALSE
 
     def may_spill(self, state: State, oop: Value) -> Term:
         return t.any_of(state.recall(RECOLOURED, oop.bits), super().may_spill(state, oop))

@@ -25,8 +25,8 @@ class ZgcSingleAxioms(ZgcAxioms):
     collector = "zgc-single"
     own_rules = (Rule.BAD_OOP_ON_STACK, Rule.BAD_OOP_USED)
 
-    def implied(self, state: State, predicate: str, subject: Term) -> Term:
-        return t.is_zero(t.binary("bvand", subject, state.values[EPOCH].bits)) if predicate == GOOD else t.FALSE
+    def implied(self, state: State, predicate: str, term: Term) -> Term:
+        return t.is_zero(t.binary("bvand", term, state.values[EPOCH].bits)) if predicate == GOOD else t.FALSE
 
     def read_thread(self, path: Path, offset: int, size: int) -> Value | None:
         return path.get(EPOCH) if offset == self.fields.get("bad_mask") else None

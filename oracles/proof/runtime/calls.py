@@ -46,13 +46,13 @@ def enter(path: Path) -> None:
     elif nmethod.signature is None:
         for register in (*cpu.java_arguments, *cpu.float_arguments):
             values[register] = untyped(path)
-        path.findings.unchecked.add(Rule.CLOBBERED_REGISTER)
+        path.notes.unchecked.add(Rule.CLOBBERED_REGISTER)
     else:
         types = nmethod.signature.parameters
         for number, (type_, location) in enumerate(_located(path, types, cpu.java_arguments), 1):
             size = 4 if path.capabilities.packs_ints and type_ in _SHORT_TYPES else 8
             place = location if location < STACK else (location - STACK + 8, size)
-            values[place] = _received(path, type_)._replace(origin=-number * (type_ not in PRIMITIVES))
+            values[place] = _received(path, type_)._replace(origin=0 if type_ in PRIMITIVES else -number)
             path.tell(-number, f"an oop is argument {number}")
 
 
@@ -238,7 +238,8 @@ def _forget_writes(path: Path, only: Value | None = None) -> None:
     """The callee may have written to any object, or to only that one of those that were made here."""
     slot_memory.forget(path)
     if path.may_alias_new_objects(None):
-        for value in [only] if only else list(path.state.values.values()):
+        values = [only] if only else list(path.state.values.values())
+        for value in values:
             if value.pointee.written is not None:
                 path.state.refine(value.pointee.bits, written=None)
 
@@ -283,7 +284,7 @@ def _safepoint_call(path: Path, target: CallTarget, return_address: int) -> None
 
 
 def _unknown_arguments(path: Path, registers: Iterable[Location]) -> None:
-    path.findings.unchecked.update((*OOP_RULES, Rule.CLOBBERED_REGISTER))
+    path.notes.unchecked.update((*OOP_RULES, Rule.CLOBBERED_REGISTER))
     for value in map(path.get, registers):
         if value.kind is Kind.OOP:
             # Correct code never lets a known oop get this far without its barrier, argument or not.

@@ -29,6 +29,7 @@ from .provenance import POINTERS, address_of
 Way = tuple[int, Path, int]
 _NO_RETURN_POLL = Violation("a return has no poll, which callers count on")
 _UNPROCESSED_CALLER = Violation("a return has no poll, and its caller's oops may be stale")
+_WRITING = (ops.Move, ops.MoveScalar, ops.MoveVector, ops.ComputeVector)
 
 
 class Control:
@@ -114,7 +115,7 @@ class Control:
             step = self.step_at(pc := before[0])
             if step.transfer is ops.Transfer.CALL or pc in self.nmethod.polls:
                 return
-            moves = (each for each in step.operations if isinstance(each, ops.Move | ops.MoveScalar | ops.MoveVector))
+            moves = (each for each in step.operations if isinstance(each, _WRITING))
             for move in moves:
                 if isinstance(slot := move.target, Mem) and slot.base == self.cpu.stack_pointer:
                     value = path.get((path.state.stack_pointer + slot.displacement, slot.size))

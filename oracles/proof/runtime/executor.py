@@ -10,7 +10,7 @@ from ....model.nmethod.flow import Flow
 from ..core.axioms import Axioms, Path
 from ..core.cpu import Cpu
 from ..core.induction import Invariant
-from ..core.obligations import Findings
+from ..core.obligations import SegmentNotes
 from ..core.operations import Step
 from ..core.state import State
 from ..core.violations import Unsupported
@@ -38,10 +38,8 @@ class Exit(NamedTuple):
 
 @dataclass(slots=True)
 class Segment:
-    start: int
-    assumed: State  # what it was executed from
     exits: list[Exit]
-    findings: Findings
+    notes: SegmentNotes
 
 
 # An invariant for each join, and the segment that was executed from it. The joins are in reverse postorder.
@@ -64,18 +62,18 @@ class Executor:
         return self.steps[pc]
 
     def path_from(self, pc: int, state: State) -> Path:
-        return self.path_type(self.nmethod, self.cpu, self.axioms, Findings(), state, pc)
+        return self.path_type(self.nmethod, self.cpu, self.axioms, SegmentNotes(), state, pc)
 
-    def entry_state(self) -> tuple[State, Findings]:
+    def entry_state(self) -> tuple[State, SegmentNotes]:
         path = self.path_from(self.nmethod.entry, self.state_type())
         calls.enter(path)
-        return path.state, path.findings
+        return path.state, path.notes
 
     def run(self, start: int, state: State, only: Container[int] | None = None) -> Segment:
         """Given `only`, it leaves out each path that goes through any other instruction."""
         first = self.path_from(start, state.copy())
         self.begin(first)
-        segment, pending = Segment(start, state, [], first.findings), [first]
+        segment, pending = Segment([], first.notes), [first]
         while pending:
             path = pending.pop()
             source = path.pc

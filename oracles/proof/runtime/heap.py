@@ -34,7 +34,7 @@ def heap_access(path: Path, memory: Mem) -> Access | None:
     if address.kind not in POINTERS:
         # Where every field has a type, a mere number is no oop, and what it points to holds none.
         if address.kind is not Kind.JUNK and not (address.kind in (Kind.DATA, Kind.THREAD) and nmethod.klasses):
-            path.findings.unchecked.update(OOP_RULES)
+            path.notes.unchecked.update(OOP_RULES)
         if memory.base is not None and (untyped := path.get(memory.base)).kind is Kind.UNTYPED:
             path.state.learn(_ACCESSED_UNTYPED, untyped.bits)
         return None
@@ -93,7 +93,7 @@ def load(path: Path, memory: Mem, access: Access | None) -> Value:
         unknown = Value(plain.bits, Kind.UNTYPED, None, path.pc, source=access.address) if may_be_oop else plain
         loaded = path.axioms.load(path, access, unknown)
         if loaded.kind is unknown.kind:
-            path.findings.unchecked.update(OOP_RULES)
+            path.notes.unchecked.update(OOP_RULES)
         return loaded
     if access.type in PRIMITIVES or not may_be_oop:
         return path.axioms.load(path, access, plain._replace(metadata=_klass_in(path, access)))
@@ -144,7 +144,7 @@ def store(
     elif access.type is None and value.kind in _REFERENCES and (access.offset or 0) >= 0:
         access = access._replace(type=OBJECT)
     if access.type is None and not is_fresh:
-        path.findings.unchecked.update(OOP_RULES)
+        path.notes.unchecked.update(OOP_RULES)
     if access.type and access.type not in PRIMITIVES:
         value = path.axioms.stored_oop(path, access, value)
         if not (is_fresh and value.kind is Kind.DATA):  # which only clears a new object

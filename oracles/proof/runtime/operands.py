@@ -72,7 +72,8 @@ def _read_immediate(path: Path, immediate: Imm) -> Value:
 
 
 def _read_osr_buffer(path: Path, memory: Mem) -> Value:
-    for local, offset in path.nmethod.osr_scope.located() if path.nmethod.osr_scope else ():
+    locals_ = path.nmethod.osr_scope.located() if path.nmethod.osr_scope else []
+    for local, offset in locals_:
         if memory.displacement == offset and memory.register_index is None:
             return narrowed(path, path.fresh(local.type, local.type in PRIMITIVES), memory.size)
     if not path.capabilities.may_lack_types:
@@ -230,4 +231,4 @@ def _write_thread(path: Path, memory: Mem, value: Value) -> None:
     if any(field is not None and offset - 8 < field < offset + memory.size for field in protected):
         path.break_off(Rule.MISSED_STORE_BARRIER, Violation("the collector's part of the thread is overwritten"))
     if value.kind in MOVABLE or not path.capabilities.locks_inline:
-        path.findings.unchecked.update(OOP_RULES)
+        path.notes.unchecked.update(OOP_RULES)

@@ -72,7 +72,8 @@ def _unpacked(path: Path, value: Value) -> Packed | None:
 
 
 def _mask(oops: Sequence[tuple[int, Value]]) -> int:
-    return sum((1 << _OOP_BITS) - 1 << bit + _OOP_BITS >> _OOP_BITS for bit, _ in oops)
+    ones = (1 << _OOP_BITS) - 1
+    return sum(ones << bit if bit >= 0 else ones >> -bit for bit, _ in oops)
 
 
 def _is_clear(path: Path, bits: Term, oops: Sequence[tuple[int, Value]]) -> bool:

@@ -150,5 +150,5 @@ def new_object(path: Path, type_: str | None) -> Value:
 
 def untyped(path: Path) -> Value:
     """Makes a word from outside the heap. If it is an oop, it is taken to need no barrier."""
-    path.findings.unchecked.update(OOP_RULES)
+    path.notes.unchecked.update(OOP_RULES)
     return path.fresh(None, primitive=False)

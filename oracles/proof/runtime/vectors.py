@@ -34,7 +34,7 @@ def move_vector(path: Path, operation: ops.MoveVector) -> None:
     value, is_spill = read(path, source), _is_on_stack(path, target)
     follows_upper_lanes = path.nmethod.vector_size or path.capabilities.has_short_vectors
     if not follows_upper_lanes and (isinstance(target, Mem) or isinstance(source, Mem)):
-        path.findings.unchecked.update((*OOP_RULES, Rule.CLOBBERED_REGISTER))
+        path.notes.unchecked.update((*OOP_RULES, Rule.CLOBBERED_REGISTER))
     if operation.mask is not None:
         masked = _combined(path, [value], operation.mask, target.size)
         # Whichever lanes it writes are zero. C2 clears the tail of a new object so.
@@ -82,6 +82,6 @@ def _read_lanes(path: Path, source: Sized, lanes: ops.Lanes) -> Value:
     if lanes in (ops.Lanes.LOWEST, ops.Lanes.SAME):
         return value
     if path.capabilities.has_short_vectors and value.intact < source.size == 16:
-        path.findings.unchecked.add(Rule.CLOBBERED_REGISTER)
+        path.notes.unchecked.add(Rule.CLOBBERED_REGISTER)
         return value
     return whole(value, source.size)

@@ -77,7 +77,7 @@ def _obligations_from(executor: Executor, start: int, state: State, pc: int) -> 
     pending, visits = deque([(start, state)]), Counter[int]()
     while pending:
         segment = executor.run(*pending.popleft())
-        yield from segment.findings.obligations
+        yield from segment.notes.obligations
         for exit_ in segment.exits:
             is_new = visits[exit_.edge.target] < 2 and visits.total() < _DEBT_SEGMENTS
             if is_new and any(debt.pc == pc for debt in exit_.state.debts):

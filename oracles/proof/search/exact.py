@@ -50,12 +50,12 @@ class ExactState(State):
     def copy(self) -> ExactState:
         return ExactState.of(self, self.story)
 
-    def recall(self, predicate: str, subject: Term) -> Term:
+    def recall(self, predicate: str, term: Term) -> Term:
         """A fact about another term counts too, whenever the two are equal."""
-        if self.facts.get((predicate, subject)) is t.TRUE:
+        if self.facts.get((predicate, term)) is t.TRUE:
             return t.TRUE
         known = ((other, condition) for (name, other), condition in self.facts.items() if name == predicate)
-        return t.any_of(*(t.all_of(t.equal(subject, other), condition) for other, condition in known))
+        return t.any_of(*(t.all_of(t.equal(term, other), condition) for other, condition in known))
 
 
 class ExactPath(Path):

@@ -13,11 +13,12 @@ from itertools import chain
 from operator import or_
 from typing import NamedTuple
 
+from ..checker.recording import RecordingExecutor
 from ..core.axioms import Axioms
 from ..core.induction import Invariant, Match, match, taint_when_lost, unmet_needs
 from ..core.state import EPOCH, FLAGS, Debt, Place, State
 from ..core.values import CLEAN, UNDEFINED, Kind, Taint, Value, junk
-from ..runtime.executor import Executor, Exit, Proposal
+from ..runtime.executor import Exit
 from ..smt import terms as t
 from ..smt.assumptions import Assumptions
 from ..smt.solver import entails
@@ -54,12 +55,12 @@ class _Lessons:
                 self.taints[place] = self.taints.get(place, CLEAN) | taint_when_lost(axioms, edge, after)
         self.changes.append(changed)
         held = _held_variables(axioms, edge)
-        for predicate, subject in mismatch.facts:
-            places = [place for place, value in claimed.items() if value.pointee.bits is subject]
-            if subject not in invariant.phis:
-                if subject.variables <= axioms.constant_bits:
-                    self.lost.add((predicate, subject))
-                elif subject.variables <= held:  # else the fact goes with its subject, and says nothing of others
+        for predicate, term in mismatch.facts:
+            places = [place for place, value in claimed.items() if value.pointee.bits is term]
+            if term not in invariant.phis:
+                if term.variables <= axioms.constant_bits:
+                    self.lost.add((predicate, term))
+                elif term.variables <= held:  # else the fact goes with its term, and says nothing of others
                     self.lost.add((predicate, None))
                 # If a place turns out to vary, the back edge's own value decides.
                 brought = {place: edge.values.get(place, UNDEFINED).pointee.bits for place in places}
@@ -73,12 +74,12 @@ def _held_variables(axioms: Axioms, state: State) -> frozenset[Term]:
     return axioms.constant_bits.union(*(v.bits.variables | v.pointee.bits.variables for v in values), *packed)
 
 
-def propose(executor: Executor, entry: State) -> Proposal:
+def propose(executor: RecordingExecutor, entry: State) -> dict[int, Invariant]:
     joins, axioms = executor.flow.joins, executor.axioms
     position = {pc: number for number, pc in enumerate(joins)}
     lessons: defaultdict[int, _Lessons] = defaultdict(_Lessons)
     incoming: defaultdict[int, list[Exit]] = defaultdict(list)
-    proposal: Proposal = {}
+    proposal: dict[int, tuple[Invariant, list[Exit]]] = {}
     number = 0
     while number < len(joins):
         pc = joins[number]
@@ -87,9 +88,9 @@ def propose(executor: Executor, entry: State) -> Proposal:
         if not states:
             continue
         invariant = _Merge(axioms, states, lessons[pc]).run()
-        segment = executor.run(pc, invariant.state)
-        proposal[pc] = invariant, segment
-        for exit_ in segment.exits:
+        exits = executor.exits_from(pc, invariant.state)
+        proposal[pc] = invariant, exits
+        for exit_ in exits:
             header = exit_.edge.target
             if position[header] >= number:
                 incoming[header].append(exit_)
@@ -99,11 +100,11 @@ def propose(executor: Executor, entry: State) -> Proposal:
                     lessons[header].learn(axioms, proposal[header][0], exit_.state, mismatch)
                     number = position[header]
                     for undone in [join for join in proposal if position[join] >= number]:
-                        for old in proposal.pop(undone)[1].exits:
+                        for old in proposal.pop(undone)[1]:
                             target = old.edge.target
                             incoming[target] = [e for e in incoming[target] if e.edge.segment != undone]
                     break
-    return proposal
+    return {pc: invariant for pc, (invariant, _) in proposal.items()}
 
 
 class _Merge:
@@ -153,17 +154,15 @@ class _Merge:
         brought = [{phi: key[n] or phi for key, phi in self.phis.items()} for n in range(len(self.edges))]
         for edge, values in zip(self.edges, brought, strict=True):
             phis = {bits: phi for phi, bits in values.items() if bits.value is None}
-            for predicate, subject in edge.facts:
-                if subject.args and not subject.variables <= held and not subject.variables.isdisjoint(phis):
-                    key = predicate, t.substitute(subject, phis)
+            for predicate, term in edge.facts:
+                if term.args and not term.variables <= held and not term.variables.isdisjoint(phis):
+                    key = predicate, t.substitute(term, phis)
                     is_new = key not in self.state.facts and key[1].variables <= held
                     if is_new and self._everywhere(predicate, [t.substitute(key[1], each) for each in brought]):
                         self.state.facts[key] = t.TRUE
 
-    def _everywhere(self, predicate: str, subjects: list[Term]) -> bool:
-        goals = [
-            self.axioms.holds(edge, predicate, subject) for edge, subject in zip(self.edges, subjects, strict=True)
-        ]
+    def _everywhere(self, predicate: str, terms: list[Term]) -> bool:
+        goals = [self.axioms.holds(edge, predicate, term) for edge, term in zip(self.edges, terms, strict=True)]
         return t.FALSE not in goals and all(
             entails(e.assumptions, goal) for e, goal in zip(self.edges, goals, strict=True)
         )

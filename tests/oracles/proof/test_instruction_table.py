@@ -13,7 +13,7 @@ from oopsieve.model.isa.x86.registers import MASK_REGISTERS, REGISTER_NAMES, RSP
 from oopsieve.model.nmethod.capabilities import C2
 from oopsieve.oracles.proof.core.arithmetic import is_met
 from oopsieve.oracles.proof.core.axioms import Path
-from oopsieve.oracles.proof.core.obligations import Findings
+from oopsieve.oracles.proof.core.obligations import SegmentNotes
 from oopsieve.oracles.proof.core.state import FLAGS, State
 from oopsieve.oracles.proof.core.values import Kind, Taint, Value, junk
 from oopsieve.oracles.proof.core.violations import Unsupported
@@ -101,7 +101,9 @@ def general_forms():
 
 def after(instruction, values):
     nmethod = any_nmethod()
-    path = Path(nmethod, X86(), AXIOMS[G1](nmethod), Findings(), State(dict(values)), 0, step=X86().lift(instruction))
+    path = Path(
+        nmethod, X86(), AXIOMS[G1](nmethod), SegmentNotes(), State(dict(values)), 0, step=X86().lift(instruction)
+    )
     execute(path, instruction)
     return path.state.values
 

@@ -7,17 +7,20 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
+from oopsieve.fuzz.case_reader import parse_case
+from oopsieve.model.isa.x86.decode import decode
 from oopsieve.model.isa.x86.registers import REGISTER_NAMES
 from oopsieve.oracles.proof import prover
 from oopsieve.oracles.proof.core.induction import IGNORED_FIELDS, Invariant, match
-from oopsieve.oracles.proof.core.operations import Operation
+from oopsieve.oracles.proof.core.operations import FillVector, Operation
 from oopsieve.oracles.proof.core.state import State
 from oopsieve.oracles.proof.core.values import Kind, Metadata, Packed, Taint, Value
+from oopsieve.oracles.proof.isa.x86.cpu import X86
 from oopsieve.oracles.proof.isa.x86.general import GENERAL_INSTRUCTIONS
 from oopsieve.oracles.proof.protocols.catalog import AXIOMS
 from oopsieve.oracles.proof.runtime.meanings import MEANINGS
 from oopsieve.oracles.proof.smt import terms as t
-from support import G1, all_proved, build, rules_with, with_nodes
+from support import CORPUS, G1, all_proved, build, rules_with, with_nodes
 
 PROVER = Path(str(files("oopsieve.oracles.proof")))
 ALSO_ENGLISH = {"and", "or", "not", "add", "sub", "test", "push", "pop", "leave", "pause", "sets", "seta"}
@@ -81,14 +84,38 @@ def test_an_invariant_may_claim_nothing_of_a_value_that_the_edge_does_not_know(n
     assert (holds(known), holds(claimed)) == (True, False)
 
 
-def test_segments_that_were_executed_from_other_invariants_prove_nothing(monkeypatch):
+@pytest.mark.parametrize("kind", [Kind.UNTYPED, Kind.COLOURED, Kind.QUEUE_POINTER])
+def test_a_type_is_compared_whatever_the_kind(kind):
+    edge = State({0: OOP._replace(kind=kind)})
+    claim = Invariant(State({0: OOP._replace(kind=kind, type="Node")}, {}, edge.assumptions), frozenset())
+    assert not match(AXIOMS[G1](any_nmethod()), edge, claim).holds
+
+
+def test_an_invariant_that_is_changed_after_its_segment_was_executed_proves_nothing(monkeypatch):
     nmethod, propose = any_nmethod(), prover.propose
 
-    def swaps_a_state(executor, entry):
-        proposal = propose(executor, entry)
-        invariant, segment = proposal[nmethod.entry]
-        return proposal | {nmethod.entry: (invariant._replace(state=invariant.state.copy()), segment)}
+    def claims_less_afterwards(executor, entry):
+        invariants = propose(executor, entry)
+        invariants[nmethod.entry].state.values.clear()
+        return invariants
 
     assert all_proved(nmethod)
-    monkeypatch.setattr(prover, "propose", swaps_a_state)
+    monkeypatch.setattr(prover, "propose", claims_less_afterwards)
     assert rules_with("proved", nmethod) == set()
+
+
+def test_a_report_that_damages_the_proposal_changes_no_verdict(monkeypatch):
+    nmethod = build(parse_case((CORPUS / "declined-loop-loses-poll.case").read_text()).case).nmethods[-1]
+
+    def clears_the_exits(executor, proposal):
+        for _, segment in proposal.values():
+            segment.exits.clear()
+        return []
+
+    monkeypatch.setattr(prover, "barrier_sites", clears_the_exits)
+    assert prover.prove_nmethod(nmethod, sites=[])["poll-distance"].verdict == "refuted"
+
+
+def test_a_masked_vector_is_not_taken_for_zero():
+    plain, masked = (X86().lift(decode(bytes.fromhex(code), 0)[0]) for code in ("62f17548efc1", "62f17549efc1"))
+    assert [isinstance(step.operations[0], FillVector) for step in (plain, masked)] == [True, False]

@@ -52,7 +52,9 @@ class X86(Cpu):
     def patches_its_immediate(self, nmethod: NMethod, instruction: Instruction, address: int) -> bool:
         """The immediate comes last. A patch of two bytes may be the low half of one that has four."""
         size = nmethod.barrier_relocations[address].size
-        target, immediate = (None, None, *(instruction.operands or ()))[-2:]
+        if not instruction.operands or len(instruction.operands) < 2:
+            return False
+        *_, target, immediate = instruction.operands
         width = size if size == 1 or (isinstance(target, Mem | Reg) and target.size == 2) else 4
         encoded = int.from_bytes(nmethod.code[address - nmethod.base : instruction.end - nmethod.base], "little")
         return address == instruction.end - width and immediate == Imm(encoded) and not encoded >> 8 * size

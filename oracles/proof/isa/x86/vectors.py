@@ -50,9 +50,9 @@ def _scalar(name: str, mask: int | None, target: Sized, *others: Operand) -> Ope
 
 def _lanewise(name: str, mask: int | None, target: Sized, *others: Operand) -> Operation:
     sources = _sources(name, target, others)
-    if len(sources) > 1 and len(set(sources)) == 1 and _SAME_SOURCES.search(name):
+    if mask is None and len(sources) > 1 and len(set(sources)) == 1 and _SAME_SOURCES.search(name):
         return ops.FillVector(target, is_zero=not re.search("eq|xnor", name))
-    if "ternlog" in name and others[-1] in (Imm(0), Imm(0xFF)):
+    if mask is None and "ternlog" in name and others[-1] in (Imm(0), Imm(0xFF)):
         return ops.FillVector(target, is_zero=False)
     return ops.ComputeVector(ops.Lanes.SAME, target, sources, mask)
 
