@@ -13,7 +13,7 @@ from .satb import LOG, read_satb_queue
 
 LOAD_BARRIERS = [f"load_reference_barrier_{strength}" for strength in ("strong", "weak", "phantom")]
 ROUTINES = {
-    "write_barrier_pre": LOG,
+    **barriers("write_barrier_pre"),
     **barriers(*LOAD_BARRIERS, *(f"{name}_narrow" for name in LOAD_BARRIERS)),
     **without_contract("arraycopy_barrier_oop", "arraycopy_barrier_narrow_oop"),
 }

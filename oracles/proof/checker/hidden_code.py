@@ -19,6 +19,8 @@ from ..runtime.safepoints import SAVED_FRAME_POINTER
 from ..smt import terms as t
 from ..smt.solver import entails
 
+HIDDEN_EDGES = "some of its null checks and handlers are not known"
+
 
 def check_hidden_code(executor: Executor) -> tuple[bool, Result | None]:
     """Returns whether there is any, and a verdict if it stands in the way of all proofs."""
@@ -54,7 +56,7 @@ def _is_harmless(executor: Executor, start: int) -> bool:
     state = State({EPOCH: Value(t.variable()), UNKNOWN_FRAME: Value(t.ZERO)})
     state.stack_pointer = 8 - executor.nmethod.frame_size
     path = executor.path_from(start, state)
-    state.values.update({register: untyped(path) for register in range(STACK)})
+    state.values.update({register: untyped(path, HIDDEN_EDGES) for register in range(STACK)})
     state.values[SAVED_FRAME_POINTER] = Value(t.variable(), Kind.CALLERS_FRAME_POINTER)
     calls.fixed_registers(path)
     state.learn(DISARMED, t.ZERO)

@@ -16,6 +16,7 @@ docs/proofs.md lists the assumptions.
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from typing import Protocol
@@ -32,7 +33,7 @@ from ..loops.poll_distance import UnpolledLoops
 from ..runtime.executor import Executor, Proposal
 from ..smt import terms as t
 from ..smt.solver import WORK, SolverLimit, entails
-from .hidden_code import check_hidden_code
+from .hidden_code import HIDDEN_EDGES, check_hidden_code
 from .recording import RecordingExecutor
 from .vacuity import is_vacuous
 
@@ -107,7 +108,7 @@ class _Attempt:
         recording = RecordingExecutor(executor)
         self.proposal = recording.proposal_of(searcher.propose(recording, self.entry.copy()))
         notes = {pc: segment.notes for pc, (_, segment) in self.proposal.items()}
-        self.unchecked = at_entry.unchecked.union(*(found.unchecked for found in notes.values()))
+        self.unchecked = ChainMap(at_entry.unchecked, *(found.unchecked for found in notes.values()))
         obligations = ((pc, obligation) for pc, found in notes.items() for obligation in found.obligations)
         self.failed = [(pc, owed) for pc, owed in obligations if owed.rule in rules and not self._is_met(owed)]
 
@@ -151,7 +152,7 @@ class _Attempt:
             # A hidden edge may also lead to code that is known, in a state that is not. It would hardly close a loop.
             is_partial = has_hidden_code or not (self.executor.nmethod.tables_complete or rule is Rule.POLL_DISTANCE)
             if is_partial and result.verdict in (Verdict.PROVED, Verdict.CHECKED):
-                result = hidden_doubt or result._replace(verdict=Verdict.CHECKED)
+                result = hidden_doubt or result.at_most_checked(HIDDEN_EDGES)
             results[rule] = result
         return results
 
@@ -166,7 +167,7 @@ class _Attempt:
             return Result(Verdict.PROVED, exempt=loops.exempt)
         if self.relaxed and self.relaxed.caveat and rule is Rule.MISSED_STORE_BARRIER:
             return Result(Verdict.CHECKED, self.relaxed.caveat, self.relaxed.pc)
-        return Result(Verdict.CHECKED if rule in self.unchecked else Verdict.PROVED)
+        return Result(Verdict.CHECKED, *self.unchecked[rule]) if rule in self.unchecked else Result(Verdict.PROVED)
 
     def _refutation(self, rule: Rule) -> Refutation | None:
         if rule is Rule.POLL_DISTANCE and self.unbounded:

@@ -5,7 +5,7 @@ This is the part of a path that needs only the collector's promises. `axioms.Pat
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NoReturn, Self
 
@@ -88,6 +88,11 @@ class BasePath:
 
     def record(self, obligation: Obligation, is_debt: bool = False) -> None:
         self.notes.obligations.append(obligation)
+
+    def leave_unchecked(self, rules: Iterable[Rule], reason: str) -> None:
+        """These rules can be no better than `checked`."""
+        for rule in rules:
+            self.notes.unchecked.setdefault(rule, (reason, self.pc))
 
     def _doubt(self, rule: Rule) -> str | None:
         return "a barrier's routine or thread field was not recognized" if rule in self.state.doubted else None

@@ -22,7 +22,7 @@ IGNORED_FIELDS = ("origin", "culprits")
 # `_covers` lets an invariant claim less by these than the edge knows.
 _WITH_OWN_RULE = (
     *("bits", "kind", "type", "base", "source", "of", "taint", "clean_bytes", "intact", "width"),
-    *("metadata", "twin", "written", "needs", "int_phi"),
+    *("metadata", "twin", "written", "unset", "needs", "int_phi"),
 )
 # Every other field must be equal, and may not mention a phi.
 _BY_EQUALITY = tuple(name for name in Value._fields if name not in (*IGNORED_FIELDS, *_WITH_OWN_RULE))
@@ -138,6 +138,7 @@ def _keeps_notes(axioms: Axioms, edge: State, phis: frozenset[Term], wanted: Val
         (wanted.type == actual.type or axioms.klasses.is_subtype(actual.type, wanted.type))
         and metadata in (None, actual.metadata)
         and wanted.twin in (None, actual.twin, actual.bits)
+        and wanted.unset >= actual.unset
         and wanted.width >= actual.width
         and (wanted.int_phi is None or actual.is_int)
         and (wanted.written is None or (actual.written is not None and actual.written <= wanted.written))

@@ -57,4 +57,5 @@ class SegmentNotes:
     obligations: list[Obligation] = field(default_factory=list)
     granted: list[Assumptions] = field(default_factory=list)  # Each ends in an assumption that no branch has tested.
     observations: list[Observation] = field(default_factory=list)
-    unchecked: set[Rule] = field(default_factory=set)  # Missing types keep these rules from being proved.
+    # The rules that missing types keep from being proved, each with the first reason and its pc.
+    unchecked: dict[Rule, tuple[str, int]] = field(default_factory=dict)

@@ -39,6 +39,10 @@ class Promises:
         common |= {Rule.POLL_DISTANCE} if nmethod.poll_budget else set()
         guarded = {Rule.ENTRY_BARRIER} if nmethod.thread.entry_guard is not None else set()
         self.rules = [rule for rule in Rule if rule in {*common, *guarded, *self.own_rules}]
+        # The rule that a store without its barriers breaks.
+        self.rule_on_stores = next(
+            rule for rule in (Rule.MISSED_STORE_BARRIER, Rule.BAD_OOP_USED) if rule in self.own_rules
+        )
         self.strong = self.strong_predicates if self.klasses.has_referents else {}
         self.phi_predicates = (*self.oop_predicates, *self.strong, FRESH)
         # A constant keeps its name when it moves. What is known of its address is forgotten with the epoch's facts.

@@ -82,6 +82,7 @@ class Value(NamedTuple):
     metadata: Metadata | None = None
     twin: Term | None = None  # the same reference before its barrier or its decoding, null exactly if this is
     written: frozenset[int] | None = None  # of an object made here: the only reference slots that may not be null
+    unset: frozenset[int] = frozenset()  # of an object made here: the reference slots that may not have been written
     # It was loaded early, and is sound only if these oops prove to be good. A Boolean is that, of an earlier epoch.
     needs: frozenset[Term] = frozenset()
     packed: Packed | None = None

@@ -50,7 +50,7 @@ class CardAxioms(Axioms):
         if value.kind is not Kind.OOP or not self.has_cards:
             return
         if self.capabilities.may_lack_types and value.type is None and value.written is None:
-            path.notes.unchecked.add(Rule.MISSED_STORE_BARRIER)
+            path.leave_unchecked([Rule.MISSED_STORE_BARRIER], "an oop that has no type is stored")
             return  # we may have missed that its barrier works on a decoded copy
         # C2 may mark the card of an instance's header, as the collector then scans the whole instance.
         base = access.base

@@ -127,6 +127,7 @@ class G1Axioms(RegionAxioms):
     def slow_path(self, path: Path, routine: str, first: Value, second: Value) -> Value | None:
         if routine != "write_ref_field_post_entry":
             return super().slow_path(path, routine, first, second)
+        self.require_thread(path, second)
         self.forget_append(path, "card")
         self.enqueued(path, "card", [first])
         return None

@@ -13,7 +13,7 @@ from ..core.axioms import Path, Relaxation, SlotMemory
 from ..core.obligations import Obligation
 from ..core.promises import KEPT
 from ..core.state import FRESH, Debt, State
-from ..core.values import Kind, Value
+from ..core.values import Kind, Taint, Value
 from ..core.violations import Barrier, Violation
 from ..runtime import slot_memory
 from ..smt import terms as t
@@ -21,7 +21,8 @@ from ..smt.terms import Term
 from .queues import QueueAxioms
 
 LOGGED, SLOT_LOGGED = "logged", "slot logged"
-LOG_ROUTINE = "write_ref_field_pre_entry"
+LOG_ROUTINE, LOG_WITHOUT_THREAD = "write_ref_field_pre_entry", "write_barrier_pre"
+_NO_THREAD = Violation("a barrier's slow path is not given the thread")
 _NOT_LOGGED = Violation("an oop is overwritten and not logged", missing=Barrier.PRE)
 _READ_EARLIER = "a store logs what its slot held before a safepoint, which misses a racing store (JDK-8242115)"
 
@@ -110,9 +111,19 @@ class SatbAxioms(QueueAxioms):
             if oop.source is not None:
                 state.learn(SLOT_LOGGED, oop.source)
 
+    def require_thread(self, path: Path, argument: Value) -> None:
+        """The routine adds to the queue of whichever thread it is given."""
+        if argument.taint & Taint.UNSURE:
+            path.use(argument, "is passed to a barrier's slow path")
+        elif argument.kind is not Kind.THREAD:
+            path.require(Rule.MISSED_STORE_BARRIER, t.FALSE, _NO_THREAD)
+
     def slow_path(self, path: Path, routine: str, first: Value, second: Value) -> Value | None:
-        if routine != LOG_ROUTINE:
+        if routine not in (LOG_ROUTINE, LOG_WITHOUT_THREAD):
             return super().slow_path(path, routine, first, second)
+        # Only some of Shenandoah's take it, and a dump may not say which one is called.
+        if routine == LOG_ROUTINE and not (path.nmethod.has_voted_facts and "gc_state" in self.fields):
+            self.require_thread(path, second)
         self.forget_append(path, "satb")
         self.enqueued(path, "satb", [first])
         return None

@@ -20,7 +20,7 @@ from ..smt import terms as t
 from ..smt.solver import entails
 from ..smt.terms import Term
 from .load_barriers import GOOD, SLOT_GOOD
-from .satb import LOG_ROUTINE
+from .satb import LOG_WITHOUT_THREAD
 from .shenandoah_lrb import DECIDED, LIVE, MAY_BE_DEAD, ShenandoahLrbAxioms
 
 _FAST_BYTE = "gc_state & "
@@ -51,7 +51,7 @@ class ShenandoahLateAxioms(ShenandoahLrbAxioms):
         # Without a type, a length looks like an instance's first field, and a mirror's klass like any long.
         if (klass is None or klass.name == OBJECT) and (is_length or (access.size == 8 and access.offset)):
             if not entails(path.state.assumptions, path.holds(GOOD, access.base.bits)):
-                path.notes.unchecked.add(Rule.BAD_OOP_USED)
+                path.leave_unchecked([Rule.BAD_OOP_USED], "a read with no barrier may be of a field, or of a length")
             return loaded
         return super().read_through(path, access, loaded)
 
@@ -84,7 +84,9 @@ class ShenandoahLateAxioms(ShenandoahLrbAxioms):
                     Rule.BAD_OOP_USED, t.is_zero(first.bits), Violation("a routine for narrow oops gets a wide one")
                 )
             first = first._replace(kind=Kind.OOP) if first.kind is Kind.NARROW else first
-        result = super().slow_path(path, LOG_ROUTINE if routine.endswith("_pre_narrow") else routine, first, second)
+        result = super().slow_path(
+            path, LOG_WITHOUT_THREAD if routine.endswith("_pre_narrow") else routine, first, second
+        )
         if result is None:
             return None
         path.state.learn(DECIDED, first.bits)

@@ -57,6 +57,7 @@ class ShenandoahLrbAxioms(LoadBarrierAxioms, CardAxioms, ShenandoahAxioms):
             self.gc_states += _GENERATIONAL_STATES
         if "lacks_satb" in self.constants:
             self.rules.remove(Rule.MISSED_STORE_BARRIER)
+            self.rule_on_stores = Rule.BAD_OOP_USED
 
     def implied(self, state: State, predicate: str, term: Term) -> Term:
         if predicate in (SLOT_GOOD, SLOTS_GOOD, LIVE):

@@ -19,6 +19,8 @@ from .load_barriers import GOOD, SLOT_GOOD
 from .zgc import ZgcAxioms
 
 RETRIED = "retried"
+_EXPECTED = "expected"  # a ghost: what the latest CAS expected at its first try
+_OTHER_EXPECTATION = Violation("a CAS is retried with another expected value")
 
 
 class ZgcSingleAxioms(ZgcAxioms):
@@ -56,7 +58,11 @@ class ZgcSingleAxioms(ZgcAxioms):
         # A CAS may meet a bad oop, if it tries again once the slot is healed.
         state, found_good = path.state, path.holds(GOOD, right.bits)
         if any(debt.fact == (RETRIED, slot) for debt in state.debts):
+            first = state.values.get(_EXPECTED)
+            is_same = t.equal(left.bits, first.bits) if first else t.TRUE
+            path.require(Rule.BAD_OOP_USED, is_same, _OTHER_EXPECTATION, left.origin)
             return state.learn(RETRIED, slot, found_good)
+        state.values[_EXPECTED] = Value(left.bits)
         state.facts.pop((RETRIED, slot), None)
         violation = Violation("a CAS fails on a bad oop and is not retried")
         state.debts += (Debt(Rule.BAD_OOP_USED, violation, path.pc, found_good, (RETRIED, slot)),)

@@ -17,14 +17,20 @@ from ..core.violations import Unsupported, Violation
 from ..smt import terms as t
 from . import slot_memory
 from .heap import heap_access, load, store
+from .initialization import require_initialized
 from .metadata import type_made_from
 from .operands import SAVED_PC, lose_red_zone, read, read_location, write
 from .provenance import POINTERS, cut_vectors, data, new_object, untyped
 from .safepoints import safepoint
+from .stub_saves import note_barrier_call
 
 THROWABLE = "java.lang.Throwable"
+_NO_SIGNATURE, _UNKNOWN_CALLEE = "its own signature is not known", "the signature of a callee is not known"
 _SMALL_INTEGERS = {"boolean": 1, "byte": 7, "short": 15, "char": 16}  # bits that are surely in range
 _SHORT_TYPES = ("int", "float", *_SMALL_INTEGERS)
+_FOR_OOPS_TOO = ("checkcast_arraycopy", "generic_arraycopy", "clone")  # the leaf routines that have barriers
+_RAW_ACCESS = Violation("an array of oops is passed to a stub that has no barriers")
+_NOT_OOPS = Violation("an array of numbers is copied by a stub for oops")
 _NOT_STORED_PC = Violation("a return poll does not tell the runtime which method it is in")
 _NO_ENTRY_BARRIER = Violation("the method ends without its entry barrier")
 
@@ -45,8 +51,8 @@ def enter(path: Path) -> None:
         values[cpu.java_arguments[0]] = Value(t.variable(), Kind.OSR_BUFFER)
     elif nmethod.signature is None:
         for register in (*cpu.java_arguments, *cpu.float_arguments):
-            values[register] = untyped(path)
-        path.notes.unchecked.add(Rule.CLOBBERED_REGISTER)
+            values[register] = untyped(path, _NO_SIGNATURE)
+        path.leave_unchecked([Rule.CLOBBERED_REGISTER], _NO_SIGNATURE)
     else:
         types = nmethod.signature.parameters
         for number, (type_, location) in enumerate(_located(path, types, cpu.java_arguments), 1):
@@ -114,6 +120,7 @@ def _hand_over(path: Path, value: Value, type_: str, how: str) -> None:
     if type_ in PRIMITIVES:
         path.use(value, how)
     elif oop := path.use_as_oop(value, Rule.BAD_OOP_USED, how):
+        require_initialized(path, oop, how)
         path.axioms.escape(path, oop)
 
 
@@ -182,13 +189,14 @@ def _leaf_call(path: Path, target: CallTarget) -> None:
         _clobber(path, cpu.leaf_clobbers, Taint.UNSURE)
         return _unknown_result(path)
     if routine is Routine.BARRIER:
+        note_barrier_call(path)
         result = path.axioms.slow_path(path, target.name, first, second)
     elif routine in COPIES:
         _copy(path, routine)
     elif routine is Routine.MONITOR_EXIT:
         _hand_over(path, first, OBJECT, "is unlocked")
     elif routine is Routine.LEAF and target.signature:
-        _pass_to_routine(path, target.signature)
+        _pass_to_routine(path, target.name, target.signature)
     elif routine is not Routine.ABORT:
         raise Unsupported("a call that can stop has no oop map")
     _clobber(path, cpu.leaf_clobbers)
@@ -198,7 +206,7 @@ def _leaf_call(path: Path, target: CallTarget) -> None:
         values[cpu.result_register(target.signature.result)] = Value(t.unmodelled())
 
 
-def _pass_to_routine(path: Path, signature: Signature) -> None:
+def _pass_to_routine(path: Path, name: str, signature: Signature) -> None:
     """It has its own barriers for the slots that it touches, but none for their objects."""
     cpu = path.cpu
     general, floating = iter(cpu.c_arguments), iter(cpu.float_arguments)
@@ -209,6 +217,15 @@ def _pass_to_routine(path: Path, signature: Signature) -> None:
         if type_ == POINTER and value.kind in POINTERS:
             path.axioms.escape(path, value.pointee)
             _forget_writes(path)
+            if name in _FOR_OOPS_TOO:
+                path.state.refine(value.pointee.bits, unset=frozenset())
+            elif _is_array_of_oops(path, value.pointee):
+                path.require(path.axioms.rule_on_stores, t.FALSE, _RAW_ACCESS, value.pointee.origin)
+
+
+def _is_array_of_oops(path: Path, array: Value) -> bool:
+    klass = path.axioms.klasses.named(array.type)
+    return klass is not None and klass.element is not None and path.axioms.klasses.has_oops(klass)
 
 
 def _copy(path: Path, routine: Routine) -> None:
@@ -220,6 +237,8 @@ def _copy(path: Path, routine: Routine) -> None:
     known = (klasses.named(path.get(register).pointee.type) for register in arrays)
     klass = next((klass for klass in known if klass and klass.name != OBJECT), None)
     holds_oops = klass is not None and klasses.has_oops(klass)
+    if routine is not Routine.COPY_BYTES and klass and klass.element and not holds_oops:
+        path.require(path.axioms.rule_on_stores, t.FALSE, _NOT_OOPS)
     size = path.nmethod.oop_size if holds_oops else (klass and klass.element_size) or 8
     element, slot = (Mem(size, base, index, 1, 0) for base in arrays)
     source, target = heap_access(path, element), heap_access(path, slot)
@@ -284,7 +303,7 @@ def _safepoint_call(path: Path, target: CallTarget, return_address: int) -> None
 
 
 def _unknown_arguments(path: Path, registers: Iterable[Location]) -> None:
-    path.notes.unchecked.update((*OOP_RULES, Rule.CLOBBERED_REGISTER))
+    path.leave_unchecked((*OOP_RULES, Rule.CLOBBERED_REGISTER), _UNKNOWN_CALLEE)
     for value in map(path.get, registers):
         if value.kind is Kind.OOP:
             # Correct code never lets a known oop get this far without its barrier, argument or not.
@@ -294,6 +313,6 @@ def _unknown_arguments(path: Path, registers: Iterable[Location]) -> None:
 
 
 def _unknown_result(path: Path) -> None:
-    result = untyped(path)
+    result = untyped(path, _UNKNOWN_CALLEE)
     path.note_condition(lambda: t.less(result.bits, t.constant(2), sign=False))  # The compiler may know its range.
     path.state.values.update({path.cpu.result: result, path.cpu.float_result: Value(t.variable())})

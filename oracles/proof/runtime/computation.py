@@ -101,7 +101,7 @@ def _shifted(path: Path, operator: Operator, values: list[Value], result: Value)
     if result.taint:
         return result
     if value.kind is Kind.UNTYPED and path.patched:
-        return untyped(path)
+        return untyped(path, "a barrier works on a word that has no type")
     if value.kind is Kind.UNTYPED and count.bits.value == path.nmethod.narrow_shift != 0:
         return recoded(path, value, result.bits)
     return result._replace(metadata=value.metadata)

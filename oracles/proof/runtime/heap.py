@@ -15,6 +15,7 @@ from ..core.values import MOVABLE, Kind, Metadata, Taint, Value, junk
 from ..core.violations import Unsupported
 from ..smt import terms as t
 from ..smt.terms import Term
+from .initialization import note_store, require_initialized
 from .metadata import IN_MARK_WORD, learn_klass, load_native
 from .packing import loaded_word, part_of
 from .provenance import POINTERS, address_of, is_unscaled
@@ -34,7 +35,7 @@ def heap_access(path: Path, memory: Mem) -> Access | None:
     if address.kind not in POINTERS:
         # Where every field has a type, a mere number is no oop, and what it points to holds none.
         if address.kind is not Kind.JUNK and not (address.kind in (Kind.DATA, Kind.THREAD) and nmethod.klasses):
-            path.notes.unchecked.update(OOP_RULES)
+            path.leave_unchecked(OOP_RULES, "memory is accessed through a pointer that has no type")
         if memory.base is not None and (untyped := path.get(memory.base)).kind is Kind.UNTYPED:
             path.state.learn(_ACCESSED_UNTYPED, untyped.bits)
         return None
@@ -93,7 +94,7 @@ def load(path: Path, memory: Mem, access: Access | None) -> Value:
         unknown = Value(plain.bits, Kind.UNTYPED, None, path.pc, source=access.address) if may_be_oop else plain
         loaded = path.axioms.load(path, access, unknown)
         if loaded.kind is unknown.kind:
-            path.notes.unchecked.update(OOP_RULES)
+            path.leave_unchecked(OOP_RULES, _untyped_slot(access, "load"))
         return loaded
     if access.type in PRIMITIVES or not may_be_oop:
         return path.axioms.load(path, access, plain._replace(metadata=_klass_in(path, access)))
@@ -102,6 +103,12 @@ def load(path: Path, memory: Mem, access: Access | None) -> Value:
     loaded = path.axioms.load(path, access, Value(t.variable(), kind, access.type, path.pc, source=access.address))
     path.observe_access("load", access, loaded)
     return loaded
+
+
+def _untyped_slot(access: Access, what: str) -> str:
+    if access.offset is None:
+        return f"a {what} at a computed offset may be of an oop"
+    return f"a {what} is of a slot that its object's known type does not have"
 
 
 def _klass_in(path: Path, access: Access) -> Metadata | None:
@@ -131,6 +138,9 @@ def store(
     base = access.base
     if base.kind is Kind.DATA:
         raise Unsupported("an oop is stored outside the heap")
+    note_store(path, access)
+    if value.bits is not base.bits:
+        require_initialized(path, value, "is stored in the heap")
     is_fresh = path.holds(FRESH, base.bits) is t.TRUE
     only_clears = is_fresh and access.splits_oop and _leaves_null(path, access, value)
     if access.packs and not (only_clears or expected or access.previous):
@@ -144,7 +154,7 @@ def store(
     elif access.type is None and value.kind in _REFERENCES and (access.offset or 0) >= 0:
         access = access._replace(type=OBJECT)
     if access.type is None and not is_fresh:
-        path.notes.unchecked.update(OOP_RULES)
+        path.leave_unchecked(OOP_RULES, _untyped_slot(access, "store"))
     if access.type and access.type not in PRIMITIVES:
         value = path.axioms.stored_oop(path, access, value)
         if not (is_fresh and value.kind is Kind.DATA):  # which only clears a new object

@@ -11,6 +11,7 @@ from ....model.nmethod.instructions import Mem
 from ..core.axioms import Path
 from ..core.values import OF_MONITORS, Kind, Metadata, Value
 from ..smt import terms as t
+from .initialization import note_klass
 from .provenance import address_of, untyped
 
 IN_MARK_WORD = -2  # the offset of a note on a mark word that holds no klass
@@ -33,7 +34,7 @@ def load_native(path: Path, memory: Mem, plain: Value) -> Value:
             path.axioms.received(path.state, plain := plain._replace(kind=Kind.UNTYPED))
         return plain
     if not is_native:
-        return untyped(path)
+        return untyped(path, "a word is loaded through a pointer that has no type")
     if not path.capabilities.reads_metadata:
         return plain
     if address.bits.value and (value := path.axioms.read_global(path, address.bits.value)):
@@ -85,6 +86,7 @@ def learn_klass(path: Path, oop: Value, header: Value) -> None:
         header = Value(t.constant(number >> COMPACT_KLASS_SHIFT))
     if (klass := _metadata_of(path, header)) and klass.type:
         path.state.refine(oop.bits, type=klass.type)
+        note_klass(path, oop, klass.type)
 
 
 def type_made_from(path: Path, klass: Value) -> str | None:

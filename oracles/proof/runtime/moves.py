@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from ....model.nmethod.instructions import Imm, Operand, Reg
-from ....model.nmethod.locations import STACK
+from ....model.nmethod.instructions import Imm, Mem, Operand, Reg
 from ..core import operations as ops
 from ..core.axioms import Path
 from ..core.state import FLAGS
-from ..core.values import OF_MONITORS, Kind, Metadata, Taint, junk
+from ..core.values import OF_MONITORS, Kind, Metadata, Taint, Value, junk
 from ..core.violations import Unsupported
 from ..smt import terms as t
-from .operands import COMPUTED_STACK_POINTER, move_stack_pointer, read, read_location, write, write_stack
+from .operands import COMPUTED_STACK_POINTER, move_stack_pointer, read, write, write_stack
 from .provenance import address_of, bits_of, computed, data, displaced, untyped
+from .stub_saves import note_save, restored
 
 _STACK_POINTER = "stack pointer"  # the note on a copy of it
 _HEAP_START = 1 << 24  # No heap lies lower.
@@ -19,10 +19,16 @@ _HEAP_START = 1 << 24  # No heap lies lower.
 
 def move(path: Path, operation: ops.Move) -> None:
     source = operation.source
-    value = untyped(path) if _may_be_hidden_oop(path, source) else read(path, source)
+    value = untyped(path, "an immediate may be an oop") if _may_be_hidden_oop(path, source) else read(path, source)
     if source == Reg(path.cpu.stack_pointer, 8):
         value = value._replace(metadata=Metadata(value.bits, _STACK_POINTER, path.state.stack_pointer))
-    write(path, operation.target, value)
+    copy(path, operation.target, source, value)
+
+
+def copy(path: Path, target: Operand, source: Operand, value: Value) -> None:
+    """Writes a value that was read from the source. That may be how a stub saves a register, or restores it."""
+    write(path, target, restored(path, target, source, value))
+    note_save(path, target, source)
 
 
 def _may_be_hidden_oop(path: Path, source: Operand) -> bool:
@@ -47,15 +53,21 @@ def take_address(path: Path, operation: ops.TakeAddress) -> None:
     write(path, target, address)
 
 
+def _top_of_stack(path: Path) -> Mem:
+    return Mem(8, path.cpu.stack_pointer, None, 1, 0)
+
+
 def push(path: Path, operation: ops.Push) -> None:
     value = read(path, operation.source)
     move_stack_pointer(path, -8)
     is_in_frame = not path.capabilities.saves_registers_below_frame
     write_stack(path, path.state.stack_pointer, 8, value, is_in_frame)
+    note_save(path, _top_of_stack(path), operation.source)
 
 
 def pop(path: Path, operation: ops.Pop) -> None:
-    value = read_location(path, STACK, 8)
+    top = _top_of_stack(path)
+    value = restored(path, operation.target, top, read(path, top))
     move_stack_pointer(path, 8)
     write(path, operation.target, value)
 

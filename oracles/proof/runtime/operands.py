@@ -78,7 +78,9 @@ def _read_osr_buffer(path: Path, memory: Mem) -> Value:
             return narrowed(path, path.fresh(local.type, local.type in PRIMITIVES), memory.size)
     if not path.capabilities.may_lack_types:
         raise Unsupported("the OSR buffer is read where it has no local")
-    return untyped(path) if memory.size == 8 else Value(t.extend(t.variable(32)))
+    return (
+        untyped(path, "a word of the OSR buffer has no type") if memory.size == 8 else Value(t.extend(t.variable(32)))
+    )
 
 
 def write(path: Path, operand: Operand, value: Value) -> None:
@@ -133,7 +135,9 @@ def _read_stack(path: Path, offset: int, size: int) -> Value:
     if _overlapping(path, offset, size):
         return junk(Taint.UNSURE)
     if UNKNOWN_FRAME in values or (offset > 0 and path.nmethod.signature is None):
-        return narrowed(path, values.setdefault((offset, max(size, 4)), untyped(path)), size)
+        return narrowed(
+            path, values.setdefault((offset, max(size, 4)), untyped(path, "a stack slot has no type")), size
+        )
     return junk(Taint.UNSURE) if offset >= 0 else UNDEFINED
 
 
@@ -197,7 +201,7 @@ def _read_thread(path: Path, memory: Mem) -> Value:
         return value
     if offset != thread.polling_word and not axioms.knows_store_barrier():
         path.state.doubted |= {Rule.MISSED_STORE_BARRIER}
-    return Value(t.variable()) if is_plain else untyped(path)
+    return Value(t.variable()) if is_plain else untyped(path, "a field of the thread has no type")
 
 
 def _on_lock_stack(path: Path, memory: Mem, value: Value) -> Value:
@@ -231,4 +235,4 @@ def _write_thread(path: Path, memory: Mem, value: Value) -> None:
     if any(field is not None and offset - 8 < field < offset + memory.size for field in protected):
         path.break_off(Rule.MISSED_STORE_BARRIER, Violation("the collector's part of the thread is overwritten"))
     if value.kind in MOVABLE or not path.capabilities.locks_inline:
-        path.notes.unchecked.update(OOP_RULES)
+        path.leave_unchecked(OOP_RULES, "a field of the thread that is not known is written")

@@ -148,7 +148,7 @@ def new_object(path: Path, type_: str | None) -> Value:
     return oop
 
 
-def untyped(path: Path) -> Value:
+def untyped(path: Path, reason: str) -> Value:
     """Makes a word from outside the heap. If it is an oop, it is taken to need no barrier."""
-    path.notes.unchecked.update(OOP_RULES)
+    path.leave_unchecked(OOP_RULES, reason)
     return path.fresh(None, primitive=False)

@@ -13,6 +13,7 @@ from ..core.violations import Unsupported, Violation
 from ..smt import terms as t
 from ..smt.terms import Term
 from . import slot_memory
+from .initialization import require_initialized
 from .operands import UNKNOWN_FRAME, read_location
 from .packing import packed
 from .provenance import displaced, is_unscaled, whole
@@ -134,6 +135,7 @@ class _Roots:
         if oop is None:
             return
         if oop.bits not in self.moved:
+            require_initialized(path, oop, how)
             bits = oop.bits if oop.bits in path.axioms.constant_bits else t.variable()
             new = Value(bits, Kind.OOP, oop.type, oop.origin, written=oop.written)
             path.note_same_reference(oop, new)

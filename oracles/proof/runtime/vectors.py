@@ -11,6 +11,7 @@ from ..core.operations import Sized
 from ..core.state import FLAGS
 from ..core.values import Kind, Taint, Value, junk
 from ..smt import terms as t
+from .moves import copy
 from .operands import read, write
 from .provenance import cut, data, whole
 
@@ -26,7 +27,7 @@ def move_scalar(path: Path, operation: ops.MoveScalar) -> None:
         is_cut = _is_on_stack(path, target)
     else:
         is_cut = source.size == 8 or _is_on_stack(path, source)
-    write(path, target, cut(path, value, source.size) if is_cut else value)
+    copy(path, target, source, cut(path, value, source.size) if is_cut else value)
 
 
 def move_vector(path: Path, operation: ops.MoveVector) -> None:
@@ -34,7 +35,7 @@ def move_vector(path: Path, operation: ops.MoveVector) -> None:
     value, is_spill = read(path, source), _is_on_stack(path, target)
     follows_upper_lanes = path.nmethod.vector_size or path.capabilities.has_short_vectors
     if not follows_upper_lanes and (isinstance(target, Mem) or isinstance(source, Mem)):
-        path.notes.unchecked.update((*OOP_RULES, Rule.CLOBBERED_REGISTER))
+        path.leave_unchecked((*OOP_RULES, Rule.CLOBBERED_REGISTER), "the upper lanes of its vectors are not followed")
     if operation.mask is not None:
         masked = _combined(path, [value], operation.mask, target.size)
         # Whichever lanes it writes are zero. C2 clears the tail of a new object so.
@@ -44,7 +45,7 @@ def move_vector(path: Path, operation: ops.MoveVector) -> None:
         value = cut(path, value, target.size)
     elif isinstance(source, Reg) and value.width > target.size:  # A narrower move takes the low lanes on purpose.
         value = value._replace(width=target.size)
-    write(path, target, value)
+    copy(path, target, source, value)
 
 
 def fill_vector(path: Path, operation: ops.FillVector) -> None:
@@ -82,6 +83,6 @@ def _read_lanes(path: Path, source: Sized, lanes: ops.Lanes) -> Value:
     if lanes in (ops.Lanes.LOWEST, ops.Lanes.SAME):
         return value
     if path.capabilities.has_short_vectors and value.intact < source.size == 16:
-        path.notes.unchecked.add(Rule.CLOBBERED_REGISTER)
+        path.leave_unchecked([Rule.CLOBBERED_REGISTER], "a vector may be shorter than the register that is read")
         return value
     return whole(value, source.size)

@@ -201,6 +201,7 @@ class _Merge:
             metadata=first.metadata if is_same and all(value.metadata == first.metadata for value in every) else None,
             twin=twin if not other_twins and not any(later) and any(value.twin for value in every) else None,
             written=None if None in written else frozenset[int]().union(*filter(None, written)),
+            unset=frozenset[int]().union(*(value.unset for value in real)),
             needs=needs,
         )
         if kind is Kind.DERIVED:

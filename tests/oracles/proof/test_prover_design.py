@@ -62,6 +62,7 @@ CLAIMS = {
     "metadata": (Metadata(None, "Node"), None),
     "twin": (OTHER.bits, None),
     "written": (frozenset(), None),
+    "unset": (frozenset(), frozenset([16])),
     "needs": (frozenset(), frozenset([t.FALSE])),
     "packed": (Packed(((0, OTHER),), t.ZERO), None),
     "int_phi": (OOP.bits, None),
