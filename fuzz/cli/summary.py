@@ -75,7 +75,7 @@ def _print_proofs(tally: Tally) -> None:
     if tally.counts["exempt_loops"]:
         print(f"  CAS retry loops and intrinsics' loops, exempt from poll-distance: {tally.counts['exempt_loops']:,}")
     if tally.counts["nmethods_lost"]:
-        print(f"  lost, as their JVM freed them or ended before they were read: {tally.counts['nmethods_lost']:,}")
+        print(f"  lost, as their JVM freed them first or could not be read: {tally.counts['nmethods_lost']:,}")
     for reason, count in tally.unknown_reasons.most_common():
         print(f"  unknown in {count:,}: {reason}")
     for reason, count in tally.caveats.most_common():

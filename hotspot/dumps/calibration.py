@@ -59,7 +59,8 @@ def calibrate(dump: Iterable[Printed], collector: str | None = None) -> JvmDescr
         for question, answer in (*Scan(printed, list(code.values())).votes(), *_narrow_oop_votes(printed, code)):
             votes[question][answer] += 1
         named |= _named_targets(printed, code)
-        routines = filter(None, map(_COLLECTORS_ROUTINE.search, printed.relocations.values()))
+        routines = list(filter(None, map(_COLLECTORS_ROUTINE.search, printed.relocations.values())))
+        votes["named Shenandoah"].update(True for routine in routines if routine[0].startswith("Shenandoah"))
         foreign.update(routine[0] for routine in routines if routine[1] not in _COLLECTORS_ROUTINES)
     collector = collector or _collector(votes)
     fields, constants = _collectors_own(collector or "", votes)
@@ -90,7 +91,7 @@ def as_voted(jvm: JvmDescription) -> JvmDescription:
 
 def _collector(votes: _Votes) -> str | None:
     signs = {"zgc-single": "bad_mask", "zgc-gen": "coloured", "shenandoah-lrb": "cset", "g1": "young_card"}
-    if votes["patched test"] or votes["fast array"]:
+    if votes["patched test"] or votes["fast array"] or votes["named Shenandoah"]:
         return "shenandoah-lrb"
     if votes["region_shift"] and votes["card_table field"]:
         return "g1"

@@ -16,7 +16,9 @@ from .install_log import InstallLog
 from .recording import JvmKind, Recording
 
 # Switches such as these choose or change barriers. The others could make a second JVM slow, or have it write files.
-_OF_BARRIERS = re.compile(r"Use(\w+GC|Compressed\w+|CompactObjectHeaders|CondCardMark|APX)|(Z|G1|Shenandoah)[A-Z]\w+")
+_OF_BARRIERS = re.compile(
+    r"Use(\w+GC|Compressed\w+|CompactObjectHeaders|CondCardMark|APX)|(Z|G1|Shenandoah)[A-Z]\w+|ReduceInitialCardMarks"
+)
 
 
 class Follower:

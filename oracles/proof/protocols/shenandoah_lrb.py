@@ -155,7 +155,8 @@ class ShenandoahLrbAxioms(LoadBarrierAxioms, CardAxioms, ShenandoahAxioms):
             return super().slow_path(path, routine, first, second)
         if self.capabilities.has_sized_barriers and "_any_" not in routine:  # A dump may not give its name.
             self.require_fitting_strength(path, routine, second)
-            if second.kind is Kind.DERIVED and routine.endswith("_narrow") != (path.nmethod.oop_size == 4):
+            is_size_known = second.kind is Kind.DERIVED and not path.nmethod.has_voted_facts
+            if is_size_known and routine.endswith("_narrow") != (path.nmethod.oop_size == 4):
                 path.require(Rule.BAD_OOP_USED, t.FALSE, Violation("a slot gets the barrier for slots of another size"))
         result = self.healed(path, first, second, is_strong="strong" in routine)
         state.learn(LIVE, result.bits)

@@ -190,6 +190,8 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
         if "store_barrier_on_oop_field_" in routine:
             self.forget_append(path, "store")
             self._hand_over_slot(path, first)
+            if routine.startswith("no_keepalive"):
+                self._require_referent(path, first)
             path.state.learn(COVERED if routine.endswith("without_healing") else STORE_GOOD, first.bits)
             return None
         if first.kind is Kind.UNTYPED or (first.kind is Kind.COLOURED and first.source is not None):
@@ -199,6 +201,16 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
                 Rule.BAD_OOP_USED, t.FALSE, Violation("the load barrier is not given what the slot held"), first.origin
             )
         return super().slow_path(path, routine, first, second)
+
+    def _require_referent(self, path: Path, slot: Value) -> None:
+        """This routine does not mark what the slot held. That is right only where Reference.clear drops it."""
+        base = slot.pointee
+        known = self.klasses.slot(base.type, t.difference(slot.bits, base.bits), 8)
+        if known.type is None:
+            path.leave_unchecked([Rule.MISSED_STORE_BARRIER], "a slot that gets a referent's barrier has no type")
+        elif not known.is_referent:
+            violation = Violation("a strong slot gets the store barrier that keeps nothing alive")
+            path.require(Rule.MISSED_STORE_BARRIER, t.FALSE, violation, base.origin)
 
     def _hand_over_slot(self, path: Path, slot: Value) -> None:
         path.use(slot, "is passed to the store barrier")

@@ -28,7 +28,8 @@ THROWABLE = "java.lang.Throwable"
 _NO_SIGNATURE, _UNKNOWN_CALLEE = "its own signature is not known", "the signature of a callee is not known"
 _SMALL_INTEGERS = {"boolean": 1, "byte": 7, "short": 15, "char": 16}  # bits that are surely in range
 _SHORT_TYPES = ("int", "float", *_SMALL_INTEGERS)
-_FOR_OOPS_TOO = ("checkcast_arraycopy", "generic_arraycopy", "clone")  # the leaf routines that have barriers
+_INTO_NEW_ARRAY = "checkcast_arraycopy_uninit"
+_FOR_OOPS_TOO = ("checkcast_arraycopy", _INTO_NEW_ARRAY, "generic_arraycopy", "clone")  # These leaves have barriers.
 _RAW_ACCESS = Violation("an array of oops is passed to a stub that has no barriers")
 _NOT_OOPS = Violation("an array of numbers is copied by a stub for oops")
 _NOT_STORED_PC = Violation("a return poll does not tell the runtime which method it is in")
@@ -161,7 +162,9 @@ def call(path: Path, instruction: Instruction) -> None:
     if target.routine is Routine.JAVA and target.signature is None:
         target = target._replace(signature=nmethod.call_signatures.get(instruction.end))
     if target.routine is Routine.OTHER and not nmethod.has_voted_facts:
-        raise Unsupported(f"the prover has no contract for {target.name or 'a routine that it calls'}")
+        is_direct = address.bits.value is not None
+        unnamed = "a stub that has no symbol" if is_direct else "a routine whose address is loaded or computed"
+        raise Unsupported(f"the prover has no contract for {target.name or unnamed}")
     if target.routine is Routine.ENTRY_BARRIER:
         _clobber(path, path.cpu.entry_barrier_clobbers)
         path.state.learn(DISARMED, t.ZERO)
@@ -196,6 +199,8 @@ def _leaf_call(path: Path, target: CallTarget) -> None:
     elif routine is Routine.MONITOR_EXIT:
         _hand_over(path, first, OBJECT, "is unlocked")
     elif routine is Routine.LEAF and target.signature:
+        if target.name == _INTO_NEW_ARRAY:
+            _require_new(path, second.pointee)
         _pass_to_routine(path, target.name, target.signature)
     elif routine is not Routine.ABORT:
         raise Unsupported("a call that can stop has no oop map")
@@ -228,6 +233,11 @@ def _is_array_of_oops(path: Path, array: Value) -> bool:
     return klass is not None and klass.element is not None and path.axioms.klasses.has_oops(klass)
 
 
+def _require_new(path: Path, array: Value) -> None:
+    violation = Violation("an array that is not new is filled without store barriers")
+    path.require(Rule.MISSED_STORE_BARRIER, path.holds(FRESH, array.bits), violation, array.origin)
+
+
 def _copy(path: Path, routine: Routine) -> None:
     """A copy is the load and store of any one slot. A stub for oops has their barriers, but none for the arrays."""
     *arrays, count = path.cpu.c_arguments[:3]
@@ -246,8 +256,7 @@ def _copy(path: Path, routine: Routine) -> None:
         type_ = OBJECT if holds_oops and routine is Routine.COPY_BYTES else "long"
         source, target = (access._replace(type=type_, splits_oop=False) for access in (source, target))
         if routine is Routine.COPY_OOPS_UNINITIALIZED:
-            violation = Violation("an array that is not new is filled without store barriers")
-            path.require(Rule.MISSED_STORE_BARRIER, path.holds(FRESH, target.base.bits), violation, target.base.origin)
+            _require_new(path, target.base)
     store(path, target, load(path, element, source))
     if routine is not Routine.COPY_BYTES or holds_oops or klass is None:
         _forget_writes(path, target.base if target and target.base.written is not None else None)

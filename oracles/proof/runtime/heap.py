@@ -17,7 +17,7 @@ from ..smt import terms as t
 from ..smt.terms import Term
 from .initialization import note_store, require_initialized
 from .metadata import IN_MARK_WORD, learn_klass, load_native
-from .packing import loaded_word, part_of
+from .packing import loaded_word, oop_in
 from .provenance import POINTERS, address_of, is_unscaled
 
 _ACCESSED_UNTYPED = "accessed untyped"
@@ -145,7 +145,7 @@ def store(
     only_clears = is_fresh and access.splits_oop and _leaves_null(path, access, value)
     if access.packs and not (only_clears or expected or access.previous):
         for bit, slot in _packed_slots(access):
-            store(path, slot, part_of(path, value, bit, 32))
+            store(path, slot, oop_in(path, value, bit))
         return
     if access.splits_oop and not only_clears:
         raise Unsupported("a write covers part of a reference slot, or more than the slot")

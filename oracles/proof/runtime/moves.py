@@ -10,6 +10,7 @@ from ..core.values import OF_MONITORS, Kind, Metadata, Taint, Value, junk
 from ..core.violations import Unsupported
 from ..smt import terms as t
 from .operands import COMPUTED_STACK_POINTER, move_stack_pointer, read, write, write_stack
+from .packing import widened
 from .provenance import address_of, bits_of, computed, data, displaced, untyped
 from .stub_saves import note_save, restored
 
@@ -27,7 +28,10 @@ def move(path: Path, operation: ops.Move) -> None:
 
 def copy(path: Path, target: Operand, source: Operand, value: Value) -> None:
     """Writes a value that was read from the source. That may be how a stub saves a register, or restores it."""
-    write(path, target, restored(path, target, source, value))
+    result = restored(path, target, source, value)
+    if result is not value and isinstance(target, Reg):
+        target = target._replace(size=8)  # All of the register is junk, however narrow the move.
+    write(path, target, result)
     note_save(path, target, source)
 
 
@@ -39,6 +43,8 @@ def _may_be_hidden_oop(path: Path, source: Operand) -> bool:
 
 def extend(path: Path, operation: ops.Extend) -> None:
     value = read(path, operation.source)
+    if operation.source.size == 4 and (word := widened(path, value)):
+        return write(path, operation.target, word)
     bits = t.extend(bits_of(value, operation.source), 8 * operation.target.size, sign=operation.is_signed)
     write(path, operation.target, computed(path, bits, value))
 

@@ -44,6 +44,21 @@ def part_of(path: Path, word: Value, first: int, width: int) -> Value:
     return Value(t.extend(t.low(t.binary("bvlshr", unpacked.rest, t.constant(first)), width)), needs=word.needs)
 
 
+def widened(path: Path, value: Value) -> Value | None:
+    """Returns the word that extending a narrow oop makes, if that may be a step of packing it."""
+    word = _unpacked(path, value) if path.axioms.klasses.has_flat_oops else None
+    if word is None or not word.oops or value.needs:
+        return None
+    return packed(word.oops, t.binary("bvshl", t.variable(), t.constant(_OOP_BITS)))
+
+
+def oop_in(path: Path, word: Value, first: int) -> Value:
+    """Returns what the word has in the place of an oop. A number there may be an oop that we lost track of."""
+    part = part_of(path, word, first, _OOP_BITS)
+    is_lost = part.kind is Kind.DATA and part.bits.value is None
+    return junk(Taint.UNSURE) if is_lost and not entails(path.state.assumptions, t.is_zero(part.bits)) else part
+
+
 def packing_step(path: Path, operator: Operator, values: Sequence[Value]) -> Value | None:
     """Returns the result of a 64-bit operation, if that packs or unpacks oops."""
     if not path.axioms.klasses.has_flat_oops or len(values) != 2:
