@@ -23,6 +23,7 @@ _BLOBS = {
     "SharedRuntime::_polling_page_return_handler_blob": "SafepointBlob",
     "SharedRuntime::_uncommon_trap_blob": "UncommonTrapBlob",
     "OptoRuntime::_uncommon_trap_blob": "UncommonTrapBlob",
+    "SharedRuntime::_throw_delayed_StackOverflowError_blob": "throw_delayed_StackOverflowError",
 }
 _FLAT_ARRAY_BIT = 0x200  # no table has it
 
@@ -85,7 +86,7 @@ def _common_routines(vm: VmStructs) -> dict[int, CallTarget]:
             name, address = _BLOBS[name], _code_of(vm, vm.memory.number(address))
         elif name.startswith("StubRoutines::") and "::_" in name:
             name, address = name.replace("::_", "::"), vm.memory.number(address)
-        elif name.startswith("OptoRuntime::_") and name.endswith("_Java"):
+        elif name.startswith("OptoRuntime::_") and (name.endswith("_Java") or "_notify_jvmti_" in name):
             name, address = name.replace("::_", "::").removesuffix("_Java"), vm.memory.number(address)
         elif not name.startswith(("SharedRuntime::", "os::", "MacroAssembler::")):
             continue

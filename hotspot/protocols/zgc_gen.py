@@ -17,7 +17,7 @@ class ZgcGen(Protocol):
         | barriers(*(f"no_keepalive_{name}" for name in LOAD_BARRIERS[1:]))
         | barriers("store_barrier_on_oop_field_with_healing", "store_barrier_on_oop_field_without_healing")
         | barriers("no_keepalive_store_barrier_on_oop_field_without_healing")
-        | without_contract("store_barrier_on_native_oop_field_without_healing")
+        | barriers("store_barrier_on_native_oop_field_without_healing")
         | without_contract("load_barrier_on_oop_field_preloaded_store_good")
     )
 

@@ -27,7 +27,8 @@ _CALL_SIZE = 5
 _POST_CALL_NOP = bytes.fromhex("0f1f840000000000")
 _POST_CALL_STARTS = (b"\x0f\x1f\x84", b"\x0f\xff\x00")  # as it is made, and once its frames are to be deoptimized
 _SHIFT = re.compile(rb"[\x48\x49]\xc1")
-_FAR_CALL = re.compile(rb"\x49\xba(.{8})\x41\xff\xd2", re.DOTALL)  # through r10, and with no relocation before JDK 25
+# It goes through r10 or rax, and has no relocation before JDK 25.
+_FAR_CALL = re.compile(rb"(?:\x49\xba|\x48\xb8)(.{8})(?:\x41\xff\xd2|\xff\xd0)", re.DOTALL)
 _FINAL_REFERENCE = "java.lang.ref.FinalReference"
 
 

@@ -86,6 +86,7 @@ class Routine(StrEnum):
     NEW_ARRAY = auto()
     UNCOMMON_TRAP = auto()
     RETHROW = auto()
+    THROW_NEW = auto()  # jumped to once the frame is popped, to throw a new exception in the caller
     SAFEPOINT_BLOB = auto()
     ENTRY_BARRIER = auto()
     NEW_ARRAY_UNZEROED = auto()

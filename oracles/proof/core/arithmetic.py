@@ -29,6 +29,7 @@ class Operator(Enum):
     SHIFT_LEFT = auto()
     SHIFT_RIGHT = auto()
     SHIFT_RIGHT_SIGNED = auto()
+    KEEP_LOW_BITS = auto()  # The second source says how many.
     UNMODELLED = auto()
 
 
@@ -96,6 +97,12 @@ def _shift(op: str, a: Term, count: Term) -> tuple[Term, Term]:
     return t.binary(op, a, masked), flags
 
 
+def _keep_low_bits(a: Term, count: Term) -> tuple[Term, Term]:
+    if count.value is None or count.value >= a.width - 1:
+        return t.unmodelled(a.width), t.variable()
+    return t.binary("bvand", a, t.constant((1 << count.value) - 1, a.width)), t.variable()
+
+
 _MEANINGS: dict[Operator, Callable[..., tuple[Term, Term]]] = {
     Operator.ADD: lambda a, b: (t.binary("bvadd", a, b), _flags("added", a, b)),
     Operator.STEP: lambda a, b: (t.binary("bvadd", a, b), _flags("stepped", a, b)),
@@ -110,6 +117,7 @@ _MEANINGS: dict[Operator, Callable[..., tuple[Term, Term]]] = {
     Operator.SHIFT_LEFT: partial(_shift, "bvshl"),
     Operator.SHIFT_RIGHT: partial(_shift, "bvlshr"),
     Operator.SHIFT_RIGHT_SIGNED: partial(_shift, "bvashr"),
+    Operator.KEEP_LOW_BITS: _keep_low_bits,
     Operator.UNMODELLED: lambda first, *_: (t.unmodelled(first.width), t.variable()),
 }
 

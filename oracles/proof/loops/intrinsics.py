@@ -14,12 +14,21 @@ _SLACK = 3  # bytes by which a dump may place a position too late
 
 
 def body_of(flow: Flow, source: int, header: int) -> set[int]:
+    """Returns the code between the header and the back edge. That leaves out any other way into the loop."""
     body, pending = {header, source}, [] if source == header else [source]
     while pending:
         earlier = set(flow.predecessors[pending.pop()]) - body
         body |= earlier
         pending += earlier
-    return body
+    if flow.nmethod.entry not in body - {header}:
+        return body
+    reached, pending = {header}, [header]
+    while pending:
+        pc = pending.pop()
+        later = {each for each in flow.successors(pc) if each in body and (pc, each) not in flow.back_edges} - reached
+        reached |= later
+        pending += later
+    return reached | {source}
 
 
 def is_in_one_piece(flow: Flow, body: set[int]) -> bool:

@@ -47,7 +47,7 @@ class CardAxioms(Axioms):
 
     def store(self, path: Path, access: Access, value: Value, expected: Value | None, succeeds: Term) -> None:
         super().store(path, access, value, expected, succeeds)
-        if value.kind is not Kind.OOP or not self.has_cards:
+        if value.kind is not Kind.OOP or not self.has_cards or access.base.kind is Kind.DATA:  # A handle has no card.
             return
         if self.capabilities.may_lack_types and value.type is None and value.written is None:
             path.leave_unchecked([Rule.MISSED_STORE_BARRIER], "an oop that has no type is stored")

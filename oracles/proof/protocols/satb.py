@@ -28,6 +28,7 @@ _READ_EARLIER = "a store logs what its slot held before a safepoint, which misse
 
 
 class SatbAxioms(QueueAxioms):
+    logs_handles = True  # Its marker reads them while the code runs.
     queues: ClassVar[Mapping[str, int]] = MappingProxyType({"satb": 1})
     strong_predicates: ClassVar[Mapping[str, tuple[Rule, str]]] = MappingProxyType(
         {KEPT: (Rule.MISSED_STORE_BARRIER, "is not logged")}
@@ -63,7 +64,8 @@ class SatbAxioms(QueueAxioms):
         return super().load(path, access, loaded)
 
     def store(self, path: Path, access: Access, value: Value, expected: Value | None, succeeds: Term) -> None:
-        if access.type not in (None, *PRIMITIVES) and "lacks_satb" not in self.constants:
+        is_logged = access.base.kind is not Kind.DATA or self.logs_handles
+        if is_logged and access.type not in (None, *PRIMITIVES) and "lacks_satb" not in self.constants:
             self._overwrite(path, access, value, expected, succeeds)
         if self.slot_memory and access.type not in PRIMITIVES:
             slot_memory.forget(path, access)
@@ -113,10 +115,9 @@ class SatbAxioms(QueueAxioms):
 
     def require_thread(self, path: Path, argument: Value) -> None:
         """The routine adds to the queue of whichever thread it is given."""
-        if argument.taint & Taint.UNSURE:
-            path.use(argument, "is passed to a barrier's slow path")
-        elif argument.kind is not Kind.THREAD:
-            path.require(Rule.MISSED_STORE_BARRIER, t.FALSE, _NO_THREAD)
+        if argument.kind is not Kind.THREAD:
+            doubt = "a slow path gets a value of no single known kind" if argument.taint & Taint.UNSURE else None
+            path.require(Rule.MISSED_STORE_BARRIER, t.FALSE, _NO_THREAD, doubt=doubt)
 
     def slow_path(self, path: Path, routine: str, first: Value, second: Value) -> Value | None:
         if routine not in (LOG_ROUTINE, LOG_WITHOUT_THREAD):

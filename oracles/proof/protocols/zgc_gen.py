@@ -22,6 +22,7 @@ from ..core.promises import KEPT, chosen_by_epoch
 from ..core.state import FRESH, State
 from ..core.values import Kind, Value
 from ..core.violations import Barrier, Violation
+from ..runtime.provenance import POINTERS
 from ..smt import terms as t
 from ..smt.terms import Term
 from .load_barriers import GOOD, SLOT_GOOD
@@ -187,6 +188,13 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
             path.state.learn(COVERED, previous.source, t.equal(slot.bits, previous.source))
 
     def slow_path(self, path: Path, routine: str, first: Value, second: Value) -> Value | None:
+        if routine == "store_barrier_on_native_oop_field_without_healing":
+            if first.kind in POINTERS:
+                violation = Violation("a slot in the heap gets the store barrier for handles, which remembers nothing")
+                path.require(Rule.MISSED_STORE_BARRIER, t.FALSE, violation, first.pointee.origin)
+            self._hand_over_slot(path, first)
+            path.state.learn(COVERED, first.bits)
+            return None
         if "store_barrier_on_oop_field_" in routine:
             self.forget_append(path, "store")
             self._hand_over_slot(path, first)

@@ -76,7 +76,8 @@ def _received(path: Path, type_: str) -> Value:
     return value
 
 
-def leave(path: Path, *, throws: bool = False, stops: bool = False) -> None:
+def leave_frame(path: Path) -> None:
+    """Control goes back to the caller, who must find its registers as they were."""
     if path.state.stack_pointer != 0:
         raise Unsupported("the frame is not popped at a return")
     path.settle_debts()
@@ -85,6 +86,11 @@ def leave(path: Path, *, throws: bool = False, stops: bool = False) -> None:
         violation = Violation(f"the caller's {cpu.name_of(cpu.frame_pointer)} is not restored")
         path.require(Rule.CLOBBERED_REGISTER, t.FALSE, violation)
     _require_fixed_registers(path)
+
+
+def leave(path: Path, *, throws: bool = False, stops: bool = False) -> None:
+    leave_frame(path)
+    cpu = path.cpu
     nmethod, signature, saved_pc = path.nmethod, path.nmethod.signature, path.get(SAVED_PC).bits.value or 0
     if stops and nmethod.thread.saved_pc is not None and not 0 <= saved_pc - nmethod.base < len(nmethod.code):
         path.break_off(Rule.STALE_OOP, _NOT_STORED_PC)

@@ -60,6 +60,9 @@ def _compared(path: Path, flags: Term, left: Value, right: Value) -> Value:
     if kinds in ({Kind.NARROW}, {Kind.OOP}):
         oops = left._replace(kind=Kind.OOP), right._replace(kind=Kind.OOP)
         return spread_junk(flags, left, right)._replace(compared=oops)
+    if left.kind is right.kind is Kind.DERIVED and pointees[0].bits is not pointees[1].bits:
+        # An intrinsic takes a short cut if two arrays are one, and a vector loop tests whether they overlap.
+        return spread_junk(flags, left, right)._replace(compared=pointees)
     # Null, another pointer into the same object, and the end of the allocation buffer need no barrier.
     allocates = any(
         value.kind is Kind.DERIVED and path.holds(FRESH, value.pointee.bits) is t.TRUE for value in (left, right)

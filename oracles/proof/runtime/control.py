@@ -139,6 +139,8 @@ class Control:
             yield 0, path, successors[0]
         elif is_plain and routine in (Routine.SAFEPOINT_BLOB, Routine.RETHROW):
             calls.leave(path, throws=routine is Routine.RETHROW, stops=routine is Routine.SAFEPOINT_BLOB)
+        elif is_plain and routine is Routine.THROW_NEW:
+            calls.leave_frame(path)
         elif instruction.target and has_no_frame and len(successors) < 2:
             # The class-initialization barrier sends the call elsewhere before the frame is built.
             yield from ((0, path, pc) for pc in successors)

@@ -10,13 +10,13 @@ from ...rules import Rule
 from ..core.access import Access
 from ..core.axioms import Path
 from ..core.obligations import OOP_RULES
-from ..core.state import FRESH
+from ..core.state import EPOCH, FRESH
 from ..core.values import MOVABLE, Kind, Metadata, Taint, Value, junk
 from ..core.violations import Unsupported
 from ..smt import terms as t
 from ..smt.terms import Term
 from .initialization import note_store, require_initialized
-from .metadata import IN_MARK_WORD, learn_klass, load_native
+from .metadata import ANY_METADATA, IN_MARK_WORD, learn_klass, load_native
 from .packing import loaded_word, oop_in
 from .provenance import POINTERS, address_of, is_unscaled
 
@@ -28,8 +28,9 @@ def heap_access(path: Path, memory: Mem) -> Access | None:
     """Returns None if the address is not known to be in an object or a handle."""
     address, nmethod = address_of(path, memory), path.nmethod
     path.use(address, "is used as an address")
-    if address.metadata and address.metadata.is_handle and not memory.displacement and memory.size == 8:
-        return Access(Value(address.bits), address.bits, 0, address.metadata.type, 8)
+    if address.metadata and address.metadata.is_handle and not memory.displacement:
+        type_, size = address.metadata.type, memory.size
+        return Access(Value(address.bits), address.bits, 0, type_, size, splits_oop=size != 8)
     if address.kind in MOVABLE and address.kind not in POINTERS:
         path.use(junk(Taint.UNSURE), "is used as an address")
     if address.kind not in POINTERS:
@@ -89,7 +90,7 @@ def load(path: Path, memory: Mem, access: Access | None) -> Value:
         path.axioms.load(path, access, plain)
         return junk(Taint.UNSURE)
     # A bare dump may not show whether oops are compressed.
-    may_be_oop = size == nmethod.oop_size or access.base.kind is Kind.DATA or (size == 8 and not nmethod.klasses)
+    may_be_oop = size == nmethod.oop_size or (size == 8 and (access.base.kind is Kind.DATA or not nmethod.klasses))
     if access.type is None and size >= nmethod.oop_size:
         unknown = Value(plain.bits, Kind.UNTYPED, None, path.pc, source=access.address) if may_be_oop else plain
         loaded = path.axioms.load(path, access, unknown)
@@ -114,7 +115,7 @@ def _untyped_slot(access: Access, what: str) -> str:
 def _klass_in(path: Path, access: Access) -> Metadata | None:
     header = path.nmethod.header
     if access.type == KLASS_POINTER:
-        return Metadata(None, None)
+        return ANY_METADATA
     # A compact header has it in its upper half.
     holds_klass = access.offset == header.klass_offset or (header.klass_offset, access.offset) == (0, 4)
     if access.offset == 0 and not holds_klass and header.flat_array_bit:
@@ -136,8 +137,8 @@ def store(
             path.axioms.escape(path, value)
         return
     base = access.base
-    if base.kind is Kind.DATA:
-        raise Unsupported("an oop is stored outside the heap")
+    if _is_raw_write_to_oop_array(path, access, value):
+        raise Unsupported("Unsafe writes a number to an array of oops, which is right only if the array is flat")
     note_store(path, access)
     if value.bits is not base.bits:
         require_initialized(path, value, "is stored in the heap")
@@ -153,7 +154,7 @@ def store(
         access = access._replace(type="long")
     elif access.type is None and value.kind in _REFERENCES and (access.offset or 0) >= 0:
         access = access._replace(type=OBJECT)
-    if access.type is None and not is_fresh:
+    if access.type is None and not is_fresh and not _is_surely_number(path, access, value):
         path.leave_unchecked(OOP_RULES, _untyped_slot(access, "store"))
     if access.type and access.type not in PRIMITIVES:
         value = path.axioms.stored_oop(path, access, value)
@@ -164,6 +165,28 @@ def store(
         _note_written(path, access)
     if base.type is None and access.offset == path.nmethod.header.klass_offset:
         learn_klass(path, base, value)
+
+
+def _is_raw_write_to_oop_array(path: Path, access: Access, value: Value) -> bool:
+    """An element's address has a scaled index. One that Unsafe makes may have any number of bytes instead."""
+    is_number = value.kind in (Kind.DATA, Kind.UNTYPED) and value.bits.value is None and path.patched is None
+    if not (is_number and access.offset is None and path.capabilities.has_unsafe_accesses):
+        return False
+    is_scaled = any(term.op == "bvshl" for term in t.subterms([access.address]))
+    return access.type not in (None, *PRIMITIVES) and not is_scaled and not _is_colour(path, value)
+
+
+def _is_surely_number(path: Path, access: Access, value: Value) -> bool:
+    """Where every field has a type, only a constant zero could be either a number or an oop."""
+    is_too_short = access.size < path.nmethod.oop_size
+    return bool(path.nmethod.klasses) and (
+        is_too_short or (value.kind is Kind.DATA and not value.is_null and not _is_colour(path, value))
+    )
+
+
+def _is_colour(path: Path, value: Value) -> bool:
+    """A coloured null is made from the collector's state."""
+    return path.axioms.tests_colours and path.get(EPOCH).bits in value.bits.variables
 
 
 def _leaves_null(path: Path, access: Access, value: Value) -> bool:

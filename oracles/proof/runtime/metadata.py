@@ -14,6 +14,7 @@ from ..smt import terms as t
 from .initialization import note_klass
 from .provenance import address_of, untyped
 
+ANY_METADATA = Metadata(None, None)  # a klass of which nothing is known, or what was loaded from one
 IN_MARK_WORD = -2  # the offset of a note on a mark word that holds no klass
 
 
@@ -46,10 +47,10 @@ def load_native(path: Path, memory: Mem, plain: Value) -> Value:
         return path.fresh(None, primitive=memory.displacement not in (0, nmethod.header.mirror_offset))
     if memory.displacement == nmethod.header.mirror_offset:
         return plain._replace(metadata=Metadata(None, CLASS, is_handle=True))
+    if klass == ANY_METADATA:
+        return plain._replace(metadata=ANY_METADATA)
     is_direct = not klass.offset and memory.register_index is None
-    return plain._replace(
-        metadata=klass._replace(offset=memory.displacement) if is_direct else Metadata(None, None, -1)
-    )
+    return plain._replace(metadata=klass._replace(offset=memory.displacement) if is_direct else ANY_METADATA)
 
 
 def class_check(path: Path, left: Value, right: Value) -> Metadata | None:

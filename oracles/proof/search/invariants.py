@@ -17,7 +17,7 @@ from ..checker.recording import RecordingExecutor
 from ..core.axioms import Axioms
 from ..core.induction import Invariant, Match, match, taint_when_lost, unmet_needs
 from ..core.state import EPOCH, FLAGS, Debt, Place, State
-from ..core.values import CLEAN, UNDEFINED, Kind, Taint, Value, junk
+from ..core.values import CLEAN, UNDEFINED, Kind, Metadata, Taint, Value, junk
 from ..runtime.executor import Exit
 from ..smt import terms as t
 from ..smt.assumptions import Assumptions
@@ -46,7 +46,12 @@ class _Lessons:
     taints: dict[Place, Taint] = field(default_factory=dict)
     lost: set[tuple[str, Place | Term | None]] = field(default_factory=set)  # of a phi, a constant, or anything else
 
+    # A loop may have another way in. Then only this many of the assumptions at its header hold on every edge.
+    assumptions: int | None = None
+
     def learn(self, axioms: Axioms, invariant: Invariant, edge: State, mismatch: Match) -> None:
+        if _comes_from_elsewhere(edge, invariant):
+            self.assumptions = edge.assumptions.shared_with(invariant.state.assumptions).depth
         claimed, changed = invariant.state.values, {}
         for place in {**claimed, **edge.values}:
             before, after = claimed.get(place, UNDEFINED), edge.values.get(place, UNDEFINED)
@@ -66,6 +71,10 @@ class _Lessons:
                 brought = {place: edge.values.get(place, UNDEFINED).pointee.bits for place in places}
                 places = [p for p in places if not entails(edge.assumptions, axioms.holds(edge, predicate, brought[p]))]
             self.lost.update((predicate, place) for place in places)
+
+
+def _comes_from_elsewhere(edge: State, invariant: Invariant) -> bool:
+    return edge.assumptions.shared_with(invariant.state.assumptions) is not invariant.state.assumptions
 
 
 def _held_variables(axioms: Axioms, state: State) -> frozenset[Term]:
@@ -96,7 +105,7 @@ def propose(executor: RecordingExecutor, entry: State) -> dict[int, Invariant]:
                 incoming[header].append(exit_)
             elif header in proposal and len(lessons[header].changes) < MAX_WEAKENINGS:
                 mismatch = match(axioms, exit_.state, proposal[header][0])
-                if mismatch.places or mismatch.facts:
+                if mismatch.places or mismatch.facts or _comes_from_elsewhere(exit_.state, proposal[header][0]):
                     lessons[header].learn(axioms, proposal[header][0], exit_.state, mismatch)
                     number = position[header]
                     for undone in [join for join in proposal if position[join] >= number]:
@@ -111,6 +120,8 @@ class _Merge:
     def __init__(self, axioms: Axioms, edges: list[State], lessons: _Lessons) -> None:
         self.axioms, self.edges, self.lessons = axioms, edges, lessons
         shared = reduce(Assumptions.shared_with, (edge.assumptions for edge in edges))
+        while lessons.assumptions is not None and shared.earlier and shared.depth > lessons.assumptions:
+            shared = shared.earlier
         self.state = State(assumptions=shared, stack_pointer=edges[0].stack_pointer)
         self.phis: dict[tuple[Term | None, ...], Term] = {}
 
@@ -198,7 +209,7 @@ class _Merge:
             source=first.source if is_same and all(value.source is first.source for value in every) else None,
             intact=min(value.intact for value in every),
             width=max(value.width for value in every),
-            metadata=first.metadata if is_same and all(value.metadata == first.metadata for value in every) else None,
+            metadata=_common_metadata(every, is_same),
             twin=twin if not other_twins and not any(later) and any(value.twin for value in every) else None,
             written=None if None in written else frozenset[int]().union(*filter(None, written)),
             unset=frozenset[int]().union(*(value.unset for value in real)),
@@ -226,6 +237,13 @@ class _Merge:
         for predicate in self.axioms.phi_predicates:
             if (predicate, place) not in self.lessons.lost and self._everywhere(predicate, brought):
                 self.state.facts[predicate, phi] = t.TRUE
+
+
+def _common_metadata(values: list[Value], is_same: bool) -> Metadata | None:
+    """A note that names no object holds of a merged value too."""
+    first, *others = (value.metadata for value in values)
+    is_shared = first is not None and all(other == first for other in others)
+    return first if first and is_shared and (is_same or first.of is None) else None
 
 
 def _common_kind(kinds: set[Kind], has_null: bool) -> Kind | None:

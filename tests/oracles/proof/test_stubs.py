@@ -1,5 +1,6 @@
 """What slow paths, stubs and new objects owe. Each test breaks C2's code in one way, and the intact code is proved."""
 
+import re
 import subprocess
 from dataclasses import replace
 
@@ -94,7 +95,7 @@ def test_a_copy_stub_must_fit_what_it_copies(compiled, jdk25, method, right, wro
 def test_a_new_object_s_slots_are_written_before_it_is_returned(compiled, jdk25):
     nmethod = compiled(jdk25, "-XX:+UseG1GC", "made")
     clearing = next(
-        each for each in instructions(nmethod) if each.text.endswith("+ 0x18], r12") or each.text.endswith("+ 0x18], 0")
+        each for each in instructions(nmethod) if re.fullmatch(r"v?mov\w* \w+ ptr .*, (xmm0|r12)", each.text)
     )
     assert rules_with("refuted", patched(nmethod, clearing)) == {"bad-oop-at-safepoint"}
 

@@ -31,11 +31,12 @@ _SETTING_FLAGS = {
     "and": Operator.AND,
     "andn": Operator.AND_NOT,
     "or": Operator.OR,
+    "bzhi": Operator.KEEP_LOW_BITS,
     "neg": Operator.NEGATE,
     "shl": Operator.SHIFT_LEFT,
     "shr": Operator.SHIFT_RIGHT,
     "sar": Operator.SHIFT_RIGHT_SIGNED,
-    **dict.fromkeys(("rol", "ror", "bzhi", "bts", "btr"), Operator.UNMODELLED),
+    **dict.fromkeys(("rol", "ror", "bts", "btr"), Operator.UNMODELLED),
 }
 _KEEPING_FLAGS = {
     "not": Operator.INVERT,

@@ -83,7 +83,7 @@ _FAMILIES: tuple[tuple[str, Callable[..., Operation]], ...] = (
     (r"vzeroupper", _zero_upper_lanes),
     (
         r"v?((add|sub|mul|div|min|max|sqrt|round|rndscale|cmp\w*|fn?m(add|sub)\d+)s[sdh]|cvtt?(u?si|s[sdh])2(u?si|s[sdh])"
-        r"|pbroadcast[bwdq]|broadcasts[sd]|movddup)|k(mov[bwd]|not.|shift[lr].|unpck..)",
+        r"|fpclasss[sd]|pbroadcast[bwdq]|broadcasts[sd]|movddup)|k(mov[bwd]|not.|shift[lr].|unpck..)",
         _scalar,
     ),
     (
