@@ -15,6 +15,7 @@ from ..core.state import FLAGS, FRESH, Place
 from ..core.values import THREAD, Kind, Taint, Value, junk
 from ..core.violations import Unsupported, Violation
 from ..smt import terms as t
+from ..smt.terms import Term
 from . import slot_memory
 from .heap import heap_access, load, store
 from .initialization import require_initialized
@@ -26,6 +27,7 @@ from .stub_saves import note_barrier_call
 
 THROWABLE = "java.lang.Throwable"
 _NO_SIGNATURE, _UNKNOWN_CALLEE = "its own signature is not known", "the signature of a callee is not known"
+_TOO_LONG = (1 << 31) - 2  # for any array
 _SMALL_INTEGERS = {"boolean": 1, "byte": 7, "short": 15, "char": 16}  # bits that are surely in range
 _SHORT_TYPES = ("int", "float", *_SMALL_INTEGERS)
 _INTO_NEW_ARRAY = "checkcast_arraycopy_uninit"
@@ -154,6 +156,14 @@ def poll(path: Path, instruction: Instruction) -> None:
     if path.nmethod.vector_size:
         cut_vectors(path, path.nmethod.vector_size, path.cpu.vector_registers)
     safepoint(path, instruction.pc)
+
+
+def when_it_returns(path: Path, routine: Routine) -> Term:
+    """The runtime throws if an array's length is out of range. Where C2 knows that it is, no code follows the call."""
+    length = path.get(path.cpu.java_arguments[1])
+    if routine not in (Routine.NEW_ARRAY, Routine.NEW_ARRAY_UNZEROED) or length.kind is not Kind.DATA:
+        return t.TRUE
+    return t.less(t.low(length.bits, 32), t.constant(_TOO_LONG, 32), sign=False)
 
 
 def call(path: Path, instruction: Instruction) -> None:

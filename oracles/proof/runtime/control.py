@@ -101,11 +101,16 @@ class Control:
     def _call(self, path: Path, instruction: Instruction, successors: list[int]) -> Iterator[Way]:
         if self.flow.routine(instruction) is Routine.UNCOMMON_TRAP and not self.nmethod.scopes:
             self._use_spills_before_trap(path)
+        returns = calls.when_it_returns(path, self.flow.routine(instruction))
         calls.call(path, instruction)
         for number, pc in enumerate(successors):
             onward = path.fork() if len(successors) > 1 else path
             if pc != instruction.end or number:
                 onward.state.values[self.cpu.result] = onward.fresh(calls.THROWABLE, primitive=False)
+            elif returns is t.FALSE:
+                continue
+            else:
+                onward.state.assume(returns)
             yield number, onward, pc
 
     def _use_spills_before_trap(self, path: Path) -> None:

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from support import oopsieve
+from support import CORPUS, oopsieve
 
 SOURCES = {
     "Link": "class Link { Link next; Link second() { return next.next; } void set(Link other) { next = other; } }",
@@ -74,3 +74,8 @@ def test_a_verdict_of_checked_has_a_reason(jdk25):
 def test_bad_usage_is_refused(jdk25, arguments, cause):
     result = oopsieve("audit", "--jdk", jdk25, *arguments)
     assert (result.exit_code, cause in result.stderr) == (2, True)
+
+
+def test_no_path_goes_on_after_an_allocation_that_must_throw(newest_jdk):
+    result = oopsieve("run", CORPUS / "jdk" / "no-code-follows-a-negative-length.case", "--jdk", newest_jdk)
+    assert result.exit_code == 0
