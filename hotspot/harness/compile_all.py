@@ -46,10 +46,8 @@ class CompileAll:
         ours = [*UNLOCK, *_FLAGS, f"-XX:CICompilerCount={threads}", f"-Xbootclasspath/a:{self.folder}"]
         if seed is not None:
             ours += [*_STRESS_MODES, f"-XX:StressSeed={seed}"]
-        if isinstance(what, Path):
-            ours, kind = [*ours, "-cp", str(what)], "jar"
-        else:
-            ours, kind = [*ours, f"--add-modules={what}"], "module"
+        kind = "jar" if isinstance(what, Path) else "module"
+        ours += ["-cp", str(self.folder)] if kind == "jar" else [f"--add-modules={what}"]
         arguments = [str(self.folder / "report"), str(threads), expression_for(patterns), kind, str(what)]
         return [str(self.java), *ours, *flags, "CompileAll", *arguments]
 

@@ -7,6 +7,8 @@ import java.lang.module.ModuleReader;
 import java.lang.reflect.Executable;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
+import java.net.URL;
+import java.net.URLClassLoader;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -32,11 +34,16 @@ public class CompileAll {
     private static final int C2 = 4, NOT_OSR = -1;
     private static final WhiteBox WHITE_BOX = new WhiteBox();
     private static PrintStream report;
+    private static ClassLoader loader = ClassLoader.getSystemClassLoader();
 
     public static void main(String[] arguments) throws Exception {
         report = new PrintStream(arguments[0], StandardCharsets.UTF_8);
         Predicate<String> isWanted = Pattern.compile(arguments[2], Pattern.DOTALL).asMatchPredicate();
-        List<String> files = arguments[3].equals("jar") ? filesOfJar(arguments[4]) : filesOfModule(arguments[4]);
+        boolean isJar = arguments[3].equals("jar");
+        List<String> files = isJar ? filesOfJar(arguments[4]) : filesOfModule(arguments[4]);
+        if (isJar) { // The class path is left to the user, for the jar's libraries.
+            loader = new URLClassLoader(new URL[] {new File(arguments[4]).toURI().toURL()}, loader);
+        }
         List<Executable> methods = new ArrayList<>();
         // All classes are made ready first, as C2 compiles a trap in place of any use of one that is not.
         for (String file : files.stream().filter(CompileAll::isClass).sorted().toList()) {
@@ -69,7 +76,6 @@ public class CompileAll {
 
     /** Returns the class's wanted methods, once it is initialized and all that it names is loaded. */
     private static List<Executable> prepared(String name, Predicate<String> isWanted) {
-        ClassLoader loader = ClassLoader.getSystemClassLoader();
         try {
             Class<?> holder = Class.forName(name, false, loader);
             List<Executable> methods =
