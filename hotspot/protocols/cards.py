@@ -38,8 +38,6 @@ def read_cards(facts: Facts) -> None:
         facts.exported_constant("card_shift", "CardTable::card_shift")
     facts.exported_constant("dirty_card", "CardTable::dirty_card")
     facts.exported_constant("clean_card", "CardTable::clean_card")
-    reduces = vm.is_on("ReduceInitialCardMarks", if_missing=True)
-    facts.constant("reduces_initial_card_marks", int(reduces), Source.FLAG, "ReduceInitialCardMarks")
 
 
 def read_only_table(facts: Facts) -> None:

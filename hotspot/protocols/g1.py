@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..live.interpreter import Codelet
 from .cards import read_cards, read_only_table
+from .description import Source
 from .protocol import Facts, Protocol, barriers, without_contract
 from .routines import CLONE
 from .satb import LOG, read_satb_queue
@@ -36,4 +37,6 @@ class G1(Protocol):
 def read_common_facts(facts: Facts) -> None:
     read_satb_queue(facts, "G1ThreadLocalData", has_flag=True)
     read_cards(facts)
+    reduces = facts.vm.is_on("ReduceInitialCardMarks", if_missing=True)
+    facts.constant("reduces_initial_card_marks", int(reduces), Source.FLAG, "ReduceInitialCardMarks")
     facts.exported_constant("region_shift", "G1HeapRegion.LogOfHRGrainBytes", "HeapRegion.LogOfHRGrainBytes")

@@ -7,7 +7,7 @@ yields a false one.
 from __future__ import annotations
 
 from collections.abc import Callable
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import partial
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from ..smt import terms as t
 from ..smt.terms import Term
 
 
-class Operator(Enum):
+class Operator(IntEnum):
     ADD = auto()
     STEP = auto()  # It adds too, but says nothing of the carry.
     SUBTRACT = auto()
@@ -33,7 +33,7 @@ class Operator(Enum):
     UNMODELLED = auto()
 
 
-class FlagTest(Enum):
+class FlagTest(IntEnum):
     """What a condition asks of the flags. BELOW compares without a sign, and after a sum or shift it is the carry."""
 
     EQUAL = auto()

@@ -58,15 +58,12 @@ class CardAxioms(Axioms):
         is_imprecise = is_field and self.capabilities.marks_cards_imprecisely
         fact, also = (CARD_MARKED, access.address), base.bits if is_imprecise else None
         debt = Debt(Rule.MISSED_STORE_BARRIER, self.unmarked, path.pc, t.FALSE, fact, also)
-        excuses = t.negation(succeeds), self._is_new_enough(path, access), t.is_zero(value.bits)
+        excuses = t.negation(succeeds), self.is_young(path, access), t.is_zero(value.bits)
         self.owe(path, debt._replace(excuse=t.any_of(*excuses, *self.needs_no_card(path, debt, value))))
 
-    def _is_new_enough(self, path: Path, access: Access) -> Term:
-        """The runtime may allocate in the old generation. Only with ReduceInitialCardMarks does it make up for that."""
-        is_clone = access.offset is None and not (access.base.type or "").endswith("[]")
-        if self.constants.get("reduces_initial_card_marks", True) or is_clone:
-            return path.holds(FRESH, access.base.bits)
-        return t.FALSE
+    def is_young(self, path: Path, access: Access) -> Term:
+        """The runtime sees to the cards of a new object that it could not put in the young generation."""
+        return path.holds(FRESH, access.base.bits)
 
     def needs_no_card(self, path: Path, debt: Debt, value: Value) -> list[Term]:
         dirty = [(card, when) for (predicate, card), when in path.state.facts.items() if predicate == _DIRTY]

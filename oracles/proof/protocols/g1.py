@@ -24,6 +24,7 @@ from ..smt.terms import Term
 from .cards import CARD_MARKED, DIRTIED, FENCED, CardAxioms
 from .satb import LOGGED, SatbAxioms
 
+_CARD_COMPUTED = "card computed"  # of an object
 _UNFENCED = "the card of an object made here is read with no fence, which races with refinement"
 
 
@@ -45,6 +46,21 @@ class RegionAxioms(CardAxioms, SatbAxioms):
         if (offset, size) == (self.fields.get("satb_active"), 1):
             return Value(t.extend(self.phase(path.state)))
         return super().read_thread(path, offset, size)
+
+    @property
+    def marks_new_objects(self) -> bool:
+        return not self.constants.get("reduces_initial_card_marks", True)
+
+    def is_young(self, path: Path, access: Access) -> Term:
+        """Without ReduceInitialCardMarks, the code must mark a new object's cards itself.
+
+        A clone gets one mark for all of its fields, which C2 may put before the stores.
+        """
+        is_new, base = super().is_young(path, access), access.base
+        is_copied_whole = access.offset is None and not (base.type or "").endswith("[]")
+        if not self.marks_new_objects or is_copied_whole:
+            return is_new
+        return t.all_of(is_new, path.state.recall(_CARD_COMPUTED, base.bits))
 
     def needs_no_card(self, path: Path, debt: Debt, value: Value) -> list[Term]:
         if "region_shift" not in self.constants:
@@ -69,6 +85,8 @@ class RegionAxioms(CardAxioms, SatbAxioms):
         super().owe(path, debt)
 
     def compute(self, path: Path, operator: Operator, inputs: Sequence[Value], result: Term) -> Value | None:
+        if self.marks_new_objects and operator is Operator.SHIFT_RIGHT and inputs[1].bits is self.card_shift:
+            path.state.learn(_CARD_COMPUTED, inputs[0].bits)
         kinds = {value.kind for value in inputs}
         is_arithmetic = operator in (Operator.EXCLUSIVE_OR, Operator.SHIFT_RIGHT)
         if not is_arithmetic or Kind.NARROW in kinds or kinds.isdisjoint(MOVABLE):
@@ -97,8 +115,8 @@ class G1Axioms(RegionAxioms):
 
     def order(self, path: Path, ordering: Ordering) -> None:
         """Refinement cleans a card and then reads its slots, so the load of the card may not overtake the store."""
-        for debt in self.owed(path):
-            if Ordering.STORE_LOAD in ordering:
+        if path.state.debts and Ordering.STORE_LOAD in ordering:
+            for debt in self.owed(path):
                 path.state.learn(FENCED, debt.fact[1])
 
     def read_table(self, path: Path, address: Value, byte: Term) -> None:

@@ -58,7 +58,7 @@ def execute(path: Path, instruction: Instruction) -> None:
     """`path.step` is the instruction, lifted."""
     step = path.step
     path.patched = _patched_immediate(path, instruction) if path.nmethod.barrier_relocations else None
-    if step.ordering:
+    if step.ordering is not None:
         path.axioms.order(path, step.ordering)
     for operation in step.operations:
         MEANINGS[type(operation)](path, operation)
