@@ -57,10 +57,11 @@ class ZgcSingleAxioms(ZgcAxioms):
         self.require_good(path, left, "is compared")
         # A CAS may meet a bad oop, if it tries again once the slot is healed.
         state, found_good = path.state, path.holds(GOOD, right.bits)
-        if any(debt.fact == (RETRIED, slot) for debt in state.debts):
+        if owed := next((debt for debt in state.debts if debt.fact == (RETRIED, slot)), None):
             first = state.values.get(_EXPECTED)
             is_same = t.equal(left.bits, first.bits) if first else t.TRUE
-            path.require(Rule.BAD_OOP_USED, is_same, _OTHER_EXPECTATION, left.origin)
+            is_another_cas = t.any_of(owed.excuse, path.holds(RETRIED, slot))  # The first needed no more tries.
+            path.require(Rule.BAD_OOP_USED, t.any_of(is_same, is_another_cas), _OTHER_EXPECTATION, left.origin)
             return state.learn(RETRIED, slot, found_good)
         state.values[_EXPECTED] = Value(left.bits)
         state.facts.pop((RETRIED, slot), None)

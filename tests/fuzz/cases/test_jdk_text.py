@@ -90,7 +90,10 @@ def test_expectations_cover_only_their_versions(version, expected):
 
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
 def test_each_case_of_the_corpus_says_where_it_fails(path):
-    assert {e.outcome for e in parse_case(path.read_text()).case.expectations} - {"clean"}
+    case = parse_case(path.read_text()).case
+    outcomes = {expectation.outcome for expectation in case.expectations}
+    guards_against_a_false_refutation = outcomes == {"clean"} and case.setup.proved
+    assert outcomes - {"clean"} or guards_against_a_false_refutation
 
 
 def test_without_a_jdk_such_a_case_gives_no_verdict():
