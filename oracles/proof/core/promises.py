@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import ClassVar
 
 from ....model.nmethod import NMethod
@@ -107,8 +108,14 @@ class Promises:
 
 def chosen_by_epoch(state: State, values: Sequence[int], width: int = 8, first_bit: int = 0) -> Term:
     """Returns a term that may be any one of the values, and is the same throughout the epoch."""
+    return _chosen_by(state.values[EPOCH].bits, tuple(values), width, first_bit)
+
+
+@lru_cache(maxsize=256)
+def _chosen_by(epoch: Term, values: tuple[int, ...], width: int, first_bit: int) -> Term:
+    """An epoch's variable belongs to one proof, so no term from the cache outlives its scope."""
     bits = (len(values) - 1).bit_length()
-    selector = t.low(t.binary("bvlshr", state.values[EPOCH].bits, t.constant(first_bit)), bits)
+    selector = t.low(t.binary("bvlshr", epoch, t.constant(first_bit)), bits)
     term = t.constant(values[0], width)
     for number, value in enumerate(values[1:], 1):
         term = t.choice(t.equal(selector, t.constant(number, bits)), t.constant(value, width), term)

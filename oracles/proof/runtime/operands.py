@@ -142,8 +142,8 @@ def _read_stack(path: Path, offset: int, size: int) -> Value:
 
 
 def _overlapping(path: Path, offset: int, size: int) -> list[tuple[int, int]]:
-    slots = (place for place in path.state.values if isinstance(place, tuple))
-    return [(start, held) for start, held in slots if start < offset + size and offset < start + held]
+    slots = [place for place in path.state.values if type(place) is tuple]
+    return [slot for slot in slots if slot[0] < offset + size and offset < slot[0] + slot[1]]
 
 
 def write_stack(path: Path, offset: int, size: int, value: Value, is_in_frame: bool) -> None:
