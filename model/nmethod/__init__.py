@@ -261,6 +261,11 @@ class NMethod:
         """An oop in the heap takes this many bytes."""
         return 4 if self.narrow_shift or self.heap_base is not None else 8
 
+    @property
+    def has_unscaled_oops(self) -> bool:
+        """A narrow oop is then the oop itself."""
+        return self.heap_base == 0 == self.narrow_shift
+
     def position(self, pc: int) -> Position | None:
         index = bisect_right(self.positions, pc, key=lambda position: position.end)
         return self.positions[index] if index < len(self.positions) else None

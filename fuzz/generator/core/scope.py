@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from ....model.ir import program as ir
+from .feature_data import FeatureData
 from .world import World
-
-T = TypeVar("T")
 
 MAX_NESTING = 4
 _PREFIXES = {ir.INT: "x", ir.LONG: "l", ir.DOUBLE: "d"}
@@ -68,14 +67,7 @@ class Scope:
         self.reference_slots: list[ir.Slot] = []  # all that were drawn so far, the latest last
         self.last_number_slot: dict[str, ir.Slot] = {}  # by type
 
-        self._states: dict[type, Any] = {}
-
-    def state(self, kind: type[T]) -> T:
-        """Returns this method's one instance of a class in which a feature keeps its own data."""
-        if kind not in self._states:
-            self._states[kind] = kind()
-        state: T = self._states[kind]
-        return state
+        self.state = FeatureData()  # for this method
 
     @property
     def can_nest(self) -> bool:

@@ -9,13 +9,11 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
 
 from ....model.ir import program as ir
 from ....model.ir.arithmetic import MAX_INT, MAX_LONG, MIN_INT, MIN_LONG
 from ..choices import Choices
-
-T = TypeVar("T")
+from .feature_data import FeatureData
 
 _INTS = (0, 1, 2, 3, -1, 7, 31, 32, 100, -128, MAX_INT, MIN_INT)
 _LONGS = (0, 1, -1, 63, 1 << 32, MAX_INT + 1, MAX_LONG, MIN_LONG)
@@ -45,14 +43,7 @@ class World:
     max_repeats: int = 24  # how often any one statement may run, per call of its method
     sites: int = 0  # how many have been handed out
     prepared: set[str] = field(default_factory=set)  # names of the features that have added their part
-    _states: dict[type, Any] = field(default_factory=dict)
-
-    def state(self, kind: type[T]) -> T:
-        """Returns this program's one instance of a class in which a feature keeps its own data."""
-        if kind not in self._states:
-            self._states[kind] = kind()
-        state: T = self._states[kind]
-        return state
+    state: FeatureData = field(default_factory=FeatureData)  # for the whole program
 
     @property
     def array_types(self) -> list[str]:

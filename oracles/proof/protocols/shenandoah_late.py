@@ -15,7 +15,6 @@ from ..core.promises import KEPT, REFERENT
 from ..core.state import FRESH, Debt, State
 from ..core.values import Kind, Value
 from ..core.violations import Violation
-from ..runtime.provenance import is_unscaled
 from ..smt import terms as t
 from ..smt.solver import entails
 from ..smt.terms import Term
@@ -76,7 +75,7 @@ class ShenandoahLateAxioms(ShenandoahLrbAxioms):
     def slow_path(self, path: Path, routine: str, first: Value, second: Value) -> Value | None:
         """Some routines take a narrow oop, and return one."""
         takes_narrow = routine.endswith(("_pre_narrow", "_narrow_narrow"))
-        if takes_narrow and not is_unscaled(path):
+        if takes_narrow and not path.nmethod.has_unscaled_oops:
             if first.kind is Kind.UNTYPED:
                 first = path.promote(first, Kind.NARROW)
             elif first.kind is Kind.OOP:
@@ -91,5 +90,5 @@ class ShenandoahLateAxioms(ShenandoahLrbAxioms):
             return None
         path.state.learn(DECIDED, first.bits)
         path.state.learn(KEPT, result.bits, path.holds(KEPT, first.bits))  # a referent is logged before it is healed
-        is_narrow = takes_narrow and result.kind is Kind.OOP and not is_unscaled(path)
+        is_narrow = takes_narrow and result.kind is Kind.OOP and not path.nmethod.has_unscaled_oops
         return result._replace(kind=Kind.NARROW) if is_narrow else result

@@ -18,7 +18,7 @@ from ..smt.terms import Term
 from .initialization import note_store, require_initialized
 from .metadata import ANY_METADATA, IN_MARK_WORD, learn_klass, load_native
 from .packing import loaded_word, oop_in
-from .provenance import POINTERS, address_of, is_unscaled
+from .provenance import POINTERS, address_of
 
 _ACCESSED_UNTYPED = "accessed untyped"
 _REFERENCES = (Kind.OOP, Kind.NARROW, Kind.COLOURED)
@@ -99,7 +99,7 @@ def load(path: Path, memory: Mem, access: Access | None) -> Value:
         return loaded
     if access.type in PRIMITIVES or not may_be_oop:
         return path.axioms.load(path, access, plain._replace(metadata=_klass_in(path, access)))
-    kind = Kind.NARROW if size == 4 and not is_unscaled(path) else Kind.OOP
+    kind = Kind.NARROW if size == 4 and not path.nmethod.has_unscaled_oops else Kind.OOP
     path.tell(path.pc, "an oop is loaded")
     loaded = path.axioms.load(path, access, Value(t.variable(), kind, access.type, path.pc, source=access.address))
     path.observe_access("load", access, loaded)

@@ -14,7 +14,7 @@ from ..core.violations import Unsupported, Violation
 from ..smt import terms as t
 from ..smt.solver import entails
 from .heap import heap_access, load, store
-from .provenance import address_of, data, displaced, is_unscaled, narrowed, new_object, untyped, whole
+from .provenance import address_of, data, displaced, narrowed, new_object, untyped, whole
 
 _SLOT_SIZES = (4, 8, 16, 32, 64)
 UNKNOWN_FRAME = "unknown frame"  # a ghost: the stack holds untyped values, as the way here is not known
@@ -68,7 +68,7 @@ def _read_immediate(path: Path, immediate: Imm) -> Value:
     path.axioms.made(path.state, value)
     path.tell(value.origin, "a constant oop is loaded")
     path.note_never_null(value)
-    return value if path.step.has_wide_immediate or is_unscaled(path) else value._replace(kind=Kind.NARROW)
+    return value if path.step.has_wide_immediate or path.nmethod.has_unscaled_oops else value._replace(kind=Kind.NARROW)
 
 
 def _read_osr_buffer(path: Path, memory: Mem) -> Value:

@@ -80,8 +80,7 @@ def packing_step(path: Path, operator: Operator, values: Sequence[Value]) -> Val
 
 
 def _unpacked(path: Path, value: Value) -> Packed | None:
-    is_unscaled = path.nmethod.heap_base == 0 == path.nmethod.narrow_shift
-    if value.kind is Kind.NARROW or (value.kind is Kind.OOP and is_unscaled):
+    if value.kind is Kind.NARROW or (value.kind is Kind.OOP and path.nmethod.has_unscaled_oops):
         return Packed(((0, value),), t.ZERO)
     return Packed((), value.bits) if value.kind is Kind.DATA else value.packed
 

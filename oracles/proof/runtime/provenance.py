@@ -84,18 +84,13 @@ def address_of(path: Path, memory: Mem) -> Value:
     return displaced(t.plus(bits, memory.displacement), *parts)
 
 
-def is_unscaled(path: Path) -> bool:
-    """A narrow oop is then the oop itself, and is of the same kind."""
-    return path.nmethod.heap_base == 0 == path.nmethod.narrow_shift
-
-
 def narrowed(path: Path, value: Value, size: int) -> Value:
     kind = value.kind
     if size >= 8 or (kind is Kind.JUNK and size > value.clean_bytes):
         return value
     if kind is Kind.PACKED:
         return part_of(path, value, 0, 8 * size)
-    if size == 4 and (kind is Kind.NARROW or (kind is Kind.OOP and is_unscaled(path))):
+    if size == 4 and (kind is Kind.NARROW or (kind is Kind.OOP and path.nmethod.has_unscaled_oops)):
         return value
     bits = value.bits if size == 4 and value.int_phi is value.bits else t.extend(t.low(value.bits, 8 * size))
     if kind in MOVABLE and kind is not Kind.COLOURED:  # whose low bits barriers test

@@ -16,7 +16,7 @@ from . import slot_memory
 from .initialization import require_initialized
 from .operands import UNKNOWN_FRAME, read_location
 from .packing import packed
-from .provenance import displaced, is_unscaled, whole
+from .provenance import displaced, whole
 
 SAVED_FRAME_POINTER = (-8, 8)  # the slot
 _READ_EARLY = "what was read through an oop that may be bad is in an oop map"
@@ -95,7 +95,7 @@ class _Roots:
         for location in oop_map.oops:
             self._update(location, Kind.OOP, 8)
         for location in oop_map.narrow:
-            self._update(location, Kind.OOP if is_unscaled(path) else Kind.NARROW, 4)
+            self._update(location, Kind.OOP if path.nmethod.has_unscaled_oops else Kind.NARROW, 4)
         for place, oop in self.updated.items():
             if (twin := path.get(place).twin) in self.moved:
                 self.updated[place] = oop._replace(twin=self.moved[twin].bits)
