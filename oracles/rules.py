@@ -13,6 +13,7 @@ class Rule(StrEnum):
     BAD_OOP_USED = "bad-oop-used"
     STALE_OOP = "stale-oop"
     MISSED_STORE_BARRIER = "missed-store-barrier"
+    REFERENT_KEPT_ALIVE = "referent-kept-alive"
     CLOBBERED_REGISTER = "clobbered-register"
     ENTRY_BARRIER = "entry-barrier"
     POLL_DISTANCE = "poll-distance"

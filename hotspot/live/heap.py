@@ -48,4 +48,5 @@ class Heap:
     def _mirror_type(self, mirror: int) -> str:
         """That of a primitive type has no klass."""
         address = self.vm.memory.number(mirror + self.vm.get(0, "java_lang_Class._klass_offset"))
-        return mirror_type(self.klasses.at(address).name) if address and self.klasses.is_known(address) else CLASS
+        name = self.klasses.at(address).name if address and self.klasses.is_known(address) else None
+        return mirror_type(name) if name and self.klasses.has_statics(name) else CLASS

@@ -83,6 +83,9 @@ class KlassReader:
             self._list_new()
         return address in self._addresses
 
+    def has_statics(self, name: str) -> bool:
+        return name in self._statics
+
     def decoded(self, compressed: int) -> int:
         return self._base + (compressed << self._shift)
 

@@ -15,9 +15,10 @@ from .memory import Unreadable
 
 # Of 50,000 symbols, these say something about barriers, stubs or the formats of the code cache.
 _WANTED = re.compile(
-    rb"gHotSpotVM|all_VMRegs|_ZTV\d+(\w+_Relocation|\w*BarrierSetNMethod|ObjectMergeValue)\0"
+    rb"gHotSpotVM|all_VMRegs|ZAddressHeapBase\0|_ZTV\d+(\w+_Relocation|\w*BarrierSetNMethod|ObjectMergeValue)\0"
     rb"|_ZNK?\d+(\w*Runtime|StubRoutines|JVMCIVMStructs|Safepoint(Mechanism|Synchronize)|\w*BarrierSetNMethod"
-    rb"|ShenandoahBarrierStubC2|G1BarrierSet|CardTable)\d|_ZN(2os\d+java|9Bytecodes5_name|14MacroAssembler7debug64|18ObjectMonitorTable5_curr)"
+    rb"|ShenandoahBarrierStubC2|G1BarrierSet|CardTable)\d|_ZN(2os\d+java|9Bytecodes5_name|14MacroAssembler7debug64|18ObjectMonitorTable5_curr"
+    rb"|13CompileBroker20_t_total_compilation)"
 )
 _MANGLED = re.compile(r"_Z(NK?|TV)(\d.*)")
 _NAME_PART = re.compile(r"\d+")
@@ -54,11 +55,18 @@ class Symbols:
             return {}
 
 
-def _mapping_of(pid: int) -> tuple[int, Path]:
+def mappings_of(pid: int, library: str) -> Iterator[tuple[range, int, Path]]:
+    """Yields the addresses of each part of the library that is in memory, with its offset in the file and its path."""
     for mapping in Path(f"/proc/{pid}/maps").read_text(errors="replace").splitlines():
         span, _, offset, _, _, *path = mapping.split(maxsplit=5)
-        if path and path[0].endswith("/libjvm.so") and int(offset, 16) == 0:
-            return int(span.partition("-")[0], 16), Path(path[0])
+        if path and path[0].endswith(f"/{library}"):
+            yield range(*(int(end, 16) for end in span.split("-"))), int(offset, 16), Path(path[0])
+
+
+def _mapping_of(pid: int) -> tuple[int, Path]:
+    for addresses, offset, path in mappings_of(pid, "libjvm.so"):
+        if offset == 0:
+            return addresses.start, path
     raise Unreadable("it has no libjvm.so")
 
 

@@ -76,12 +76,8 @@ class Method:
             entry = cache + vm.size_of("ConstantPoolCache") + index * vm.size_of("ConstantPoolCacheEntry")
         reference = vm.get(entry, "ResolvedMethodEntry._cpool_index", "ConstantPoolCacheEntry._indices") & 0xFFFF
         name_and_type = vm.pool_entry(self._pool, vm.pool_entry(self._pool, reference) >> 16 & 0xFFFF)
-        name, descriptor = (vm.pool_text(self._pool, name_and_type >> shift & 0xFFFF) for shift in (0, 16))
-        if name == "linkToNative":
-            return None
-        signature = signature_of(descriptor, None if bytecode == "invokestatic" else OBJECT)
-        # A linker's last argument names its target, and is dropped once C2 knows that.
-        return signature._replace(parameters=signature.parameters[:-1]) if name.startswith("linkTo") else signature
+        descriptor = vm.pool_text(self._pool, name_and_type >> 16 & 0xFFFF)
+        return signature_of(descriptor, None if bytecode == "invokestatic" else OBJECT)
 
     def osr_buffer(self, bci: int) -> dict[int, str] | None:
         """The locals lie in it backwards, and then come pairs of a saved header and a locked object."""

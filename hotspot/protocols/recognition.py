@@ -25,6 +25,7 @@ _BLOBS = {
     "OptoRuntime::_uncommon_trap_blob": "UncommonTrapBlob",
     "SharedRuntime::_throw_delayed_StackOverflowError_blob": "throw_delayed_StackOverflowError",
 }
+_Z_BASE = "ZAddressHeapBase"
 _FLAT_ARRAY_BIT = 0x200  # no table has it
 
 
@@ -47,6 +48,7 @@ def describe(protocol: Protocol) -> JvmDescription:
     thread, heap_base, narrow_shift = read_thread_layout(facts), None, 0
     if vm.is_on("UseCompressedOops"):
         heap_base, narrow_shift = (_compression(facts, part) for part in ("base", "shift"))
+    _read_heap_bounds(facts)
     strip_length = vm.number_flag("LoopStripMiningIter") if vm.is_on("UseCountedLoopSafepoints") else 0
     facts.note("strip_length", strip_length, Source.FLAG, "LoopStripMiningIter")
     return JvmDescription(
@@ -95,6 +97,21 @@ def _common_routines(vm: VmStructs) -> dict[int, CallTarget]:
         elif address and name.startswith(("StubRoutines::", "OptoRuntime::")):
             targets.setdefault(address, CallTarget(name, Routine.OTHER))
     return targets
+
+
+def _read_heap_bounds(facts: Facts) -> None:
+    """ZGC has no such range. Its generational kind keeps every object between a base and twice that."""
+    vm, reserved = facts.vm, "CollectedHeap._reserved"
+    if not vm.is_on("UseZGC"):
+        region = vm.get(0, "Universe._collectedHeap") + vm.offset(reserved)
+        start, source = vm.get(region, "MemRegion._start"), (Source.VM_STRUCTS, reserved)
+        end = start + 8 * vm.get(region, "MemRegion._word_size")
+    elif _Z_BASE in vm.symbols and (start := vm.memory.number(vm.symbols[_Z_BASE])):
+        end, source = 2 * start, (Source.SYMBOL, _Z_BASE)
+    else:
+        return
+    facts.constant("heap_start", start, *source)
+    facts.constant("heap_end", end, *source)
 
 
 def _code_of(vm: VmStructs, blob: int) -> int:

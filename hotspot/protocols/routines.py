@@ -9,6 +9,9 @@ from ...model.nmethod import OBJECT, POINTER, CallTarget, Routine, Signature
 
 JAVA_METHOD = CallTarget("a Java method", Routine.JAVA)
 CLONE = CallTarget("clone", Routine.LEAF, Signature((POINTER, POINTER, "long"), "void"))
+# The Vector API's sines, logarithms and so on are in a library of their own. They take vectors and return one.
+VECTOR_MATH_LIBRARY = "libjsvml.so"
+VECTOR_MATH = CallTarget("a function of the vector math library", Routine.LEAF, Signature(("double",), "double"))
 _TYPES = {"o": OBJECT, "p": POINTER, "i": "int", "l": "long", "d": "double", "v": "void"}
 # The first pattern that a name contains decides. A signature has a letter for each parameter and for the result.
 _ROUTINES = (

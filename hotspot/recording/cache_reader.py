@@ -15,12 +15,14 @@ from dataclasses import dataclass, replace
 from ...model.nmethod import CallTarget, Routine
 from ..live.code_cache import CodeCache, Found
 from ..live.klasses import KlassReader
+from ..live.libjvm import mappings_of
 from ..live.memory import Unreadable
 from ..live.methods import Method
 from ..live.nmethod_parts import Freed, is_installed
 from ..live.vm_structs import VmStructs
 from ..protocols.description import JvmDescription
 from ..protocols.recognition import describe, foreign_routines, recognize
+from ..protocols.routines import VECTOR_MATH, VECTOR_MATH_LIBRARY
 from ..records.record import NMethodRecord
 from .decoding import Decoder
 from .recording import Recording
@@ -110,8 +112,21 @@ class CacheReader:
         else:
             self.recording.add(NMethodRecord(name, compile_id, None, address, not_understood=pending.trouble))
 
+    def compile_seconds(self) -> float | None:
+        """Returns the time that all of the JVM's compilers have taken, by its own count."""
+        with suppress(Unreadable):
+            return self.vm.memory.number(self.vm.symbols["CompileBroker::_t_total_compilation"]) / 1e9
+        return None
+
+    def _vector_math(self, called: set[int]) -> dict[int, CallTarget]:
+        with suppress(OSError):  # the JVM has gone
+            parts = [addresses for addresses, _, _ in mappings_of(self.vm.memory.pid, VECTOR_MATH_LIBRARY)]
+            return {address: VECTOR_MATH for address in called if any(address in part for part in parts)}
+        return {}
+
     def finish(self) -> JvmDescription:
         called, targets = self._decoder.called, self.jvm.call_targets
+        targets = targets | self._vector_math(called - targets.keys())
         unnamed = called - targets.keys()
         names = self.vm.symbols.names_at(unnamed) if unnamed else {}
         foreign = sorted(name for address, name in foreign_routines(self.protocol).items() if address in called)

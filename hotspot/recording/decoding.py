@@ -87,7 +87,7 @@ class Decoder:
 
     def _add_entries(self, record: NMethodRecord, method: Method, value_entries: Sequence[int]) -> None:
         record.signature = self._signature(method)
-        if method.name == "getFromInactiveFinalReference":  # the one method of Reference that reads it as a plain field
+        if method.name.endswith("InactiveFinalReference"):  # these methods of Reference take it for a plain field
             record.signature = record.signature._replace(parameters=(_FINAL_REFERENCE,))
         # The first takes every value object in a buffer, and the second only its receiver.
         for pc, buffered in zip(value_entries, (len(method.signature().parameters), 1), strict=False):

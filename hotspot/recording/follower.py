@@ -55,6 +55,7 @@ class Follower:
     def _finish(self) -> None:
         if self._reader:
             self.recording.jvm = self._reader.finish()
+            self.recording.compile_seconds = self._reader.compile_seconds()
         if self._memory:
             self._memory.close()
         self.hold.release()

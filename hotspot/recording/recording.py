@@ -28,6 +28,7 @@ class Recording:
     kind: JvmKind | None = None
     trouble: str | None = None  # why it could not be
     installed: int = 0  # of the wanted methods, as the JVM itself counts
+    compile_seconds: float | None = None  # of all its compilers, for all methods
     _places: list[tuple[int, int]] = field(default_factory=list)  # each nmethod's compile id, and where it is spooled
 
     @property

@@ -262,6 +262,11 @@ class NMethod:
         return 4 if self.narrow_shift or self.heap_base is not None else 8
 
     @property
+    def has_all_types(self) -> bool:
+        """Its JVM has told us of every class and signature, so only a cast or Unsafe hides a slot's type."""
+        return bool(self.klasses) and not self.has_voted_facts
+
+    @property
     def has_unscaled_oops(self) -> bool:
         """A narrow oop is then the oop itself."""
         return self.heap_base == 0 == self.narrow_shift

@@ -13,6 +13,7 @@ class Capabilities(NamedTuple):
     packs_ints: bool = False  # An int takes half of a stack slot, and the top of its register is zero.
     saves_registers_below_frame: bool = False  # A barrier's stub saves them there, whatever they hold.
     guards_every_return: bool = False  # No return comes without the entry barrier and a poll.
+    names_narrow_oops: bool = False  # Its deoptimization state says of each oop whether it is compressed.
     locks_inline: bool = False  # It uses the lock stack and the monitor table, and counts its locks in the thread.
 
     # Values and accesses.

@@ -10,7 +10,7 @@ from .checker.proof import Failed, check
 from .checker.recording import RecordingExecutor
 from .core.induction import Invariant
 from .core.state import State
-from .core.verdict import Refutation, Result
+from .core.verdict import Refutation, Result, Verdict
 from .explain.barrier_sites import Site, barrier_sites
 from .explain.stories import tell_counterexample, tell_long_loop
 from .isa.catalog import cpu_of
@@ -29,9 +29,16 @@ def prove_nmethod(
     return check(nmethod, cpu_of(nmethod), AXIOMS[nmethod.protocol], wanted, _Searcher(nmethod, sites))
 
 
+def is_proved(nmethod: NMethod, wanted: Container[Rule] = frozenset(Rule)) -> bool:
+    """Says whether every rule is proved, and spends no time on refuting one that is not."""
+    searcher = _Searcher(nmethod, None, refutes=False)
+    results = check(nmethod, cpu_of(nmethod), AXIOMS[nmethod.protocol], wanted, searcher)
+    return all(result.verdict is Verdict.PROVED for result in results.values())
+
+
 class _Searcher:
-    def __init__(self, nmethod: NMethod, sites: list[Site] | None) -> None:
-        self.nmethod, self.sites = nmethod, sites
+    def __init__(self, nmethod: NMethod, sites: list[Site] | None, refutes: bool = True) -> None:
+        self.nmethod, self.sites, self.refutes = nmethod, sites, refutes
 
     def propose(self, executor: RecordingExecutor, entry: State) -> Mapping[int, Invariant]:
         return propose(executor, entry)
@@ -41,9 +48,9 @@ class _Searcher:
             self.sites += barrier_sites(executor, proposal)
 
     def refute(self, executor: Executor, proposal: Proposal, suspects: Sequence[Failed]) -> Refutation | None:
-        found = find_counterexample(executor, proposal, suspects)
+        found = find_counterexample(executor, proposal, suspects) if self.refutes else None
         return found and tell_counterexample(executor, found)
 
     def refute_loops(self, loops: UnpolledLoops, headers: Sequence[int]) -> Refutation | None:
-        found = find_long_loop(loops, headers)
+        found = find_long_loop(loops, headers) if self.refutes else None
         return found and tell_long_loop(loops.executor.flow, found)

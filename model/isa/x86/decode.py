@@ -91,7 +91,7 @@ def _memory(text: str, rip: int) -> Mem | None:
             displacement += int(term, 0)
         elif name == "rip":
             displacement += rip
-        elif name not in _REGISTERS or _REGISTERS[name].size != 8:
+        elif name not in _REGISTERS or _REGISTERS[name].size < 8:  # A gather's index is a vector.
             return None
         elif factor or base is not None:
             index, scale = _REGISTERS[name].number, int(factor or 1)

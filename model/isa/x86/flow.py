@@ -8,6 +8,7 @@ from itertools import pairwise
 from ...nmethod import NMethod, Routine
 from ...nmethod.flow import Flow
 from ...nmethod.instructions import Instruction
+from . import string_search
 from .decode import decode
 
 _NEVER_RETURN = (Routine.UNCOMMON_TRAP, Routine.RETHROW, Routine.ABORT)
@@ -19,6 +20,9 @@ class X86Flow(Flow):
     def __init__(self, nmethod: NMethod) -> None:
         self.instructions = decode(nmethod.code, nmethod.base)
         self._shortcuts = dict(self._repeated_null_tests()) if nmethod.other_entries else {}
+        if string_search.is_in(nmethod.code):
+            string_search.join_copies(self.instructions)
+            self._shortcuts |= string_search.early_exits(self.instructions)
         super().__init__(nmethod, self.instructions)
 
     def _find_successors(self, pc: int) -> list[int]:

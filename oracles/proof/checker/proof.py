@@ -32,7 +32,7 @@ from ..core.verdict import Refutation, Result, Verdict
 from ..loops.poll_distance import UnpolledLoops
 from ..runtime.executor import Executor, Proposal
 from ..smt import terms as t
-from ..smt.solver import WORK, SolverLimit, entails
+from ..smt.solver import WORK, SolverLimit, entails, keep_evident
 from .hidden_code import HIDDEN_EDGES, check_hidden_code
 from .recording import RecordingExecutor
 from .vacuity import is_vacuous
@@ -116,6 +116,8 @@ class _Attempt:
         if WORK.queries is not None:
             where = self.executor.nmethod.describe(obligation.pc)
             WORK.purpose = f"{obligation.rule}: whether at {where} {obligation.violation}"
+            if obligation.goal is t.TRUE:
+                keep_evident(t.TRUE)
         try:
             return entails(obligation.assumptions, obligation.goal, thorough=True)
         except SolverLimit:

@@ -67,6 +67,11 @@ def compute(operator: Operator, *sources: Term) -> tuple[Term, Term]:
     return _MEANINGS[operator](*sources)
 
 
+def leading_lanes(mask: int) -> int:
+    """Counts the lanes that a mask selects before the first that it leaves out."""
+    return (~mask & mask + 1).bit_length() - 1
+
+
 def _flags(kind: str, *args: Term) -> Term:
     """Flags are kept as the operation that set them. `is_met` takes this apart, so Z3 never sees it."""
     return Term(kind, 64, args)

@@ -48,6 +48,7 @@ class Axioms(Promises):
         super().__init__(nmethod)
         self.slot_memory = SlotMemory.NONE
         self.allocations: set[int] = set()  # the origins of the objects that the nmethod makes
+        self.referent_loads: set[int] = set()  # their pcs
 
     def relax(self, failed: Sequence[Obligation]) -> Relaxation | None:
         """Allows one more thing that an optimizing compiler does to barriers, if that may explain a failure."""
@@ -86,6 +87,7 @@ class Axioms(Promises):
     def load(self, path: Path, access: Access, loaded: Value) -> Value:
         if loaded.kind is not Kind.DATA and access.is_referent:
             path.state.learn(REFERENT, loaded.bits)
+            self.referent_loads.add(path.pc)
         elif loaded.kind is not Kind.DATA:
             self.is_strong(path.state, loaded)
         return loaded

@@ -13,7 +13,7 @@ from ....model.nmethod import NMethod
 from ....model.nmethod.capabilities import Capabilities
 from ...rules import Rule
 from ..smt import terms as t
-from ..smt.solver import SolverLimit, entails
+from ..smt.solver import WORK, SolverLimit, entails
 from ..smt.terms import Term
 from .access import Access
 from .cpu import Cpu
@@ -21,7 +21,7 @@ from .obligations import OOP_RULES, Obligation, Observation, SegmentNotes
 from .operations import Step
 from .promises import Promises
 from .state import EPOCH, FRESH, Debt, Place, State
-from .values import UNDEFINED, Kind, Taint, Value
+from .values import CLEAN, UNDEFINED, Kind, Taint, Value
 from .violations import Unsupported, Violation
 
 
@@ -82,7 +82,7 @@ class BasePath:
         doubt: str | None = None,
         via: frozenset[int] = frozenset(),
     ) -> None:
-        if goal is not t.TRUE:
+        if goal is not t.TRUE or WORK.queries is not None:
             doubt = doubt or self._doubt(rule)
             self.record(Obligation(rule, self.pc, goal, self.state.assumptions, violation, origin, doubt, via=via))
 
@@ -162,11 +162,19 @@ class BasePath:
 
     def promote(self, value: Value, kind: Kind = Kind.OOP) -> Value:
         """A value of no known type turns out to be an oop."""
-        oop = value._replace(kind=kind)
+        self.take_for_oop(value)
+        oop = value._replace(kind=kind, if_oop=CLEAN)
         self.state.update(value, oop)
         if any(isinstance(place, tuple) and held == oop for place, held in self.state.values.items()):
             self.spill(oop)
         return oop
+
+    def take_for_oop(self, value: Value) -> None:
+        """An untyped word is sound as a number whatever has happened to it, but not as an oop."""
+        if value.if_oop & Taint.STALE:
+            self.use(Value(value.bits, origin=value.origin, taint=Taint.STALE), "is used")
+        if value.if_oop & Taint.UNSURE:
+            self.leave_unchecked(OOP_RULES, "an oop that may be a referent is loaded from an object of no known class")
 
     def spill(self, value: Value) -> None:
         if value.kind in (Kind.OOP, Kind.DERIVED, Kind.COLOURED):

@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Container, Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from ....model.nmethod import NMethod
 from ....model.nmethod.flow import Flow
 from ....model.nmethod.instructions import Instruction
 from ....model.nmethod.locations import Location
 from .operations import Step
+
+
+class Clearing(NamedTuple):
+    """That many bytes are made zero, or that many for each unit of the count."""
+
+    size: int
+    count_in: Location | None
 
 
 class Cpu(ABC):
@@ -19,7 +27,7 @@ class Cpu(ABC):
     thread: Location
     heap_base: Location
 
-    general_registers: Container[Location]
+    general_registers: Sequence[Location]
     vector_registers: tuple[Location, ...]
     mask_registers: tuple[Location, ...]
 
@@ -64,6 +72,10 @@ class Cpu(ABC):
     @abstractmethod
     def clears_object(self, instruction: Instruction) -> bool:
         """Says whether the instruction may be part of the hand-written loop that clears a new object."""
+
+    @abstractmethod
+    def clearing_at(self, flow: Flow, pc: int, base: Location, constants: Mapping[Location, int]) -> Clearing | None:
+        """Says what the code from this pc on surely clears, from the address in the base register up."""
 
     @abstractmethod
     def intrinsic_among(self, instructions: Sequence[Instruction]) -> str | None:

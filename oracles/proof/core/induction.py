@@ -15,14 +15,14 @@ from ..smt.solver import entails
 from ..smt.terms import Term
 from .axioms import Axioms
 from .state import Place, State
-from .values import UNDEFINED, Kind, Taint, Value
+from .values import ANY_METADATA, UNDEFINED, Kind, Metadata, Taint, Unfilled, Value
 
-# These fields of a value guide a search, a story or a relaxation. No proof rests on them.
+# These fields of a value guide a search, a story or a relaxation, and name the load of a referent that is kept alive.
 IGNORED_FIELDS = ("origin", "culprits")
 # `_covers` lets an invariant claim less by these than the edge knows.
 _WITH_OWN_RULE = (
     *("bits", "kind", "type", "base", "source", "of", "taint", "clean_bytes", "intact", "width"),
-    *("metadata", "twin", "written", "unset", "needs", "int_phi"),
+    *("metadata", "twin", "written", "unset", "unfilled", "if_oop", "needs", "int_phi"),
 )
 # Every other field must be equal, and may not mention a phi.
 _BY_EQUALITY = tuple(name for name in Value._fields if name not in (*IGNORED_FIELDS, *_WITH_OWN_RULE))
@@ -109,7 +109,7 @@ def _covers(
     others = _other_fields(wanted)
     if others != _other_fields(actual) or (others != _DEFAULTS and _mentions(others, phis)):
         return False
-    if not (actual.is_null or _keeps_notes(axioms, edge, phis, wanted, actual)):
+    if not (actual.is_null or _keeps_notes(axioms, edge, phis, bindings, wanted, actual)):
         return False
     if wanted.kind in (Kind.OOP, Kind.NARROW):
         return actual.is_null or actual.kind in (wanted.kind, Kind.UNTYPED)
@@ -131,17 +131,41 @@ def unmet_needs(axioms: Axioms, edge: State, value: Value) -> frozenset[Term]:
     return frozenset(need for need in value.needs if not entails(edge.assumptions, axioms.meets(edge, need)))
 
 
-def _keeps_notes(axioms: Axioms, edge: State, phis: frozenset[Term], wanted: Value, actual: Value) -> bool:
-    metadata = wanted.metadata
-    named = [*wanted.needs, *filter(None, (wanted.twin, metadata and metadata.of))]
+def still_unfilled(edge: State, value: Value) -> Unfilled | None:
+    """An array that is found to be empty has nothing to fill."""
+    is_empty = value.unfilled and entails(edge.assumptions, t.is_zero(value.unfilled.length), thorough=True)
+    return None if is_empty else value.unfilled
+
+
+def _keeps_notes(
+    axioms: Axioms, edge: State, phis: frozenset[Term], bindings: dict[Term, Term], wanted: Value, actual: Value
+) -> bool:
+    named = [*wanted.needs, *filter(None, (wanted.twin, wanted.unfilled and wanted.unfilled.length))]
     return (
         (wanted.type == actual.type or axioms.klasses.is_subtype(actual.type, wanted.type))
-        and metadata in (None, actual.metadata)
+        and (wanted.metadata is None or _keeps_metadata(axioms, phis, bindings, wanted.metadata, actual.metadata))
         and wanted.twin in (None, actual.twin, actual.bits)
         and wanted.unset >= actual.unset
+        and (actual.unfilled in (None, wanted.unfilled) or still_unfilled(edge, actual) is None)
+        and actual.if_oop in wanted.if_oop
         and wanted.width >= actual.width
         and (wanted.int_phi is None or actual.is_int)
         and (wanted.written is None or (actual.written is not None and actual.written <= wanted.written))
         and all(phis.isdisjoint(term.variables) for term in named)
         and (actual.needs <= wanted.needs or unmet_needs(axioms, edge, actual) <= wanted.needs)
     )
+
+
+def _keeps_metadata(
+    axioms: Axioms, phis: frozenset[Term], bindings: dict[Term, Term], wanted: Metadata, actual: Metadata | None
+) -> bool:
+    """A klass may be said to be that of a phi, which is then the object that it was loaded from on this edge."""
+    if actual is None:
+        return False
+    if wanted == ANY_METADATA:
+        return actual.is_of_klass
+    if wanted.of is None or wanted.of not in phis:
+        return wanted == actual and not _mentions(wanted.of, phis)
+    is_same_object = actual.of is not None and bindings.setdefault(wanted.of, actual.of) is actual.of
+    is_same_note = wanted._replace(of=actual.of, type=actual.type) == actual
+    return is_same_object and is_same_note and axioms.klasses.is_subtype(actual.type, wanted.type)

@@ -31,7 +31,8 @@ class Klasses:
         self._children: defaultdict[str | None, list[Klass]] = defaultdict(list)
         for klass in self.table.values():
             self._children[klass.parent].append(klass)
-        self.has_referents = any(klass.has_referent for klass in self.table.values())
+        self._referent_offset = next((klass.referent for klass in self.table.values() if klass.has_referent), None)
+        self.has_referents = self._referent_offset is not None
         self._slots: dict[tuple[str | None, int | None, int], Slot] = {}
 
     def named(self, type_: str | None) -> Klass | None:
@@ -56,6 +57,11 @@ class Klasses:
 
     def is_subtype(self, type_: str | None, of: str | None) -> bool:
         return of in (None, type_, OBJECT) or of in self.ancestors(type_)
+
+    def may_be_referent(self, type_: str | None, offset: int | None) -> bool:
+        """Says so of a slot that the type does not have. Only Object and interfaces are above Reference."""
+        klass = self.named(type_)
+        return offset is not None and offset == self._referent_offset and not (klass and klass.fields)
 
     def common(self, one: str | None, other: str | None) -> str | None:
         if one == other or None in (one, other):

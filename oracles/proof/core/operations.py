@@ -69,6 +69,11 @@ class RestoreStack:
 
 
 @dataclass(frozen=True, slots=True)
+class LowerStack:
+    """The stack pointer goes down to make room for a buffer, and stays so until it is restored from a copy."""
+
+
+@dataclass(frozen=True, slots=True)
 class SaveFlags:
     target: Sized
 
@@ -163,6 +168,7 @@ class MoveVector:
     target: Sized
     source: Sized
     mask: int | None  # the register that says which lanes are written
+    lane_size: int = 0  # in bytes, if the mask selects lanes in place
 
 
 class Lanes(Enum):
@@ -210,7 +216,8 @@ class NotUnderstood:
     reason: str
 
 
-Moving = Move | Extend | TakeAddress | Push | Pop | AdjustStack | RestoreStack | SaveFlags | DestroyFlags | Advance
+OnStack = Push | Pop | AdjustStack | RestoreStack | LowerStack
+Moving = Move | Extend | TakeAddress | OnStack | SaveFlags | DestroyFlags | Advance
 Computing = Compute | Opaque | Compare | SetIf | MoveIf
 Atomic = Exchange | FetchAndAdd | CompareExchange
 OnVectors = MoveScalar | MoveVector | ComputeVector | FillVector | CompareVectors | CutVectors
@@ -237,6 +244,7 @@ class Step(NamedTuple):
     has_wide_immediate: bool = False  # It has room for an oop that is not compressed.
     can_poll: bool = False  # It is the kind of read that HotSpot's fault handler takes for a poll.
     is_padding: bool = False
+    may_begin_clearing: bool = False  # A hand-written loop that clears a new object may begin with it.
 
     @property
     def move(self) -> Move | None:

@@ -24,6 +24,7 @@ class Promises:
     collector: ClassVar[str]
     own_rules: ClassVar[tuple[Rule, ...]]
     object_prefix: ClassVar[int] = 0
+    needs_entry_barrier: ClassVar[bool] = False  # in every JVM, so a dump that has none is wrong
     has_stack_watermark = False
     expands_early = False  # C2 optimizes its load barriers like any other code
     tests_colours: ClassVar[bool] = False  # its barriers read the low end of a slot
@@ -38,8 +39,13 @@ class Promises:
         self.klasses = klasses_of(nmethod)
         common = {Rule.BAD_OOP_AT_SAFEPOINT, Rule.STALE_OOP, Rule.CLOBBERED_REGISTER}
         common |= {Rule.POLL_DISTANCE} if nmethod.poll_budget else set()
-        guarded = {Rule.ENTRY_BARRIER} if nmethod.thread.entry_guard is not None else set()
-        self.rules = [rule for rule in Rule if rule in {*common, *guarded, *self.own_rules}]
+        if nmethod.thread.entry_guard is not None or (
+            self.needs_entry_barrier and self.capabilities.guards_every_return
+        ):
+            common.add(Rule.ENTRY_BARRIER)
+        if self.strong_predicates and self.klasses.has_referents and self.capabilities.has_intrinsics:
+            common.add(Rule.REFERENT_KEPT_ALIVE)
+        self.rules = [rule for rule in Rule if rule in {*common, *self.own_rules}]
         # The rule that a store without its barriers breaks.
         self.rule_on_stores = next(
             rule for rule in (Rule.MISSED_STORE_BARRIER, Rule.BAD_OOP_USED) if rule in self.own_rules

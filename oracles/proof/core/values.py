@@ -52,7 +52,13 @@ class Metadata(NamedTuple):
     is_handle: bool = False
     otherwise: str | None = None  # of flags: what the object is if they say "not equal"
 
+    @property
+    def is_of_klass(self) -> bool:
+        """It is a klass, or was loaded from one. The other notes have a negative offset."""
+        return self.offset >= 0 and not self.is_handle
 
+
+ANY_METADATA = Metadata(None, None)  # a klass of which nothing is known, or what was loaded from one
 # The note on a word that locking uses: of the monitor table, of the thread's cache of it, or of a box on the stack.
 # Such a word may be a weak copy of an oop. Code only compares it with one, and takes a slow path if they differ.
 OF_MONITORS = Metadata(None, "monitors", -1)
@@ -61,6 +67,13 @@ OF_MONITORS = Metadata(None, "monitors", -1)
 class Packed(NamedTuple):
     oops: tuple[tuple[int, Value], ...]  # each with its lowest bit, which is negative if it is partly shifted out
     rest: Term  # the word, with zeros in their places
+
+
+class Unfilled(NamedTuple):
+    """The elements of a new array of oops that may still hold whatever was in the allocation buffer."""
+
+    start: int  # the offset of the first of them
+    length: Term  # of the whole array, in 32 bits
 
 
 class Value(NamedTuple):
@@ -83,6 +96,8 @@ class Value(NamedTuple):
     twin: Term | None = None  # the same reference before its barrier or its decoding, null exactly if this is
     written: frozenset[int] | None = None  # of an object made here: the only reference slots that may not be null
     unset: frozenset[int] = frozenset()  # of an object made here: the reference slots that may not have been written
+    unfilled: Unfilled | None = None  # the same, of an array whose slots are too many to list
+    if_oop: Taint = CLEAN  # of an untyped word: what is wrong with it, should it turn out to be an oop
     # It was loaded early, and is sound only if these oops prove to be good. A Boolean is that, of an earlier epoch.
     needs: frozenset[Term] = frozenset()
     packed: Packed | None = None

@@ -23,10 +23,12 @@ from ..core.axioms import Axioms
 from ..core.induction import match
 from ..runtime.executor import Exit, Proposal
 from ..smt import terms as t
-from ..smt.solver import contradict_as_integers
+from ..smt.solver import SolverLimit, contradict_as_integers, entails
 from ..smt.terms import Term
 
 _HISTORY_DEPTHS = (1, 2)  # joins to look back through; the cheaper attempt comes first
+_INT_BITS = 32
+_SHIFTS = ("bvlshr", "bvashr")
 _MAX_TESTS = 40  # per edge, so that long methods take linear time
 
 
@@ -68,7 +70,25 @@ class LoopBounds:
             counter = self.stride(phi)
             if counter and all(self._tests(edge, phi.variables) for edge in self.backward[header]):
                 counters.append((phi, *counter))
-        return any(self._ends_in_time(*counter, budget, depth) for depth in _HISTORY_DEPTHS for counter in counters)
+        if any(self._ends_in_time(*counter, budget, depth) for depth in _HISTORY_DEPTHS for counter in counters):
+            return True
+        return budget > _INT_BITS and any(map(self._shrinks, _by_age(self.proposal[header][0].phis)))
+
+    def _shrinks(self, phi: Term) -> bool:
+        """Says whether each trip at least halves an int, and the loop ends when nothing is left. C2 prints numbers so."""
+        before = t.low(phi, _INT_BITS)
+        for edge in self.backward[self.owner[phi]]:
+            after = t.low(self._value(phi, edge), _INT_BITS)
+            if after.variables != {phi} or not any(term.op in _SHIFTS for term in t.subterms([after])):
+                return False
+            half = t.binary("bvlshr", _magnitude(before), t.constant(1, _INT_BITS))
+            goal = t.all_of(t.negation(t.is_zero(after)), t.negation(t.less(half, _magnitude(after), sign=False)))
+            try:
+                if not entails(edge.state.assumptions, goal):
+                    return False
+            except SolverLimit:
+                return False
+        return True
 
     def _ends_in_time(self, phi: Term, width: int, stride: int, budget: int, depth: int) -> bool:
         counter, start = t.low(phi, width), t.variable(width)
@@ -144,6 +164,11 @@ class LoopBounds:
         if exit_.edge not in self._bindings:
             self._bindings[exit_.edge] = match(self.axioms, exit_.state, self.proposal[exit_.edge.target][0]).bindings
         return self._bindings[exit_.edge].get(phi) or t.variable()
+
+
+def _magnitude(number: Term) -> Term:
+    zero = t.constant(0, number.width)
+    return t.choice(t.less(number, zero, sign=True), t.binary("bvsub", zero, number), number)
 
 
 def _by_age(variables: Iterable[Term]) -> list[Term]:

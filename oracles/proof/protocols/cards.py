@@ -94,7 +94,17 @@ class CardAxioms(Axioms):
     def write_table(self, path: Path, address: Value, byte: Value) -> None:
         violation = Violation("a card is given a value that is not dirty")
         path.require(Rule.MISSED_STORE_BARRIER, self.is_dirty(byte.bits), violation)
+        self.require_in_table(path, address)
         self._mark(path, address, t.TRUE)
+
+    def require_in_table(self, path: Path, address: Value) -> None:
+        """Even a mark that no store needs must land on some object's card."""
+        shifted = (term for term in t.subterms([address.bits]) if term.op == "bvlshr" and term.args[1] is self.card_shift)
+        is_card = t.any_of(*(t.equal(address.bits, t.binary("bvadd", card, self._table(path))) for card in shifted))
+        path.require(Rule.MISSED_STORE_BARRIER, is_card, Violation("a card mark misses the card table"))
+
+    def _table(self, path: Path) -> Term:
+        return path.get(_TABLE).bits if "card_table" in self.fields else t.constant(self.constant("card_table"))
 
     def _mark(self, path: Path, address: Value, when: Term) -> None:
         path.use(address, "is used as an address")
@@ -111,8 +121,7 @@ class CardAxioms(Axioms):
         return [debt for debt in path.state.debts if debt.fact[0] == CARD_MARKED]
 
     def is_card(self, path: Path, address: Term, debt: Debt) -> Term:
-        table = path.get(_TABLE).bits if "card_table" in self.fields else t.constant(self.constant("card_table"))
-        slots = filter(None, (debt.fact[1], debt.also))
+        table, slots = self._table(path), filter(None, (debt.fact[1], debt.also))
         return t.any_of(
             *(t.equal(address, t.binary("bvadd", t.binary("bvlshr", s, self.card_shift), table)) for s in slots)
         )

@@ -25,6 +25,7 @@ from .cards import CARD_MARKED, DIRTIED, FENCED, CardAxioms
 from .satb import LOGGED, SatbAxioms
 
 _CARD_COMPUTED = "card computed"  # of an object
+_LARGEST_REGION_SHIFT = 29  # No JVM has regions of over 512 MiB, whatever the barriers of a dump agree on.
 _UNFENCED = "the card of an object made here is read with no fence, which races with refinement"
 
 
@@ -65,7 +66,8 @@ class RegionAxioms(CardAxioms, SatbAxioms):
     def needs_no_card(self, path: Path, debt: Debt, value: Value) -> list[Term]:
         if "region_shift" not in self.constants:
             return [t.equal(debt.also, value.bits)] if debt.also else []
-        shift, slots = t.constant(self.constants["region_shift"]), filter(None, (debt.fact[1], debt.also))
+        shift = t.constant(min(self.constants["region_shift"], _LARGEST_REGION_SHIFT))
+        slots = filter(None, (debt.fact[1], debt.also))
         differences = (self._in_this_epoch(path, t.binary("bvxor", slot, value.bits)) for slot in slots)
         return [t.is_zero(t.binary("bvlshr", difference, shift)) for difference in differences]
 
@@ -132,6 +134,7 @@ class G1Axioms(RegionAxioms):
         is_owed = t.TRUE if self.capabilities.optimizes_barriers else t.any_of(*cards.values())
         violation = Violation("the card table is written, but not to dirty a store's card")
         path.require(Rule.MISSED_STORE_BARRIER, t.all_of(self.is_dirty(byte.bits), is_owed), violation)
+        self.require_in_table(path, address)
         for slot, is_card in cards.items():
             path.state.learn(DIRTIED, slot, is_card)
 

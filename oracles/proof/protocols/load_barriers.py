@@ -93,6 +93,8 @@ class LoadBarrierAxioms(Axioms):
 
     def _require_own_slot(self, path: Path, loaded: Value, slot: Value) -> None:
         """The routine writes the good oop to the address that it is given, unless that is null."""
+        if slot.kind is Kind.UNTYPED:
+            path.leave_unchecked([Rule.BAD_OOP_USED], "the load barrier is told to heal a place that has no type")
         if slot.is_null or slot.kind in (Kind.JUNK, Kind.UNTYPED) or not (self.klasses.table or loaded.source):
             return
         violation = Violation("the load barrier is told to heal another place than the one that was loaded")

@@ -19,16 +19,20 @@ from ..runtime import slot_memory
 from ..smt import terms as t
 from ..smt.terms import Term
 from .queues import QueueAxioms
+from .referents import note_kept_alive
 
 LOGGED, SLOT_LOGGED = "logged", "slot logged"
 LOG_ROUTINE, LOG_WITHOUT_THREAD = "write_ref_field_pre_entry", "write_barrier_pre"
 _NO_THREAD = Violation("a barrier's slow path is not given the thread")
 _NOT_LOGGED = Violation("an oop is overwritten and not logged", missing=Barrier.PRE)
 _READ_EARLIER = "a store logs what its slot held before a safepoint, which misses a racing store (JDK-8242115)"
+_CONSTANT_LOGGED = "constant logged"  # of ZERO
+_TAKEN_FOR_STABLE = "a store logs a constant in place of what its slot holds, which is right only for a @Stable field"
 
 
 class SatbAxioms(QueueAxioms):
     logs_handles = True  # Its marker reads them while the code runs.
+    logs_constants = excuses_stable_fields = False
     queues: ClassVar[Mapping[str, int]] = MappingProxyType({"satb": 1})
     strong_predicates: ClassVar[Mapping[str, tuple[Rule, str]]] = MappingProxyType(
         {KEPT: (Rule.MISSED_STORE_BARRIER, "is not logged")}
@@ -41,8 +45,13 @@ class SatbAxioms(QueueAxioms):
     def relax(self, failed: Sequence[Obligation]) -> Relaxation | None:
         """The compiler may log what it saw in a slot earlier. Across a safepoint, that is right only with no race."""
         unlogged = next((each for each in failed if each.violation.missing is Barrier.PRE), None)
-        if not (unlogged and self.capabilities.optimizes_barriers) or self.slot_memory is SlotMemory.ALWAYS:
+        if not (unlogged and self.capabilities.optimizes_barriers):
             return super().relax(failed)
+        if self.slot_memory is SlotMemory.ALWAYS:
+            if not self.logs_constants or self.excuses_stable_fields:
+                return super().relax(failed)
+            self.excuses_stable_fields = True
+            return Relaxation(unlogged.pc, _TAKEN_FOR_STABLE)
         self.slot_memory = SlotMemory(self.slot_memory + 1)
         return Relaxation(unlogged.pc, _READ_EARLIER if self.slot_memory is SlotMemory.ALWAYS else None)
 
@@ -52,7 +61,7 @@ class SatbAxioms(QueueAxioms):
     def implied(self, state: State, predicate: str, term: Term) -> Term:
         if predicate == LOGGED:
             return t.any_of(t.is_zero(term), self.is_not_marking(state))
-        if predicate in (SLOT_LOGGED, KEPT):
+        if predicate in (SLOT_LOGGED, KEPT, _CONSTANT_LOGGED):
             return self.is_not_marking(state)
         return super().implied(state, predicate, term)
 
@@ -84,6 +93,8 @@ class SatbAxioms(QueueAxioms):
         excuses += [path.holds(LOGGED, expected.bits)] if expected else []
         if self.slot_memory:
             excuses += self._logged_earlier(path, access)
+        if self.excuses_stable_fields and base.bits in self.constant_bits:
+            excuses.append(path.holds(_CONSTANT_LOGGED, t.ZERO))
         if self.capabilities.may_lack_types and not self.klasses.table and "gc_state" in self.fields:
             excuses.append(path.state.recall(LOGGED, value.bits))  # A dump may be of the mode that logs the new value.
         if access.previous:
@@ -101,11 +112,16 @@ class SatbAxioms(QueueAxioms):
 
     def enqueued(self, path: Path, queue: str, entry: list[Value]) -> None:
         oop, state = entry[0], path.state
-        if not self.capabilities.optimizes_barriers:  # Otherwise it may know that the oop is not null.
+        # C2 may know that an oop is not null, but of one that it has just loaded it knows no more than we do.
+        if not self.capabilities.optimizes_barriers or (oop.source and oop.kind is Kind.OOP):
             violation = Violation("null is logged")
             path.require(Rule.MISSED_STORE_BARRIER, t.negation(t.is_zero(oop.bits)), violation, oop.origin)
         if path.use_as_oop(oop, Rule.MISSED_STORE_BARRIER, "is logged"):
             path.observe(Barrier.PRE, oop.source, oop)
+            note_kept_alive(path, oop)
+            if oop.bits in self.constant_bits:
+                self.logs_constants = True
+                state.learn(_CONSTANT_LOGGED, t.ZERO)
             for predicate in (LOGGED, KEPT):
                 state.learn(predicate, oop.bits)
             if oop.twin is not None:

@@ -26,6 +26,8 @@ _FAST_BYTE = "gc_state & "
 
 
 class ShenandoahLateAxioms(ShenandoahLrbAxioms):
+    needs_entry_barrier = True
+
     def __init__(self, nmethod: NMethod) -> None:
         super().__init__(nmethod)
         self.expands_early = False

@@ -13,6 +13,7 @@ from ..core.violations import Violation
 from ..smt import terms as t
 from ..smt.terms import Term
 from .load_barriers import GOOD, LoadBarrierAxioms
+from .referents import note_kept_alive
 
 
 class ZgcAxioms(LoadBarrierAxioms):
@@ -42,4 +43,5 @@ class ZgcAxioms(LoadBarrierAxioms):
         result = self.healed(path, first, second, is_strong=not is_weak and routine.startswith("load_"))
         if routine.startswith("load_"):  # the others keep nothing alive
             self.is_strong(path.state, result)
+            note_kept_alive(path, first)
         return result

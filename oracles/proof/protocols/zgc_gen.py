@@ -27,6 +27,7 @@ from ..smt import terms as t
 from ..smt.terms import Term
 from .load_barriers import GOOD, SLOT_GOOD
 from .queues import QueueAxioms
+from .referents import note_marking_store
 from .zgc import ZgcAxioms
 
 COVERED, STORE_GOOD = "covered", "store-good"
@@ -79,7 +80,7 @@ def _any_pointer(seed: Term) -> tuple[Term, Term]:
 class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
     collector = "zgc-gen"
     own_rules = (Rule.BAD_OOP_ON_STACK, Rule.BAD_OOP_USED, Rule.MISSED_STORE_BARRIER)
-    tests_colours = True
+    tests_colours = needs_entry_barrier = True
     queues = MappingProxyType({"store": 2})
 
     def implied(self, state: State, predicate: str, term: Term) -> Term:
@@ -130,7 +131,10 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
             if access.type not in (None, *PRIMITIVES) and access.size in (2, 4):  # the colour, for a store barrier
                 state.learn(STORE_GOOD, access.address, t.equal(_and(loaded.bits, 0xFFFF), _store_good(state)))
                 state.learn(COVERED, access.address, t.is_zero(_and(loaded.bits, _store_bad(state))))
-            return super().load(path, access, loaded)
+            word = super().load(path, access, loaded)
+            if word.kind is Kind.UNTYPED and path.nmethod.has_all_types:  # Even a good slot's word has its colour.
+                state.facts.pop((GOOD, word.bits), None)
+            return word
         bits, address = _any_pointer(loaded.bits)
         pointer = super().load(path, access, loaded._replace(bits=bits, kind=Kind.COLOURED, of=address))
         has_good_colour = t.any_of(t.is_zero(address), t.negation(t.is_zero(_and(bits, _load_good(state)))))
@@ -183,6 +187,7 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
     def enqueued(self, path: Path, queue: str, entry: list[Value]) -> None:
         slot, previous = entry
         self._hand_over_slot(path, slot)
+        note_marking_store(path, slot)
         path.observe(PREVIOUS_VALUE, None, previous)
         if previous.kind in (Kind.COLOURED, Kind.UNTYPED) and previous.source is not None:
             path.state.learn(COVERED, previous.source, t.equal(slot.bits, previous.source))
@@ -200,9 +205,12 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
             self._hand_over_slot(path, first)
             if routine.startswith("no_keepalive"):
                 self._require_referent(path, first)
+            else:
+                note_marking_store(path, first)
             path.state.learn(COVERED if routine.endswith("without_healing") else STORE_GOOD, first.bits)
             return None
         if first.kind is Kind.UNTYPED or (first.kind is Kind.COLOURED and first.source is not None):
+            path.take_for_oop(first)
             first = first._replace(kind=Kind.OOP)
         elif first.kind is not Kind.JUNK:
             path.require(

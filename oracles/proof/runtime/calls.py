@@ -8,6 +8,7 @@ from ....model.nmethod import ALLOCATIONS, COPIES, OBJECT, POINTER, PRIMITIVES, 
 from ....model.nmethod.instructions import Instruction, Mem
 from ....model.nmethod.locations import STACK, Location
 from ...rules import Rule
+from ..core.access import Access
 from ..core.axioms import Path
 from ..core.obligations import OOP_RULES
 from ..core.promises import DISARMED
@@ -18,9 +19,9 @@ from ..smt import terms as t
 from ..smt.terms import Term
 from . import slot_memory
 from .heap import heap_access, load, store
-from .initialization import require_initialized
+from .initialization import note_copy_into, require_initialized
 from .metadata import type_made_from
-from .operands import SAVED_PC, lose_red_zone, read, read_location, write
+from .operands import SAVED_PC, is_stack_lowered, lose_red_zone, read, read_location, write
 from .provenance import POINTERS, cut_vectors, data, new_object, untyped
 from .safepoints import safepoint
 from .stub_saves import note_barrier_call
@@ -80,7 +81,7 @@ def _received(path: Path, type_: str) -> Value:
 
 def leave_frame(path: Path) -> None:
     """Control goes back to the caller, who must find its registers as they were."""
-    if path.state.stack_pointer != 0:
+    if path.state.stack_pointer != 0 or is_stack_lowered(path):
         raise Unsupported("the frame is not popped at a return")
     path.settle_debts()
     cpu = path.cpu
@@ -150,7 +151,10 @@ def poll(path: Path, instruction: Instruction) -> None:
             page = path.get(operand.base)
             path.use(page, "is used as an address")
             on_page = path.step.can_poll and operand.register_index is None and not operand.displacement
-            path.polled |= on_page and page.kind is Kind.POLLING_PAGE
+            on_page &= page.kind is Kind.POLLING_PAGE
+            path.polled |= on_page
+            if not on_page and path.nmethod.has_all_types and path.capabilities.guards_every_return:
+                raise Unsupported("a poll reads something other than the polling page")
     path.state.values.pop(FLAGS, None)
     lose_red_zone(path)
     if path.nmethod.vector_size:
@@ -239,7 +243,7 @@ def _pass_to_routine(path: Path, name: str, signature: Signature) -> None:
             path.axioms.escape(path, value.pointee)
             _forget_writes(path)
             if name in _FOR_OOPS_TOO:
-                path.state.refine(value.pointee.bits, unset=frozenset())
+                note_copy_into(path, value.pointee)
             elif _is_array_of_oops(path, value.pointee):
                 path.require(path.axioms.rule_on_stores, t.FALSE, _RAW_ACCESS, value.pointee.origin)
 
@@ -273,9 +277,17 @@ def _copy(path: Path, routine: Routine) -> None:
         source, target = (access._replace(type=type_, splits_oop=False) for access in (source, target))
         if routine is Routine.COPY_OOPS_UNINITIALIZED:
             _require_new(path, target.base)
+    elif routine is Routine.COPY_BYTES and source and target and _may_need_barriers(path, target):
+        path.leave_unchecked(OOP_RULES, "an object of no known class is copied with no barriers")
     store(path, target, load(path, element, source))
+    if target:
+        note_copy_into(path, target.base)
     if routine is not Routine.COPY_BYTES or holds_oops or klass is None:
         _forget_writes(path, target.base if target and target.base.written is not None else None)
+
+
+def _may_need_barriers(path: Path, target: Access) -> bool:
+    return bool(path.axioms.barriers_of("load")) or path.holds(FRESH, target.base.bits) is not t.TRUE
 
 
 def _forget_writes(path: Path, only: Value | None = None) -> None:

@@ -5,14 +5,16 @@ from __future__ import annotations
 from functools import reduce
 
 from ....model.nmethod.instructions import Imm
+from ...rules import Rule
 from ..core import operations as ops
 from ..core.arithmetic import Condition, Operator, compute, is_met
 from ..core.axioms import Path
 from ..core.operations import Sized
 from ..core.state import FLAGS, FRESH
-from ..core.values import OF_MONITORS, Kind, Taint, Value, junk
+from ..core.values import CLEAN, OF_MONITORS, Kind, Taint, Value, junk
 from ..smt import terms as t
 from ..smt.terms import Term
+from .initialization import require_initialized
 from .metadata import class_check, flatness_check
 from .operands import read, write
 from .provenance import bits_of, data, spread_junk
@@ -58,8 +60,12 @@ def _tested(path: Path, flags: Term, left: Value, right: Value) -> Value:
 def _compared(path: Path, flags: Term, left: Value, right: Value) -> Value:
     kinds, pointees = {left.kind, right.kind} - {Kind.UNTYPED}, (left.pointee, right.pointee)
     if kinds in ({Kind.NARROW}, {Kind.OOP}):
+        path.take_for_oop(left)
+        path.take_for_oop(right)
         oops = left._replace(kind=Kind.OOP), right._replace(kind=Kind.OOP)
         return spread_junk(flags, left, right)._replace(compared=oops)
+    if not kinds and left.source and right.source and left.bits is not right.bits:
+        path.leave_unchecked([Rule.BAD_OOP_USED], "two words are compared that may be oops, and had no barrier")
     if left.kind is right.kind is Kind.DERIVED and pointees[0].bits is not pointees[1].bits:
         # An intrinsic takes a short cut if two arrays are one, and a vector loop tests whether they overlap.
         return spread_junk(flags, left, right)._replace(compared=pointees)
@@ -94,7 +100,11 @@ def move_if(path: Path, operation: ops.MoveIf) -> None:
         result = junk(Taint.UNSURE | Taint.UNHEALED)
     elif is_oop:
         type_ = reduce(path.axioms.klasses.common, (arm.type for arm in arms if not arm.is_null))
-        result = result._replace(kind=kind, type=type_, origin=path.pc)
+        if_oop = arms[0].if_oop | arms[1].if_oop
+        result = result._replace(kind=kind, type=type_, origin=path.pc, if_oop=CLEAN if is_whole else if_oop)
+        for arm in arms if is_whole else ():
+            path.take_for_oop(arm)
+            require_initialized(path, arm, "is merged with another")
         for predicate in path.axioms.phi_predicates:
             path.state.learn(
                 predicate, result.bits, t.choice(holds, *(path.holds(predicate, arm.bits) for arm in arms))

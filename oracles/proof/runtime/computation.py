@@ -6,7 +6,7 @@ from ..core import operations as ops
 from ..core.arithmetic import Operator, compute
 from ..core.axioms import Path
 from ..core.state import FLAGS
-from ..core.values import MOVABLE, Kind, Taint, Value, junk
+from ..core.values import CLEAN, MOVABLE, Kind, Taint, Value, junk
 from ..smt import terms as t
 from ..smt.terms import Term
 from .operands import read, write
@@ -82,7 +82,9 @@ def _compression_step(path: Path, operator: Operator, values: list[Value]) -> Va
         steps = {(Operator.ADD, Kind.UNBASED): Kind.OOP, (Operator.SUBTRACT, Kind.OOP): Kind.UNBASED}
         steps |= {(Operator.ADD, Kind.UNTYPED): Kind.OOP, (Operator.SUBTRACT, Kind.UNTYPED): Kind.UNBASED}
     kind = steps.get((operator, values[0].kind))
-    return kind and values[0]._replace(kind=kind)
+    if kind:
+        path.take_for_oop(values[0])
+    return kind and values[0]._replace(kind=kind, if_oop=CLEAN)
 
 
 def _flags_of_compression(path: Path, operator: Operator, oop: Value) -> Value:

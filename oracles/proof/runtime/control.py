@@ -21,6 +21,7 @@ from ..smt import terms as t
 from ..smt.terms import Term
 from . import calls
 from .comparisons import decide
+from .initialization import note_clearing
 from .meanings import BARRIER_TOO_EARLY, execute
 from .metadata import pass_class_check
 from .provenance import POINTERS, address_of
@@ -52,9 +53,13 @@ class Control:
             raise Unsupported("control reaches bytes that are not a decoded instruction")
         path.step, path.end = self.step_at(path.pc), instruction.end
         transfer, successors = path.step.transfer, self.flow.successors(path.pc)
+        if path.step.may_begin_clearing and path.axioms.allocations:
+            note_clearing(path, self.flow)
         if path.pc in self.nmethod.patched_branches:
             yield from self._patched_branch(path, successors)
         elif transfer is ops.Transfer.NONE:
+            if path.step.is_padding and not successors and self._is_jumped_to(path.pc):
+                raise Unsupported("a jump leads into the padding after the code")
             if successors:
                 yield from self._fall_through(path, instruction, successors)
         elif transfer is ops.Transfer.RETURN:
@@ -63,6 +68,9 @@ class Control:
             yield from self._call(path, instruction, successors)
         else:
             yield from self._jump(path, instruction, successors)
+
+    def _is_jumped_to(self, pc: int) -> bool:
+        return any(self.flow.instructions[source].end != pc for source in self.flow.predecessors.get(pc, ()))
 
     def _fall_through(self, path: Path, instruction: Instruction, successors: list[int]) -> Iterator[Way]:
         if path.pc in self.nmethod.polls:

@@ -11,16 +11,17 @@ from ..core.access import Access
 from ..core.axioms import Path
 from ..core.obligations import OOP_RULES
 from ..core.state import EPOCH, FRESH
-from ..core.values import MOVABLE, Kind, Metadata, Taint, Value, junk
-from ..core.violations import Unsupported
+from ..core.values import ANY_METADATA, CLEAN, MOVABLE, Kind, Metadata, Taint, Value, junk
+from ..core.violations import Unsupported, Violation
 from ..smt import terms as t
 from ..smt.terms import Term
 from .initialization import note_store, require_initialized
-from .metadata import ANY_METADATA, IN_MARK_WORD, learn_klass, load_native
+from .metadata import IN_MARK_WORD, learn_klass, load_native
 from .packing import loaded_word, oop_in
 from .provenance import POINTERS, address_of
 
 _ACCESSED_UNTYPED = "accessed untyped"
+_PAGE_SIZE = 4096
 _REFERENCES = (Kind.OOP, Kind.NARROW, Kind.COLOURED)
 
 
@@ -28,12 +29,15 @@ def heap_access(path: Path, memory: Mem) -> Access | None:
     """Returns None if the address is not known to be in an object or a handle."""
     address, nmethod = address_of(path, memory), path.nmethod
     path.use(address, "is used as an address")
+    if memory.base is not None and path.get(memory.base).kind is Kind.POLLING_PAGE:
+        raise Unsupported("the polling page is read by an instruction that is not listed as a poll")
     if address.metadata and address.metadata.is_handle and not memory.displacement:
         type_, size = address.metadata.type, memory.size
         return Access(Value(address.bits), address.bits, 0, type_, size, splits_oop=size != 8)
     if address.kind in MOVABLE and address.kind not in POINTERS:
         path.use(junk(Taint.UNSURE), "is used as an address")
     if address.kind not in POINTERS:
+        _require_native(path, address)
         # Where every field has a type, a mere number is no oop, and what it points to holds none.
         if address.kind is not Kind.JUNK and not (address.kind in (Kind.DATA, Kind.THREAD) and nmethod.klasses):
             path.leave_unchecked(OOP_RULES, "memory is accessed through a pointer that has no type")
@@ -55,6 +59,16 @@ def heap_access(path: Path, memory: Mem) -> Access | None:
     if type_ is None and _is_barriers_operand(path, memory.size):
         type_, splits = OBJECT, memory.size < 8
     return Access(base, address.bits, offset, type_, memory.size, is_referent, splits, packs)
+
+
+def _require_native(path: Path, address: Value) -> None:
+    number, constants = address.bits.value, path.nmethod.gc_constants
+    if number is None or not path.nmethod.has_all_types:
+        return
+    if constants.get("heap_start", 0) <= number < constants.get("heap_end", 0):
+        path.require(Rule.STALE_OOP, t.FALSE, Violation("an object is accessed by an address that has no relocation"))
+    if number < _PAGE_SIZE and path.pc not in path.nmethod.null_checks:
+        raise Unsupported("memory is accessed at a null pointer")
 
 
 def _packed_slots(access: Access) -> Iterator[tuple[int, Access]]:
@@ -92,17 +106,26 @@ def load(path: Path, memory: Mem, access: Access | None) -> Value:
     # A bare dump may not show whether oops are compressed.
     may_be_oop = size == nmethod.oop_size or (size == 8 and (access.base.kind is Kind.DATA or not nmethod.klasses))
     if access.type is None and size >= nmethod.oop_size:
-        unknown = Value(plain.bits, Kind.UNTYPED, None, path.pc, source=access.address) if may_be_oop else plain
-        loaded = path.axioms.load(path, access, unknown)
-        if loaded.kind is unknown.kind:
-            path.leave_unchecked(OOP_RULES, _untyped_slot(access, "load"))
-        return loaded
+        return _load_untyped(path, access, plain, may_be_oop)
     if access.type in PRIMITIVES or not may_be_oop:
         return path.axioms.load(path, access, plain._replace(metadata=_klass_in(path, access)))
     kind = Kind.NARROW if size == 4 and not path.nmethod.has_unscaled_oops else Kind.OOP
     path.tell(path.pc, "an oop is loaded")
     loaded = path.axioms.load(path, access, Value(t.variable(), kind, access.type, path.pc, source=access.address))
     path.observe_access("load", access, loaded)
+    return loaded
+
+
+def _load_untyped(path: Path, access: Access, plain: Value, may_be_oop: bool) -> Value:
+    """The word is followed as both a number and an oop. The code's later use of it shows which it is."""
+    klasses, unknown = path.axioms.klasses, plain
+    if may_be_oop:
+        if_oop = Taint.UNSURE if klasses.may_be_referent(access.base.type, access.offset) else CLEAN
+        unknown = Value(plain.bits, Kind.UNTYPED, None, path.pc, source=access.address, if_oop=if_oop)
+    loaded = path.axioms.load(path, access, unknown)
+    may_pack_oops = klasses.has_flat_oops and access.size == 8
+    if loaded.kind is unknown.kind and (may_pack_oops or not path.nmethod.has_all_types):
+        path.leave_unchecked(OOP_RULES, _untyped_slot(access, "load"))
     return loaded
 
 
@@ -139,7 +162,7 @@ def store(
     base = access.base
     if _is_raw_write_to_oop_array(path, access, value):
         raise Unsupported("Unsafe writes a number to an array of oops, which is right only if the array is flat")
-    note_store(path, access)
+    note_store(path, access, value)
     if value.bits is not base.bits:
         require_initialized(path, value, "is stored in the heap")
     is_fresh = path.holds(FRESH, base.bits) is t.TRUE
@@ -179,9 +202,9 @@ def _is_raw_write_to_oop_array(path: Path, access: Access, value: Value) -> bool
 def _is_surely_number(path: Path, access: Access, value: Value) -> bool:
     """Where every field has a type, only a constant zero could be either a number or an oop."""
     is_too_short = access.size < path.nmethod.oop_size
-    return bool(path.nmethod.klasses) and (
-        is_too_short or (value.kind is Kind.DATA and not value.is_null and not _is_colour(path, value))
-    )
+    is_sum = value.kind is Kind.UNTYPED and t.low(value.bits, 8 * min(access.size, 8)).op == "bvadd"
+    is_number = value.kind is Kind.DATA and not value.is_null and not _is_colour(path, value)
+    return bool(path.nmethod.klasses) and (is_too_short or is_sum or is_number)
 
 
 def _is_colour(path: Path, value: Value) -> bool:

@@ -33,6 +33,7 @@ MEANINGS: Mapping[type[Operation], Callable[[Path, Any], None]] = {
     ops.Pop: moves.pop,
     ops.AdjustStack: moves.adjust_stack,
     ops.RestoreStack: moves.restore_stack,
+    ops.LowerStack: moves.lower_stack,
     ops.SaveFlags: moves.save_flags,
     ops.DestroyFlags: moves.destroy_flags,
     ops.Advance: moves.advance,

@@ -9,12 +9,11 @@ from __future__ import annotations
 from ....model.nmethod import CLASS, COMPACT_KLASS_SHIFT, FLAT, UNFLATTENED
 from ....model.nmethod.instructions import Mem
 from ..core.axioms import Path
-from ..core.values import OF_MONITORS, Kind, Metadata, Value
+from ..core.values import ANY_METADATA, OF_MONITORS, Kind, Metadata, Value
 from ..smt import terms as t
 from .initialization import note_klass
 from .provenance import address_of, untyped
 
-ANY_METADATA = Metadata(None, None)  # a klass of which nothing is known, or what was loaded from one
 IN_MARK_WORD = -2  # the offset of a note on a mark word that holds no klass
 
 

@@ -9,7 +9,7 @@ from ..core.state import FLAGS
 from ..core.values import OF_MONITORS, Kind, Metadata, Taint, Value, junk
 from ..core.violations import Unsupported
 from ..smt import terms as t
-from .operands import COMPUTED_STACK_POINTER, move_stack_pointer, read, write, write_stack
+from .operands import COMPUTED_STACK_POINTER, is_stack_lowered, move_stack_pointer, read, write, write_stack
 from .packing import widened
 from .provenance import address_of, bits_of, computed, data, displaced, untyped
 from .stub_saves import note_save, restored
@@ -21,7 +21,7 @@ _HEAP_START = 1 << 24  # No heap lies lower.
 def move(path: Path, operation: ops.Move) -> None:
     source = operation.source
     value = untyped(path, "an immediate may be an oop") if _may_be_hidden_oop(path, source) else read(path, source)
-    if source == Reg(path.cpu.stack_pointer, 8):
+    if source == Reg(path.cpu.stack_pointer, 8) and not is_stack_lowered(path):
         value = value._replace(metadata=Metadata(value.bits, _STACK_POINTER, path.state.stack_pointer))
     copy(path, operation.target, source, value)
 
@@ -75,6 +75,8 @@ def pop(path: Path, operation: ops.Pop) -> None:
     top = _top_of_stack(path)
     value = restored(path, operation.target, top, read(path, top))
     move_stack_pointer(path, 8)
+    if operation.target == Reg(path.cpu.stack_pointer, 8):
+        return _return_to(path, value)
     write(path, operation.target, value)
 
 
@@ -88,11 +90,19 @@ def adjust_stack(path: Path, operation: ops.AdjustStack) -> None:
 
 
 def restore_stack(path: Path, operation: ops.RestoreStack) -> None:
-    copy = path.get(operation.source.number)
+    _return_to(path, path.get(operation.source.number))
+
+
+def lower_stack(path: Path, operation: ops.LowerStack) -> None:
+    path.state.values[path.cpu.stack_pointer] = junk(Taint.UNSURE)
+
+
+def _return_to(path: Path, copy: Value) -> None:
     note = copy.metadata
     if note is None or (note.of, note.type) != (copy.bits, _STACK_POINTER):
         raise Unsupported(COMPUTED_STACK_POINTER)
     move_stack_pointer(path, note.offset - path.state.stack_pointer)
+    path.state.values.pop(path.cpu.stack_pointer, None)
 
 
 def save_flags(path: Path, operation: ops.SaveFlags) -> None:

@@ -9,6 +9,7 @@ from ...rules import Rule
 from ..core.axioms import Path
 from ..core.obligations import OOP_RULES
 from ..core.promises import DISARMED
+from ..core.state import Place
 from ..core.values import MOVABLE, OF_MONITORS, UNDEFINED, Kind, Metadata, Taint, Value, junk
 from ..core.violations import Unsupported, Violation
 from ..smt import terms as t
@@ -51,6 +52,18 @@ def read_location(path: Path, location: Location, size: int) -> Value:
     if location < STACK:
         return read(path, Reg(location, size))
     return _read_stack(path, path.state.stack_pointer + location - STACK, size)
+
+
+def place_of(path: Path, location: Location, size: int = 8) -> Place:
+    if location < STACK:
+        return location
+    offset = path.state.stack_pointer + location - STACK
+    return (offset, size) if (offset, size) in path.state.values else (offset, max(size, 8))
+
+
+def is_stack_lowered(path: Path) -> bool:
+    """Says whether the stack pointer may lie lower than the state has it. Its own place notes that, as junk."""
+    return Taint.UNSURE in path.get(path.cpu.stack_pointer).taint
 
 
 def _is_in_table(address: Value) -> bool:
@@ -124,7 +137,10 @@ def _write_register(path: Path, register: Reg, value: Value) -> None:
 def _stack_offset(path: Path, memory: Mem) -> int:
     if memory.register_index is not None:
         raise Unsupported("the stack is indexed")
-    return path.state.stack_pointer + memory.displacement
+    offset = path.state.stack_pointer + memory.displacement
+    if offset + memory.size > 8 - path.nmethod.frame_size and is_stack_lowered(path):
+        raise Unsupported("the frame is accessed while the stack pointer is lowered")
+    return offset
 
 
 def _read_stack(path: Path, offset: int, size: int) -> Value:
@@ -182,7 +198,7 @@ def _read_thread(path: Path, memory: Mem) -> Value:
     thread = nmethod.thread
     if memory.register_index is not None:
         return _on_lock_stack(path, memory, path.fresh(None, primitive=False))
-    if offset == thread.entry_guard and path.pc == nmethod.entry_guard:
+    if offset == thread.entry_guard and path.pc == nmethod.entry_guard and memory.size == 4:
         return Value(t.extend(axioms.guard_word))
     if offset == thread.polling_page:
         return Value(t.variable(), Kind.POLLING_PAGE)

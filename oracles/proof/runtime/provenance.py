@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from functools import reduce
+from operator import or_
+
 from ....model.nmethod.instructions import Mem
 from ..core.axioms import Path
 from ..core.obligations import OOP_RULES
@@ -63,7 +66,8 @@ def displaced(bits: Term, *parts: Value) -> Value:
     for part in parts:
         if part.kind is Kind.QUEUE_POINTER or part.metadata or part.of:
             return part._replace(bits=bits, needs=plain.needs)
-    return plain._replace(kind=Kind.UNTYPED) if any(part.kind is Kind.UNTYPED for part in parts) else plain
+    flaws = [part.if_oop for part in parts if part.kind is Kind.UNTYPED]
+    return plain._replace(kind=Kind.UNTYPED, if_oop=reduce(or_, flaws)) if flaws else plain
 
 
 def address_of(path: Path, memory: Mem) -> Value:

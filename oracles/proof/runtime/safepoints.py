@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ....model.nmethod import NARROW_OOP, VECTOR_SIZES, OopMap
+from ....model.nmethod import OopMap
 from ....model.nmethod.locations import STACK, Location
 from ...rules import Rule
 from ..core.axioms import Path, SlotMemory
@@ -13,22 +13,16 @@ from ..core.violations import Unsupported, Violation
 from ..smt import terms as t
 from ..smt.terms import Term
 from . import slot_memory
+from .deoptimization import require_sound_state
 from .initialization import require_initialized
-from .operands import UNKNOWN_FRAME, read_location
+from .operands import UNKNOWN_FRAME, is_stack_lowered, place_of, read_location
 from .packing import packed
-from .provenance import displaced, whole
+from .provenance import displaced
 
 SAVED_FRAME_POINTER = (-8, 8)  # the slot
 _READ_EARLY = "what was read through an oop that may be bad is in an oop map"
 _TOO_EARLY = Violation("a safepoint comes before the entry barrier")
 _WRONG_BASE = Violation("a derived pointer is listed with the wrong base")
-
-
-def _place(path: Path, location: Location, size: int = 8) -> Place:
-    if location < STACK:
-        return location
-    offset = path.state.stack_pointer + location - STACK
-    return (offset, size) if (offset, size) in path.state.values else (offset, max(size, 8))
 
 
 def safepoint(path: Path, pc: int) -> None:
@@ -37,7 +31,7 @@ def safepoint(path: Path, pc: int) -> None:
         path.get(SAVED_FRAME_POINTER).kind is Kind.CALLERS_FRAME_POINTER
         and path.get(path.cpu.thread).kind is Kind.THREAD
     )
-    if not (_has_its_size(path) and is_walkable):
+    if not (_has_its_size(path) and is_walkable) or is_stack_lowered(path):
         raise Unsupported("the frame cannot be walked at a safepoint")
     path.settle_debts()
     path.require(Rule.ENTRY_BARRIER, path.holds(DISARMED, t.ZERO), _TOO_EARLY)
@@ -56,17 +50,14 @@ def safepoint(path: Path, pc: int) -> None:
             state.values[place] = _left_out(path, place, value, pc)
         elif value.kind is Kind.POLLING_PAGE:
             state.values[place] = Value(value.bits)  # a later request to stop would not show in it
+        elif value.kind is Kind.UNTYPED and nmethod.has_all_types:
+            state.values[place] = roots.carried_over(value)._replace(if_oop=value.if_oop | Taint.STALE)
         elif value.source or value.of or value.metadata or value.needs:
             state.values[place] = roots.carried_over(value)
     state.values |= roots.updated | slots
     path.begin_epoch()
     state.facts = roots.facts | {(DISARMED, t.ZERO): t.TRUE}
-    if scope := nmethod.scopes.get(pc):
-        for local, location in scope.located():
-            is_short = path.capabilities.packs_ints and local.type in ("int", NARROW_OOP)
-            size = 4 if is_short else VECTOR_SIZES.get(local.type, 8)
-            value = read_location(path, location, size) if is_short else path.get(_place(path, location, size))
-            path.use(whole(value, size), "is in the deoptimization state", f"'{local.name}'")
+    require_sound_state(path, pc)
 
 
 def _left_out(path: Path, place: int | tuple[int, int], value: Value, pc: int) -> Value:
@@ -113,9 +104,9 @@ class _Roots:
 
     def _read(self, location: Location, size: int) -> tuple[Place, Value]:
         path = self.path
-        if location >= STACK and _place(path, location, size) not in path.state.values:
+        if location >= STACK and place_of(path, location, size) not in path.state.values:
             read_location(path, location, size)  # which gives a value to a slot of an unknown frame
-        place = _place(path, location, size)
+        place = place_of(path, location, size)
         return place, path.get(place)
 
     def _update(self, location: Location, kind: Kind, size: int) -> None:

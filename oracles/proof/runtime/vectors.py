@@ -5,15 +5,17 @@ from __future__ import annotations
 from ....model.nmethod.instructions import Mem, Reg
 from ...rules import Rule
 from ..core import operations as ops
+from ..core.arithmetic import leading_lanes
 from ..core.axioms import Path
 from ..core.obligations import OOP_RULES
 from ..core.operations import Sized
 from ..core.state import FLAGS
 from ..core.values import Kind, Taint, Value, junk
 from ..smt import terms as t
+from .initialization import note_written
 from .moves import copy
 from .operands import read, write
-from .provenance import cut, data, whole
+from .provenance import address_of, cut, data, whole
 
 
 def _is_on_stack(path: Path, operand: Sized) -> bool:
@@ -45,7 +47,19 @@ def move_vector(path: Path, operation: ops.MoveVector) -> None:
         value = cut(path, value, target.size)
     elif isinstance(source, Reg) and value.width > target.size:  # A narrower move takes the low lanes on purpose.
         value = value._replace(width=target.size)
-    copy(path, target, source, value)
+    if operation.mask is None or not isinstance(target, Mem) or is_spill:
+        return copy(path, target, source, value)
+    _store_lanes(path, target, value, path.get(operation.mask), operation.lane_size)
+
+
+def _store_lanes(path: Path, target: Mem, value: Value, mask: Value, lane_size: int) -> None:
+    """Of a new object's slots, only those that the mask surely selects count as written."""
+    address = address_of(path, target)
+    oop, start = address.pointee, t.difference(address.bits, address.pointee.bits)
+    write(path, target, value)
+    if (oop.unset or oop.unfilled) and start is not None:
+        path.state.refine(oop.bits, unset=oop.unset, unfilled=oop.unfilled)
+        note_written(path, oop, start, start + min(target.size, leading_lanes(mask.bits.value or 0) * lane_size))
 
 
 def fill_vector(path: Path, operation: ops.FillVector) -> None:

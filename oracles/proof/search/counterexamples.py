@@ -23,6 +23,7 @@ from .skipped_trips import Strides
 _DEBT_SEGMENTS = 96
 _MAX_SUSPECTS = 12  # for each rule
 _EFFORT_OF_FIRST = 3 * MAX_EFFORT
+_MOST_WORK = 25_000_000  # in Z3's units, for each rule
 _MAX_WAYPOINTS = 4  # for each suspect
 
 Breach = tuple[ToldObligation, Model]
@@ -36,7 +37,7 @@ class Counterexample(NamedTuple):
 
 def find_counterexample(executor: Executor, proposal: Proposal, suspects: Sequence[Failed]) -> Counterexample | None:
     skippable = _loop_variables(executor, proposal) if executor.nmethod.capabilities.has_long_loops else {}
-    search = PathSearch(ExactExecutor(executor, skippable), proposal)
+    search = PathSearch(ExactExecutor(executor, skippable), proposal, _MOST_WORK)
     distinct = {suspect.pc: (start, suspect) for start, suspect in suspects}
     for number, (start, suspect) in enumerate(islice(distinct.values(), _MAX_SUSPECTS), 1):
         for attempt in _searches(search, start, suspect):

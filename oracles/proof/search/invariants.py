@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 from ..checker.recording import RecordingExecutor
 from ..core.axioms import Axioms
-from ..core.induction import Invariant, Match, match, taint_when_lost, unmet_needs
+from ..core.induction import Invariant, Match, match, still_unfilled, taint_when_lost, unmet_needs
 from ..core.state import EPOCH, FLAGS, Debt, Place, State
-from ..core.values import CLEAN, UNDEFINED, Kind, Metadata, Taint, Value, junk
+from ..core.values import ANY_METADATA, CLEAN, UNDEFINED, Kind, Metadata, Taint, Value, junk
 from ..runtime.executor import Exit
 from ..smt import terms as t
 from ..smt.assumptions import Assumptions
@@ -36,6 +36,11 @@ class _Change(NamedTuple):
     @property
     def bits(self) -> Term | None:
         return None if self.after.bits is self.before.bits else self.after.bits
+
+    @property
+    def object_of_klass(self) -> Term | None:
+        before, after = (value.metadata and value.metadata.of for value in self)
+        return None if after is before else after
 
 
 @dataclass(slots=True)
@@ -138,6 +143,8 @@ class _Merge:
                 or UNDEFINED not in (*values, *(c.after for c in later if c))
             ):
                 self.state.values[place] = self._merge(place, values, later) or self._lose(place, values)
+        if self.phis:
+            self._name_merged_objects()
         # A fact about a value that is gone would only slow every later join.
         held = _held_variables(self.axioms, self.state)
         for key in {key: None for edge in edges for key in edge.facts if key[1].variables <= held}:
@@ -152,6 +159,20 @@ class _Merge:
             self._restate_for_phis(held)
         self.state.debts = tuple(dict.fromkeys(self._carried(debt) for edge in edges for debt in edge.debts))
         return Invariant(self.state, frozenset(self.phis.values()))
+
+    def _name_merged_objects(self) -> None:
+        """A klass that each edge has loaded from its own copy of an object is the klass of their phi."""
+        for place, merged in self.state.values.items():
+            if merged.metadata != ANY_METADATA:
+                continue
+            later = [change.get(place) for change in self.lessons.changes]
+            notes = [edge.values[place].metadata or ANY_METADATA for edge in self.edges]
+            objects = [note.of for note in notes]
+            objects += [each and each.object_of_klass for each in later]
+            notes += [each.after.metadata or ANY_METADATA for each in later if each]
+            if (phi := self.phis.get(tuple(objects))) and len({note.offset for note in notes}) == 1:
+                type_ = reduce(self.axioms.klasses.common, (note.type for note in notes))
+                self.state.values[place] = merged._replace(metadata=Metadata(phi, type_, notes[0].offset))
 
     def _carried(self, debt: Debt) -> Debt:
         """A debt about a value follows it into a phi."""
@@ -199,6 +220,10 @@ class _Merge:
         )
         if (needs and not is_same) or any(change and not change.after.needs <= needs for change in later):
             return None
+        if_oop = reduce(or_, (value.if_oop for value in every))
+        unfilled = {still_unfilled(*pair) for pair in zip(self.edges, values, strict=True)} - {None}
+        if (if_oop and kind is not Kind.UNTYPED) or len(unfilled) > 1:
+            return None
         written = [value.written for value in real]
         twin, *other_twins = {value.twin or value.bits for value in every}
         merged = Value(
@@ -213,6 +238,8 @@ class _Merge:
             twin=twin if not other_twins and not any(later) and any(value.twin for value in every) else None,
             written=None if None in written else frozenset[int]().union(*filter(None, written)),
             unset=frozenset[int]().union(*(value.unset for value in real)),
+            unfilled=next(iter(unfilled), None),
+            if_oop=if_oop,
             needs=needs,
         )
         if kind is Kind.DERIVED:
@@ -243,7 +270,9 @@ def _common_metadata(values: list[Value], is_same: bool) -> Metadata | None:
     """A note that names no object holds of a merged value too."""
     first, *others = (value.metadata for value in values)
     is_shared = first is not None and all(other == first for other in others)
-    return first if first and is_shared and (is_same or first.of is None) else None
+    if first and is_shared and (is_same or first.of is None):
+        return first
+    return ANY_METADATA if all(note and note.is_of_klass for note in (first, *others)) else None
 
 
 def _common_kind(kinds: set[Kind], has_null: bool) -> Kind | None:

@@ -20,6 +20,7 @@ from .exact import ExactExecutor
 from .paths import MAX_EFFORT, Edges, PathSearch
 
 MAX_CYCLES, MAX_SAMPLES, MAX_CYCLE_STEPS = 3, 8, 2000
+_MOST_WORK = 2_000_000  # in Z3's units; its queries here multiply, so this is some three seconds
 _OSR_START = 1 << 17  # The interpreter does not count far, so a counter that it hands over is taken to be less.
 MAX_UNROLLED = 32  # the greatest budget for which trips are also followed one by one
 
@@ -38,8 +39,10 @@ class Overrun(NamedTuple):
 
 
 def find_long_loop(loops: UnpolledLoops, headers: Sequence[int]) -> LongLoop | None:
-    search = PathSearch(ExactExecutor(loops.executor, {}), loops.proposal)
+    search = PathSearch(ExactExecutor(loops.executor, {}), loops.proposal, _MOST_WORK)
     for number, header in enumerate(headers, 1):
+        if search.is_spent():
+            break
         search.allow(MAX_EFFORT // number)  # Each loop gets a chance, but the sum grows slowly.
         usable = partial(_surely_goes_on_unpolled, loops, header)
         cycles = list(islice(_cycles(search, header, usable), MAX_CYCLES))
@@ -75,6 +78,8 @@ def _exceeds_budget(
     """Says how the loop can run too long from this state at its header, if it can."""
     budget = search.executor.nmethod.poll_budget
     for cycle in cycles:
+        if search.is_spent():
+            return None
         if how := _repeats(search, cycle, budget, entry):
             return how
     if cycles and budget <= MAX_UNROLLED and not search.executor.nmethod.capabilities.has_long_loops:

@@ -30,20 +30,25 @@ _PREFIXES = 2  # ways from the entry that are tried for each join
 
 
 class PathSearch:
-    def __init__(self, executor: ExactExecutor, proposal: Proposal) -> None:
-        self.executor, self.proposal = executor, proposal
+    def __init__(self, executor: ExactExecutor, proposal: Proposal, most_work: int) -> None:
+        self.executor, self.proposal, self.most_work = executor, proposal, most_work
         self.incoming: defaultdict[int, list[Exit]] = defaultdict(list)
         for _, segment in proposal.values():
             for exit_ in segment.exits:
                 self.incoming[exit_.edge.target].append(exit_)
         self.allow(MAX_EFFORT)
+        self._work_at_start = WORK.done
         self._prefixes: dict[int, list[tuple[Edges, State]]] = {}
 
     def allow(self, effort: int) -> None:
         self._effort, self._work_before = effort, WORK.done
 
+    def is_spent(self) -> bool:
+        """Says whether all of its searches together have taken as much of Z3's work as they may."""
+        return WORK.done - self._work_at_start > self.most_work
+
     def _has_effort_left(self) -> bool:
-        return self._effort > (WORK.done - self._work_before) // _WORK_PER_EFFORT
+        return self._effort > (WORK.done - self._work_before) // _WORK_PER_EFFORT and not self.is_spent()
 
     def follow(self, state: State, edges: Sequence[Edge]) -> State | None:
         self._effort -= len(edges) + _EFFORT_OF_QUERY

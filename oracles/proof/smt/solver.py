@@ -9,8 +9,8 @@ context and a resource limit, so no answer depends on earlier queries or on the 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache, lru_cache
+from contextlib import contextmanager, nullcontext
+from functools import cache, lru_cache, partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ import z3
 
 from .assumptions import Assumptions
 from .integers import restate
+from .rewrites import recorded_rewrites
 from .terms import FALSE, TRUE, Term, constant, negation, signed, substitute, subterms
 
 RESOURCE_LIMIT = 4_000_000
@@ -43,7 +44,7 @@ class _Work:
 
     done = 0
     purpose = ""  # of the queries now being made
-    queries: dict[str, Query] | None = None  # by their text, while they are being kept
+    queries: dict[str, Query] | None = None  # by their purpose and text, while they are being kept
 
 
 WORK = _Work()
@@ -54,16 +55,29 @@ def kept_queries(keep: bool) -> Iterator[dict[str, Query]]:
     queries: dict[str, Query] = {}
     WORK.queries = queries if keep else None
     try:
-        yield queries
+        with recorded_rewrites(partial(_keep_unasked, "a step of simplifying a term")) if keep else nullcontext():
+            yield queries
     finally:
         WORK.queries = None
+
+
+def _keep_unasked(purpose: str, *conditions: Term) -> None:
+    """We hold these conditions to have no model, without asking Z3."""
+    if WORK.queries is not None:
+        text = _as_text(conditions)[0]
+        WORK.queries.setdefault(f"{purpose}{text}", Query(purpose, "QF_BV", text, "unsat"))
+
+
+def keep_evident(goal: Term, premises: Sequence[Term] = ()) -> None:
+    """Writes out a goal that follows from the premises by its form."""
+    _keep_unasked(WORK.purpose, *premises, Term("not", 0, (goal,)))
 
 
 def _answer(text: str, integers: bool = False, wants_model: bool = False) -> tuple[str, dict[str, int]]:
     answer, values, cost = _ask(text, integers, wants_model)
     WORK.done += cost
     if WORK.queries is not None:
-        WORK.queries.setdefault(text, Query(WORK.purpose, "QF_LIA" if integers else "QF_BV", text, answer))
+        WORK.queries.setdefault(f"{WORK.purpose}{text}", Query(WORK.purpose, "QF_LIA" if integers else "QF_BV", text, answer))
     return answer, values
 
 
@@ -77,6 +91,8 @@ def entails(assumptions: Assumptions, goal: Term, *, thorough: bool = False) -> 
         return True
     close = [term for term in islice(assumptions, _RECENT) if term.variables <= goal.variables]
     if goal in close or (goal.op == "or" and any(term in close for term in goal.args)):
+        if WORK.queries is not None:
+            keep_evident(goal, close)
         return True
     if goal is not FALSE and _solve([*close, negation(goal)]) is None:
         return True
@@ -140,6 +156,15 @@ def _solve(conditions: list[Term], wants_model: bool = False) -> Model | None:
     """Reading a model can take longer than finding it."""
     if FALSE in conditions:
         return None
+    text, variables = _as_text(conditions)
+    answer, values = _answer(text, wants_model=wants_model)
+    if answer == "unknown":
+        raise SolverLimit
+    return None if answer == "unsat" else {term: values.get(f"v{number}", 0) for number, term in enumerate(variables)}
+
+
+def _as_text(conditions: Sequence[Term]) -> tuple[str, list[Term]]:
+    """Returns SMT-LIB text, and the variables in the order of their numbers in it."""
     names: dict[Term, str] = {}
     variables: list[Term] = []
     lines: list[str] = []
@@ -157,10 +182,7 @@ def _solve(conditions: list[Term], wants_model: bool = False) -> Model | None:
             variables.append(term)
             lines.append(f"(declare-const {names[term]} {sort})")
     lines += sorted({f"(assert {names[condition]})" for condition in conditions})
-    answer, values = _answer("".join(lines), wants_model=wants_model)
-    if answer == "unknown":
-        raise SolverLimit
-    return None if answer == "unsat" else {term: values.get(names[term], 0) for term in variables}
+    return "".join(lines), variables
 
 
 @lru_cache(maxsize=4096)

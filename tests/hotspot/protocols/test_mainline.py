@@ -139,7 +139,7 @@ def test_a_failure_of_the_prover_on_one_nmethod_does_not_end_the_run(monkeypatch
 
     monkeypatch.setattr(flow.Flow, "successors", fails_on_one)
     result = oopsieve("prove", DATA / "mainline" / "barriers-g1.nmethods", "--jobs", "1")
-    assert (result.exit_code, result.stdout.count(": 6 proved") > 5) == (3, True)
+    assert (result.exit_code, result.stdout.count(": 7 proved") > 5) == (3, True)
     assert "unknown in 1: the prover failed on it with ZeroDivisionError" in result.stdout
 
 

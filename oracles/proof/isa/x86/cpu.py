@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from .....model.isa.x86 import registers as loc
 from .....model.isa.x86.flow import X86Flow
@@ -11,8 +11,9 @@ from .....model.nmethod import NMethod
 from .....model.nmethod.flow import Flow
 from .....model.nmethod.instructions import Imm, Instruction, Mem, Reg
 from .....model.nmethod.locations import Location
-from ...core.cpu import Cpu
+from ...core.cpu import Clearing, Cpu
 from ...core.operations import Step
+from .clearing import clearing_at
 from .lifting import lift
 
 # An instruction that only one hand-written sequence has.
@@ -69,6 +70,9 @@ class X86(Cpu):
 
     def clears_object(self, instruction: Instruction) -> bool:
         return _CLEARING.match(instruction.text) is not None
+
+    def clearing_at(self, flow: Flow, pc: int, base: Location, constants: Mapping[Location, int]) -> Clearing | None:
+        return clearing_at(flow, pc, base, constants)
 
     def intrinsic_among(self, instructions: Sequence[Instruction]) -> str | None:
         texts = [each.text for each in instructions]

@@ -46,7 +46,8 @@ _KEEPING_FLAGS = {
     **dict.fromkeys(("rorx", "bswap", "pext", "pdep"), Operator.UNMODELLED),
 }
 _COUNTING = ("popcnt", "lzcnt", "tzcnt", "blsi", "blsr", "blsmsk", "bsf", "bsr")
-_WITHOUT_EFFECT = ("nop", "pause", "prefetchw", "prefetchnta", "prefetcht0", "prefetcht2", "lfence")
+_WITHOUT_EFFECT = ("nop", "pause", "prefetchw", "prefetchnta", "prefetcht0", "prefetcht2", "lfence", "sfence")
+_FLUSHING = ("clwb", "clflush", "clflushopt")
 
 
 def _update(operator: Operator, target: Sized, *others: Operand, sets_flags: bool = True) -> Operations:
@@ -146,5 +147,6 @@ GENERAL_INSTRUCTIONS: Mapping[str, Callable[..., Operations]] = {
     "xadd": _one(ops.FetchAndAdd),
     "cmpxchg": _compare_exchange,
     **dict.fromkeys(("rep stosq", "rep stosb", "repne scasq", "repne scasd"), _repeat),
+    **dict.fromkeys(_FLUSHING, lambda line: (ops.Opaque((), (line,), sets_flags=False),)),
     **dict.fromkeys(_WITHOUT_EFFECT, lambda *_: ()),
 }

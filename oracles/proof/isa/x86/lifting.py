@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from .....model.nmethod.instructions import Instruction, Mem, Operand
+from .....model.isa.x86.string_search import COPY_TO_STACK
+from .....model.nmethod.instructions import Instruction, Mem, Operand, Reg
 from ...core import operations as ops
 from ...core.operations import Ordering, Step
+from .clearing import may_begin_clearing
 from .general import CONDITIONS, GENERAL_INSTRUCTIONS
 from .vectors import vector_family
 
@@ -23,10 +25,20 @@ def has_meaning(name: str) -> bool:
 def lift(instruction: Instruction) -> Step:
     name = instruction.mnemonic
     if name in _TRANSFERS:
-        return Step(transfer=_TRANSFERS[name])
+        return Step(transfer=_TRANSFERS[name], may_begin_clearing=name == "jmp")
+    if name == COPY_TO_STACK:
+        return _copy_to_stack(instruction)
     if name[0] == "j":
         return Step(transfer=ops.Transfer.BRANCH, condition=CONDITIONS.get(name[1:]))
     return _lift(name, instruction.operands, instruction.mask, instruction.text.startswith("lock"))
+
+
+def _copy_to_stack(instruction: Instruction) -> Step:
+    """The copy has the same characters as the string, so its pointer is taken to go on pointing into the string."""
+    operands = instruction.operands or ()
+    overwritten = tuple(operand for operand in operands if isinstance(operand, Reg))
+    string = tuple(operand._replace(register_index=None, displacement=0) for operand in operands if isinstance(operand, Mem))
+    return Step((ops.Opaque(overwritten, string), ops.LowerStack()), _TOTAL_STORE_ORDER)
 
 
 @lru_cache(maxsize=1 << 14)
@@ -41,5 +53,10 @@ def _lift(name: str, operands: tuple[Operand, ...] | None, mask: int | None, is_
     if operations and name != "lea" and any(isinstance(operand, Mem) for operand in operands or ()):
         ordering = Ordering.FULL if is_locked or name == "xchg" else _TOTAL_STORE_ORDER
     return Step(
-        operations, ordering, has_wide_immediate=name == "movabs", can_poll=name == "test", is_padding=name in _PADDING
+        operations,
+        ordering,
+        has_wide_immediate=name == "movabs",
+        can_poll=name == "test",
+        is_padding=name in _PADDING,
+        may_begin_clearing=may_begin_clearing(name, operands),
     )

@@ -9,19 +9,21 @@ import re
 from collections.abc import Callable
 from functools import cache, partial
 
-from .....model.isa.x86.registers import RAX, RCX, RDX, XMM_REGISTERS
+from .....model.isa.x86.registers import RAX, RCX, RDX, XMM0, XMM_REGISTERS
 from .....model.nmethod.instructions import Imm, Mem, Operand, Reg
 from ...core import operations as ops
 from ...core.operations import Operation, Sized
+from .clearing import lane_size_of
 
 _UNARY = re.compile(
     r"v?(cvt.*|sqrt..|round..|rndscale..|pabs.|pmov.*|p?broadcast.*|pshuf(d|hw|lw)|mov[ds][dlh]?dup|pextr.|extract.*"
-    r"|movmskp.|popcnt.|plzcnt.|pconflict.)|k(not|mov|shift[lr])."
+    r"|movmskp.|popcnt.|plzcnt.|pconflict.|p?compress.*|p?expand.*)|k(not|mov|shift[lr])."
 )
 _ACCUMULATING = re.compile(r"vfn?m(add|sub).*|vpternlog.|vpdp.*|vperm[it]2.*|vpmadd52.*|vpsh[lr]dv.")
 _SAME_SOURCES = re.compile(r"xor|xnor|psub[bwdq]|pcmpeq|pcmpgt|andn")
 _COPYING = re.compile(r"broadcast|punpck|insert[if]|movddup")
-_PARTIAL = re.compile(r"insr|insert|blend|unpck|align|perm2|movlh|movhl")
+_MASK_SIZES = {"b": 1, "w": 2, "d": 4}
+_PARTIAL = re.compile(r"insr|insert|blend|unpck|align|perm2|movlh|movhl|compress|expand")
 
 
 def _move_scalar(size: int, name: str, mask: int | None, target: Sized, *sources: Sized) -> Operation:
@@ -32,7 +34,21 @@ def _move_scalar(size: int, name: str, mask: int | None, target: Sized, *sources
 
 
 def _move_vector(name: str, mask: int | None, target: Sized, source: Sized) -> Operation:
-    return ops.MoveVector(target, source, mask)
+    return ops.MoveVector(target, source, mask, lane_size_of(name))
+
+
+def _move_mask(name: str, mask: int | None, target: Sized, source: Sized) -> Operation:
+    """A mask that is made from a number keeps its bits, as it may say how much of a new object is cleared."""
+    if isinstance(target, Reg) and isinstance(source, Reg) and source.number < XMM0:
+        return ops.Extend(target, source._replace(size=_MASK_SIZES[name[-1]]), is_signed=False)
+    return _scalar(name, mask, target, source)
+
+
+def _gather_or_scatter(name: str, mask: int | None, target: Sized, source: Sized, *masks: Sized) -> Operation:
+    """It accesses any elements from its base on. Before AVX-512, the mask is a vector."""
+    if isinstance(target, Mem):
+        return ops.MoveVector(target, source, mask)
+    return ops.ComputeVector(ops.Lanes.SOME, target, (source, *masks), mask)
 
 
 def _sources(name: str, target: Sized, others: tuple[Operand, ...]) -> tuple[Sized, ...]:
@@ -76,6 +92,8 @@ def _zero_upper_lanes(name: str, mask: int | None) -> Operation:
 
 _FAMILIES: tuple[tuple[str, Callable[..., Operation]], ...] = (
     (r"v?mov(q|sd|lpd)|kmovq", partial(_move_scalar, 8)),
+    (r"kmov[bwd]", _move_mask),
+    (r"vp?(gather|scatter)[dq](d|q|p[sd])", _gather_or_scatter),
     (r"v?mov(d|ss)", partial(_move_scalar, 4)),
     (r"v?mov([au]p[sd]|dq[au](8|16|32|64)?)", _move_vector),
     (r"v?(u?comis[sd]|ptest|testp[sd])|k(or)?test.", _compare),
@@ -83,7 +101,7 @@ _FAMILIES: tuple[tuple[str, Callable[..., Operation]], ...] = (
     (r"vzeroupper", _zero_upper_lanes),
     (
         r"v?((add|sub|mul|div|min|max|sqrt|round|rndscale|cmp\w*|fn?m(add|sub)\d+)s[sdh]|cvtt?(u?si|s[sdh])2(u?si|s[sdh])"
-        r"|fpclasss[sd]|pbroadcast[bwdq]|broadcasts[sd]|movddup)|k(mov[bwd]|not.|shift[lr].|unpck..)",
+        r"|fpclasss[sd]|pbroadcast[bwdq]|broadcasts[sd]|movddup)|k(not.|shift[lr].|unpck..)",
         _scalar,
     ),
     (
@@ -93,7 +111,7 @@ _FAMILIES: tuple[tuple[str, Callable[..., Operation]], ...] = (
         _lanewise,
     ),
     (
-        r"v?(cvt\w+|p?(shuf|unpck|blend|perm|broadcast|extr|insr|insert|align)\w*|p(mov|hadd|hsub|ack)\w+"
+        r"v?(cvt\w+|p?(shuf|unpck|blend|perm|broadcast|extr|insr|insert|align|compress|expand|conflict|multishift)\w*|p(mov|hadd|hsub|ack)\w+"
         r"|ps[lr]ldq|h(add|sub)p.|mov(lhps|hlps|s[lh]dup|mskp.))",
         _across_lanes,
     ),

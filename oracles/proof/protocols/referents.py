@@ -1,0 +1,50 @@
+"""`refersTo` and `clear` must not keep their referent alive, as `get` does.
+
+Machine code does not show which of the three a load is for, so this rule goes by the names of methods. An nmethod's own
+name is certain. A debug position may be that of a neighbouring instruction, so it never refutes on its own.
+"""
+
+from __future__ import annotations
+
+import re
+
+from ...rules import Rule
+from ..core.axioms import Path
+from ..core.values import Value
+from ..core.violations import Violation
+from ..smt import terms as t
+
+_KEEPS_NOTHING = re.compile(r"java\.lang\.ref\.(Phantom)?Reference::(refersTo|clear)(Impl|0)?")
+_CONSTRUCTOR = "::<init>"
+_RECEIVER = -1  # its origin
+_KEPT = Violation("a barrier keeps alive the referent of refersTo or clear")
+_MARKED = Violation("the store barrier of clear marks the referent that it drops")
+
+
+def note_kept_alive(path: Path, oop: Value) -> None:
+    """A barrier logs or marks this oop."""
+    if _KEEPS_NOTHING.fullmatch(path.nmethod.name):
+        path.require(Rule.REFERENT_KEPT_ALIVE, t.FALSE, _KEPT, oop.origin)
+    elif oop.origin in path.axioms.referent_loads and _is_in_one_that_keeps_nothing(path, oop.origin):
+        path.leave_unchecked(
+            [Rule.REFERENT_KEPT_ALIVE], "a barrier keeps a referent alive, perhaps for refersTo or clear"
+        )
+
+
+def note_marking_store(path: Path, slot: Value) -> None:
+    """A store barrier marks what this slot holds. Only `clear` and Reference's constructor store to a referent."""
+    nmethod, reference = path.nmethod, slot.pointee
+    known = path.axioms.klasses.slot(reference.type, t.difference(slot.bits, reference.bits), nmethod.oop_size)
+    is_constructed_here = reference.origin == _RECEIVER and nmethod.name.endswith(_CONSTRUCTOR)
+    if not known.is_referent or is_constructed_here or reference.origin in path.axioms.allocations:
+        return
+    methods = {nmethod.name, *(position.method for position in nmethod.positions)}
+    if any(map(_KEEPS_NOTHING.fullmatch, methods)) and f"java.lang.ref.Reference{_CONSTRUCTOR}" not in methods:
+        path.require(Rule.REFERENT_KEPT_ALIVE, t.FALSE, _MARKED, reference.origin)
+    else:
+        path.leave_unchecked([Rule.REFERENT_KEPT_ALIVE], "a store barrier marks a referent, perhaps for clear")
+
+
+def _is_in_one_that_keeps_nothing(path: Path, pc: int) -> bool:
+    position = path.nmethod.position(pc)
+    return position is not None and _KEEPS_NOTHING.fullmatch(position.method) is not None
