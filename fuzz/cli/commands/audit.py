@@ -1,0 +1,65 @@
+"""The options and help of `oopsieve audit`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from ...system.status import Refusal
+from ..options import (
+    Barriers,
+    Jobs,
+    Json,
+    MaxUnknown,
+    PollBudget,
+    Require,
+    Requirement,
+    Smt,
+)
+
+
+def audit(
+    arguments: Annotated[list[str] | None, Argument(metavar="-- JAVA_ARGS...", show_default=False)] = None,
+    whole: Annotated[
+        str | None,
+        Option("--compile", metavar="MODULE|JAR", help="Run no program, but compile every method of this."),
+    ] = None,
+    seed: Annotated[
+        int | None, Option(min=1, max=2**32 - 1, help="With --compile: turn on C2's stress modes, with this seed.")
+    ] = None,
+    jdk: Annotated[Path | None, Option(metavar="HOME", help="The JDK.", show_default="JAVA_HOME, or PATH")] = None,
+    only: Annotated[
+        list[str] | None,
+        Option(metavar="PATTERN", help="Only such methods, as 'java.util.*' or 'Foo::bar'; repeatable."),
+    ] = None,
+    harness: Annotated[
+        bool, Option("--harness", help="Run a whole command, such as jtreg, that passes {} to its JVMs as an option.")
+    ] = False,
+    out: Annotated[Path, Option(file_okay=False, help="Where refuted nmethods are saved.")] = Path("findings"),
+    barriers: Barriers = False,
+    smt: Smt = None,
+    jobs: Jobs = None,
+    max_unknown: MaxUnknown = "5%",  # type: ignore[assignment]
+    require: Require = Requirement.CHECKED,
+    poll_budget: PollBudget = None,
+    as_json: Json = False,
+) -> None:
+    """Run any Java program, and prove what C2 compiled for it. The report goes to standard error."""
+    from ...audit.auditor import AuditOptions
+    from ...audit.java_command import AuditRequest
+    from ...audit.whole import WholeRequest
+    from ...findings.conclusion import Demands
+    from ...system.workers import all_cores
+    from ..audit import audit_program, audit_whole
+
+    request = AuditRequest(arguments or [], jdk, only or [], harness)
+    options = AuditOptions(poll_budget, barriers, smt, jobs or all_cores(), keeps_rows=as_json)
+    demands = Demands(max_unknown, require is Requirement.PROVED)
+    if whole is not None:
+        raise typer.Exit(audit_whole(request, WholeRequest(whole, options.jobs, seed), out, options, demands, as_json))
+    if seed is not None:
+        raise Refusal("--seed goes with --compile; for a program, give -XX:StressSeed among java's arguments")
+    raise typer.Exit(audit_program(request, out, options, demands, as_json))
