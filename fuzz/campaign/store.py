@@ -1,4 +1,7 @@
-"""Keeps a campaign's folder. Cases are files, and all else is in a database that only whole transactions change."""
+"""Keeps a campaign's folder. Cases are files, and all else is in a database that only whole transactions change.
+
+The SQL must run on SQLite 3.26, which RHEL 8 has.
+"""
 
 from __future__ import annotations
 
@@ -59,19 +62,32 @@ def opened(folder: Path, create: bool = False) -> Iterator[Store]:
     if not (create or path.is_file()):
         raise Refusal(f"{folder}: no campaign lives here, as there is no {DATABASE}")
     try:
+        if create and not os.path.lexists(path):
+            _create(path)
         with closing(sqlite3.connect(path, timeout=60)) as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
-            if not (version or create):
-                raise Refusal(f"{path}: it is empty, or no campaign's")
             if not version:
-                database.executescript(_SCHEMA)
-            elif version != FORMAT:
+                advice = "restore it, or delete it to start again without the findings and marks that it held"
+                raise Refusal(f"{path}: it has been emptied, or is no campaign's; {advice}")
+            if version != FORMAT:
                 raise Refusal(f"{path}: it is in format {version}, and this oopsieve reads only format {FORMAT}")
             yield Store(folder, database)
     except sqlite3.Error as failure:
         if getattr(failure, "sqlite_errorname", None) in _UNREADABLE:
             raise Refusal(f"{path}: it is damaged, or no campaign's: {failure}") from None
         raise OSError(f"{path}: {failure}") from None
+
+
+def _create(path: Path) -> None:
+    """The database gets its name only when it is whole, so one that is empty has lost what it held."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        with closing(sqlite3.connect(draft)) as database:
+            database.executescript(_SCHEMA)
+        path.with_name(f"{path.name}-journal").unlink(missing_ok=True)  # SQLite would apply a deleted database's
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 class Store:
@@ -142,7 +158,7 @@ class Store:
         with self._database as database:
             database.execute("UPDATE runs SET record = ? WHERE id = ?", (encode_run(run), number))
             database.executemany(
-                "INSERT INTO findings VALUES (?, ?) ON CONFLICT DO UPDATE SET record = excluded.record",
+                "INSERT INTO findings VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET record = excluded.record",
                 ((entry.finding.case, encode_entry(entry)) for entry in stored),
             )
             rows = ((suspicion.compiler, encode_suspicion(suspicion)) for suspicion in pending)

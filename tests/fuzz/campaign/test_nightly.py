@@ -15,6 +15,7 @@ from subprocess import DEVNULL, PIPE, Popen, run
 
 import psutil
 import pytest
+from oopsieve.fuzz.campaign import store
 from oopsieve.fuzz.campaign.store import claimed
 from oopsieve.fuzz.judging.replay import replay
 from oopsieve.fuzz.subjects.jdk import trial
@@ -140,6 +141,24 @@ def test_a_folder_that_cannot_be_read_is_refused_and_left_alone():
         database.write_bytes(content)
         for result in (oopsieve(*FAULTY, "--out", "out"), oopsieve("report", "out")):
             assert (result.exit_code, message in result.stderr, database.read_bytes()) == (2, True, content)
+
+
+@pytest.mark.parametrize("kept_bytes", [0, 1, 100, 4096])
+def test_an_emptied_or_cut_database_is_named_and_never_passes(kept_bytes):
+    with claimed(Path("out")):
+        os.truncate("out/campaign.sqlite", kept_bytes)
+    for result in (oopsieve("fuzz", "--programs", 1, "--out", "out"), oopsieve("report", "out")):
+        assert (result.exit_code, "out/campaign.sqlite: it " in result.stderr) == (2, True)
+    assert Path("out/campaign.sqlite").stat().st_size == kept_bytes
+
+
+def test_a_database_that_could_not_be_made_leaves_nothing_in_the_next_run_s_way(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "_SCHEMA", f"PRAGMA max_page_count = 2; {store._SCHEMA}")
+        result = oopsieve("fuzz", "--programs", 1, "--out", "out")
+    assert (result.exit_code, "campaign.sqlite: database or disk is full" in result.stderr) == (3, True)
+    with claimed(Path("out")) as fresh:
+        assert (fresh.runs(), sorted(os.listdir("out"))) == ([], ["campaign.lock", "campaign.sqlite"])
 
 
 def test_only_a_new_finding_fails_the_run():
