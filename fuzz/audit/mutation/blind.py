@@ -98,7 +98,9 @@ class BlindMutator:
         if second not in self.code or second is None:
             return None
         named = {*nmethod.barrier_relocations, *nmethod.polls, *nmethod.null_checks, nmethod.entry_guard}
-        is_relative = any(each.mnemonic[0] == "j" or each.mnemonic == "call" or "rip" in each.text for each in (first, second))
+        is_relative = any(
+            each.mnemonic[0] == "j" or each.mnemonic == "call" or "rip" in each.text for each in (first, second)
+        )
         if is_relative or not named.isdisjoint(range(first.pc, second.end)):
             return None
         return patched(nmethod, first._replace(end=second.end), bytes_of(nmethod, second) + bytes_of(nmethod, first))

@@ -99,7 +99,9 @@ class CardAxioms(Axioms):
 
     def require_in_table(self, path: Path, address: Value) -> None:
         """Even a mark that no store needs must land on some object's card."""
-        shifted = (term for term in t.subterms([address.bits]) if term.op == "bvlshr" and term.args[1] is self.card_shift)
+        shifted = (
+            term for term in t.subterms([address.bits]) if term.op == "bvlshr" and term.args[1] is self.card_shift
+        )
         is_card = t.any_of(*(t.equal(address.bits, t.binary("bvadd", card, self._table(path))) for card in shifted))
         path.require(Rule.MISSED_STORE_BARRIER, is_card, Violation("a card mark misses the card table"))
 

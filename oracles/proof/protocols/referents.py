@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 
 from ...rules import Rule
+from ..core.access import Access
 from ..core.axioms import Path
 from ..core.values import Value
 from ..core.violations import Violation
@@ -17,6 +18,7 @@ from ..smt import terms as t
 _KEEPS_NOTHING = re.compile(r"java\.lang\.ref\.(Phantom)?Reference::(refersTo|clear)(Impl|0)?")
 _CONSTRUCTOR = "::<init>"
 _RECEIVER = -1  # its origin
+_READ, _READ_FIRST = "referent read", "referent read first"  # each of a slot
 _KEPT = Violation("a barrier keeps alive the referent of refersTo or clear")
 _MARKED = Violation("the store barrier of clear marks the referent that it drops")
 
@@ -31,6 +33,14 @@ def note_kept_alive(path: Path, oop: Value) -> None:
         )
 
 
+def note_referent_access(path: Path, access: Access) -> None:
+    """`clear` reads the referent before its store barrier tests the slot's colour. A constructor does not."""
+    if access.size == path.nmethod.oop_size:
+        path.state.learn(_READ, access.address)
+    else:
+        path.state.learn(_READ_FIRST, access.address, path.state.recall(_READ, access.address))
+
+
 def note_marking_store(path: Path, slot: Value) -> None:
     """A store barrier marks what this slot holds. Only `clear` and Reference's constructor store to a referent."""
     nmethod, reference = path.nmethod, slot.pointee
@@ -38,8 +48,7 @@ def note_marking_store(path: Path, slot: Value) -> None:
     is_constructed_here = reference.origin == _RECEIVER and nmethod.name.endswith(_CONSTRUCTOR)
     if not known.is_referent or is_constructed_here or reference.origin in path.axioms.allocations:
         return
-    methods = {nmethod.name, *(position.method for position in nmethod.positions)}
-    if any(map(_KEEPS_NOTHING.fullmatch, methods)) and f"java.lang.ref.Reference{_CONSTRUCTOR}" not in methods:
+    if path.state.recall(_READ_FIRST, slot.bits) is t.TRUE:
         path.require(Rule.REFERENT_KEPT_ALIVE, t.FALSE, _MARKED, reference.origin)
     else:
         path.leave_unchecked([Rule.REFERENT_KEPT_ALIVE], "a store barrier marks a referent, perhaps for clear")

@@ -26,6 +26,8 @@ LOG_ROUTINE, LOG_WITHOUT_THREAD = "write_ref_field_pre_entry", "write_barrier_pr
 _NO_THREAD = Violation("a barrier's slow path is not given the thread")
 _NOT_LOGGED = Violation("an oop is overwritten and not logged", missing=Barrier.PRE)
 _READ_EARLIER = "a store logs what its slot held before a safepoint, which misses a racing store (JDK-8242115)"
+_NULL_LOGGED = Violation("null is logged")
+_IN_HANDLE = "in handle"  # of an oop
 _CONSTANT_LOGGED = "constant logged"  # of ZERO
 _TAKEN_FOR_STABLE = "a store logs a constant in place of what its slot holds, which is right only for a @Stable field"
 
@@ -68,6 +70,8 @@ class SatbAxioms(QueueAxioms):
     def load(self, path: Path, access: Access, loaded: Value) -> Value:
         if loaded.kind is not Kind.DATA:
             path.state.learn(SLOT_LOGGED, access.address, t.is_zero(loaded.bits))
+            if access.base.kind is Kind.DATA:
+                path.state.learn(_IN_HANDLE, loaded.bits)
             if self.slot_memory:
                 slot_memory.remember(path, access, loaded)
         return super().load(path, access, loaded)
@@ -112,10 +116,7 @@ class SatbAxioms(QueueAxioms):
 
     def enqueued(self, path: Path, queue: str, entry: list[Value]) -> None:
         oop, state = entry[0], path.state
-        # C2 may know that an oop is not null, but of one that it has just loaded it knows no more than we do.
-        if not self.capabilities.optimizes_barriers or (oop.source and oop.kind is Kind.OOP):
-            violation = Violation("null is logged")
-            path.require(Rule.MISSED_STORE_BARRIER, t.negation(t.is_zero(oop.bits)), violation, oop.origin)
+        self._require_not_null(path, oop)
         if path.use_as_oop(oop, Rule.MISSED_STORE_BARRIER, "is logged"):
             path.observe(Barrier.PRE, oop.source, oop)
             note_kept_alive(path, oop)
@@ -128,6 +129,13 @@ class SatbAxioms(QueueAxioms):
                 state.learn(LOGGED, oop.twin)
             if oop.source is not None:
                 state.learn(SLOT_LOGGED, oop.source)
+
+    def _require_not_null(self, path: Path, oop: Value) -> None:
+        """C2 may know that an oop is not null. Of one that is fresh from the heap, it seldom knows more than we do."""
+        may_know = self.capabilities.optimizes_barriers
+        if not may_know or (oop.source and oop.kind is Kind.OOP and (_IN_HANDLE, oop.bits) not in path.state.facts):
+            doubt = "an oop is logged with no test for null" if may_know else None
+            path.require(Rule.MISSED_STORE_BARRIER, t.negation(t.is_zero(oop.bits)), _NULL_LOGGED, oop.origin, doubt)
 
     def require_thread(self, path: Path, argument: Value) -> None:
         """The routine adds to the queue of whichever thread it is given."""

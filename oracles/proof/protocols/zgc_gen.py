@@ -27,7 +27,7 @@ from ..smt import terms as t
 from ..smt.terms import Term
 from .load_barriers import GOOD, SLOT_GOOD
 from .queues import QueueAxioms
-from .referents import note_marking_store
+from .referents import note_marking_store, note_referent_access
 from .zgc import ZgcAxioms
 
 COVERED, STORE_GOOD = "covered", "store-good"
@@ -127,6 +127,8 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
 
     def load(self, path: Path, access: Access, loaded: Value) -> Value:
         state = path.state
+        if access.is_referent:
+            note_referent_access(path, access)
         if loaded.kind is not Kind.OOP:
             if access.type not in (None, *PRIMITIVES) and access.size in (2, 4):  # the colour, for a store barrier
                 state.learn(STORE_GOOD, access.address, t.equal(_and(loaded.bits, 0xFFFF), _store_good(state)))

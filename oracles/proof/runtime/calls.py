@@ -13,7 +13,7 @@ from ..core.axioms import Path
 from ..core.obligations import OOP_RULES
 from ..core.promises import DISARMED
 from ..core.state import FLAGS, FRESH, Place
-from ..core.values import THREAD, Kind, Taint, Value, junk
+from ..core.values import OF_MONITORS, THREAD, Kind, Taint, Value, junk
 from ..core.violations import Unsupported, Violation
 from ..smt import terms as t
 from ..smt.terms import Term
@@ -36,6 +36,8 @@ _FOR_OOPS_TOO = ("checkcast_arraycopy", _INTO_NEW_ARRAY, "generic_arraycopy", "c
 _RAW_ACCESS = Violation("an array of oops is passed to a stub that has no barriers")
 _NOT_OOPS = Violation("an array of numbers is copied by a stub for oops")
 _NOT_STORED_PC = Violation("a return poll does not tell the runtime which method it is in")
+_NO_BOX = Violation("the slow path of a lock is not given the lock's box in the frame")
+_UNLOCKS_WITHOUT_THREAD = Violation("the slow path of unlocking is not given the thread")
 _NO_ENTRY_BARRIER = Violation("the method ends without its entry barrier")
 
 
@@ -218,6 +220,10 @@ def _leaf_call(path: Path, target: CallTarget) -> None:
         _copy(path, routine)
     elif routine is Routine.MONITOR_EXIT:
         _hand_over(path, first, OBJECT, "is unlocked")
+        if path.capabilities.locks_inline:
+            _require_box(path, second)
+            if path.get(cpu.c_arguments[2]).kind is not Kind.THREAD:
+                path.require(Rule.CLOBBERED_REGISTER, t.FALSE, _UNLOCKS_WITHOUT_THREAD)
     elif routine is Routine.LEAF and target.signature:
         if target.name == _INTO_NEW_ARRAY:
             _require_new(path, second.pointee)
@@ -229,6 +235,12 @@ def _leaf_call(path: Path, target: CallTarget) -> None:
         values[cpu.result] = result
     elif routine is Routine.LEAF and target.signature and target.signature.result != "void":
         values[cpu.result_register(target.signature.result)] = Value(t.unmodelled())
+
+
+def _require_box(path: Path, box: Value) -> None:
+    path.use(box, "is passed to the runtime")
+    if box.metadata != OF_MONITORS and box.kind is not Kind.JUNK:
+        path.require(Rule.CLOBBERED_REGISTER, t.FALSE, _NO_BOX)
 
 
 def _pass_to_routine(path: Path, name: str, signature: Signature) -> None:
@@ -314,6 +326,8 @@ def _safepoint_call(path: Path, target: CallTarget, return_address: int) -> None
         _hand_over(path, first, THROWABLE, "is thrown")
     elif routine is not Routine.UNCOMMON_TRAP:
         _unknown_arguments(path, cpu.java_arguments)
+    if routine is Routine.MONITOR_ENTER and path.capabilities.locks_inline:
+        _require_box(path, path.get(cpu.java_arguments[1]))
     if routine not in ALLOCATIONS:
         _forget_writes(path)
     _clobber(path, cpu.java_clobbers)

@@ -19,11 +19,12 @@ def _plain(op: str, width: int, *args: Term) -> Term:
 
 
 def _low(term: Term, width: int, depth: int = 0) -> Term:
-    return _plain(f"(_ extract {width - 1} 0)", width, term)
+    return term if width == term.width else _plain(f"(_ extract {width - 1} 0)", width, term)
 
 
 def _extend(term: Term, width: int = 64, *, sign: bool = False) -> Term:
-    return _plain(f"(_ {'sign' if sign else 'zero'}_extend {width - term.width})", width, term)
+    op = f"(_ {'sign' if sign else 'zero'}_extend {width - term.width})"
+    return term if width == term.width else _plain(op, width, term)
 
 
 # For each builder, the term that it is asked for, with nothing simplified.

@@ -77,7 +77,9 @@ def _answer(text: str, integers: bool = False, wants_model: bool = False) -> tup
     answer, values, cost = _ask(text, integers, wants_model)
     WORK.done += cost
     if WORK.queries is not None:
-        WORK.queries.setdefault(f"{WORK.purpose}{text}", Query(WORK.purpose, "QF_LIA" if integers else "QF_BV", text, answer))
+        WORK.queries.setdefault(
+            f"{WORK.purpose}{text}", Query(WORK.purpose, "QF_LIA" if integers else "QF_BV", text, answer)
+        )
     return answer, values
 
 

@@ -1,12 +1,18 @@
 """The code of JDK 28, as data/mainline/save.py saved it: its protocols, monitor table and value classes."""
 
+import re
 from dataclasses import replace
 from functools import cache
+from random import Random
 
 import pytest
+import z3
+from oopsieve.fuzz.audit.mutation.blind import BlindMutator
 from oopsieve.fuzz.audit.mutation.c2 import Sites
+from oopsieve.fuzz.judging.proving import Extras, proof_of
 from oopsieve.hotspot.nmethods.conversion import to_nmethod
 from oopsieve.hotspot.nmethods.saved import SavedNMethods
+from oopsieve.oracles.proof.prover import is_proved
 from support import DATA, all_proved, find, instructions, oopsieve, patched, prove_nmethod, rules_with
 
 COLLECTORS = ["g1", "zgc", "shenandoah"]
@@ -150,3 +156,32 @@ def test_a_post_loop_is_bounded_by_the_strips_before_it():
     starts_too_high = with_bytes(nmethod, find(nmethod, "add ecx, -4"), "83c1fc", "c1e110")
     verdicts = [prove_nmethod(each)["poll-distance"].verdict for each in (nmethod, starts_too_high)]
     assert (verdicts[0], verdicts[1] == "proved") == ("proved", False)
+
+
+def test_a_card_mark_must_land_in_the_table_even_if_nothing_needs_it():
+    nmethod = nmethod_of("barriers-g1", "store")
+    store = next(each for each in instructions(nmethod) if re.match(r"mov dword ptr \[r(?!sp)", each.text))
+    base = next(each for each in instructions(nmethod) if re.match(r"add r\w+, qword ptr \[r15", each.text))
+    without_store = patched(nmethod, store)
+    assert all_proved(without_store)
+    assert rules_with("refuted", patched(without_store, base)) == {"missed-store-barrier"}
+
+
+def test_no_blind_mutant_is_a_traceback_and_most_are_not_proved():
+    jvm, records = saved("barriers-zgc")
+    mutators = [BlindMutator(to_nmethod(record, jvm), Random(1)) for record in records.values()]
+    mutants = [mutator.mutant() for mutator in mutators for _ in range(12)]
+    assert len({mutant.kind for mutant in mutants}) >= 8
+    assert sum(is_proved(mutant.nmethod) for mutant in mutants) < len(mutants) / 3
+
+
+def test_every_obligation_and_simplification_is_written_out_for_another_solver():
+    text = proof_of(nmethod_of("barriers-zgc", "store"), Extras(smt=True)).smt
+    queries = text.split("(reset)")[:-1]
+    purposes = [query.split("; ")[1].partition("\n")[0] for query in queries]
+    assert "a step of simplifying a term" in purposes
+    assert any("is dereferenced" in purpose for purpose in purposes)  # That goal is true by its form.
+    for query in queries:
+        solver = z3.SimpleSolver()
+        solver.from_string(query.partition("(set-info")[2].partition(")")[2])
+        assert f":status {solver.check()})" in query

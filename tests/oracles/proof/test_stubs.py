@@ -3,12 +3,17 @@
 import re
 import subprocess
 from dataclasses import replace
+from functools import reduce
 
 import pytest
+from oopsieve.fuzz.audit.dumps import load_dump
+from oopsieve.fuzz.audit.mutation.edits import without_entry
 from oopsieve.hotspot.nmethods.conversion import to_nmethod
 from oopsieve.hotspot.protocols.routines import routine_named
 from oopsieve.hotspot.recording.recorder import Recorder
-from support import DATA, all_proved, find, instructions, oopsieve, patched, rules_with
+from oopsieve.model.nmethod import NARROW_OOP, OBJECT
+from oopsieve.oracles.proof.prover import is_proved
+from support import DATA, all_proved, find, instructions, inverted, oopsieve, patched, prove_nmethod, rules_with
 
 HOT = ["-Xbatch", "-XX:-TieredCompilation", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Stubs::*"]
 
@@ -17,7 +22,7 @@ HOT = ["-Xbatch", "-XX:-TieredCompilation", "-XX:CompileCommand=quiet", "-XX:Com
 def compiled(classes, tmp_path_factory):
     recordings = {}
 
-    def nmethod_of(home, flags, method):
+    def nmethod_of(home, flags, method, is_right=True):
         if (home, flags) not in recordings:
             with Recorder(tmp_path_factory.mktemp("stubs"), ["Stubs::*"]) as recorder:
                 command = [home / "bin" / "java", *recorder.flags, *HOT, *flags.split(), "-cp", classes, "Stubs"]
@@ -26,7 +31,7 @@ def compiled(classes, tmp_path_factory):
         recording = recordings[home, flags]
         *_, record = (each for each in recording if each.name == f"Stubs::{method}")
         nmethod = to_nmethod(record, recording.jvm)
-        assert all_proved(nmethod)
+        assert all_proved(nmethod) == is_right
         return nmethod
 
     return nmethod_of
@@ -94,10 +99,8 @@ def test_a_copy_stub_must_fit_what_it_copies(compiled, jdk25, method, right, wro
 
 def test_a_new_object_s_slots_are_written_before_it_is_returned(compiled, jdk25):
     nmethod = compiled(jdk25, "-XX:+UseG1GC", "made")
-    clearing = next(
-        each for each in instructions(nmethod) if re.fullmatch(r"v?mov\w* \w+ ptr .*, (xmm0|r12)", each.text)
-    )
-    assert rules_with("refuted", patched(nmethod, clearing)) == {"bad-oop-at-safepoint"}
+    clearings = (each for each in instructions(nmethod) if ZERO_STORE.fullmatch(each.text))
+    assert not is_proved(reduce(patched, clearings, nmethod))
 
 
 def test_a_new_object_needs_its_card_marked_unless_the_runtime_sees_to_that(compiled, jdk25):
@@ -115,3 +118,136 @@ def test_a_cas_is_retried_with_the_value_that_it_first_expected(compiled, jdk17)
 
 def test_a_narrow_oop_may_be_extended_on_its_way_into_a_flat_field():
     assert oopsieve("prove", DATA / "extends-a-narrow-oop.nmethods", "--require", "proved").exit_code == 0
+
+
+# AVX-512 clears under a mask, if the CPU has it. The second has a loop for the tail.
+CLEARING = ["-XX:+UseG1GC", "-XX:+UseG1GC -XX:UseAVX=2 -XX:-UseFastStosb -XX:+UseCompactObjectHeaders"]
+ZERO_STORE = re.compile(r"rep stos.*|v?mov\w* \w+ ptr \[r(?!sp|15).*\]( \{k\d\})?, ([xyz]mm\d+|rax|r12)")
+
+
+@pytest.mark.parametrize("flags", CLEARING)
+@pytest.mark.parametrize("method", ["array", "longArray", "shortArray"])
+def test_a_new_array_of_oops_is_cleared_to_its_end(compiled, jdk25, flags, method):
+    nmethod = compiled(jdk25, flags, method)
+    first = next(each for each in instructions(nmethod) if ZERO_STORE.fullmatch(each.text))
+    assert not is_proved(patched(nmethod, first))
+
+
+def test_the_count_of_a_clearing_must_come_from_the_length(compiled, jdk25):
+    nmethod = compiled(jdk25, "-XX:+UseG1GC", "array")
+    without_header = find(nmethod, "add rcx, -2")
+    one_less = code_of(nmethod, without_header)[:-1] + b"\xfd"
+    assert not is_proved(patched(nmethod, without_header, one_less))
+
+
+@pytest.mark.parametrize("flags", CLEARING)
+@pytest.mark.parametrize("method", ["grown", "find", "digits"])
+def test_copies_and_string_intrinsics_are_proved(compiled, jdk25, flags, method):
+    assert compiled(jdk25, flags, method).oop_maps
+
+
+def test_index_of_must_give_back_the_stack_that_it_took(compiled, jdk17):
+    nmethod = compiled(jdk17, "-XX:+UseZGC", "find")
+    assert not is_proved(patched(nmethod, find(nmethod, "pop rsp"), b"\x59"))
+
+
+def with_local(nmethod, types, **changes):
+    """Changes the first local of one of those types that a trap's state has."""
+    for pc, scope in nmethod.scopes.items():
+        for index, local in enumerate(scope.variables):
+            if local.type in types:
+                variables = [*scope.variables[:index], local._replace(**changes), *scope.variables[index + 1 :]]
+                changed = scope._replace(variables=variables, values=[each.location for each in variables])
+                return pc, local, replace(nmethod, scopes={**nmethod.scopes, pc: changed})
+    raise AssertionError(f"no state has any of {types}")
+
+
+@pytest.mark.parametrize(
+    ("types", "wrong"), [((NARROW_OOP,), OBJECT), ((OBJECT, NARROW_OOP), "long"), (("long",), OBJECT)]
+)
+def test_deoptimization_must_take_each_value_for_what_it_is(compiled, jdk25, types, wrong):
+    _, _, mutant = with_local(compiled(jdk25, "-XX:+UseG1GC", "trapping"), types, type=wrong)
+    assert not is_proved(mutant)
+
+
+def test_an_oop_that_only_a_trap_needs_must_be_in_its_map(compiled, jdk25):
+    nmethod = compiled(jdk25, "-XX:+UseG1GC", "trapping")
+    pc, local, _ = with_local(nmethod, (OBJECT, NARROW_OOP))
+    assert rules_with("refuted", without_entry(nmethod, pc, local.location)) == {"stale-oop"}
+
+
+def test_a_number_that_only_a_trap_needs_may_not_be_destroyed(compiled, jdk25):
+    _, _, in_rax = with_local(compiled(jdk25, "-XX:+UseG1GC", "trapping"), ("long",), location=0)
+    assert rules_with("refuted", in_rax) == {"clobbered-register"}
+
+
+@pytest.mark.parametrize("argument", ["mov rdx, r15", "lea rsi, [rsp", "lea rdx, [rsp"])
+def test_the_slow_paths_of_a_lock_need_all_their_arguments(compiled, jdk25, argument):
+    nmethod = compiled(jdk25, "-XX:+UseG1GC", "lock")
+    assert "clobbered-register" in rules_with("refuted", patched(nmethod, find(nmethod, argument)))
+
+
+def test_a_word_that_unsafe_loads_may_be_left_out_of_a_map_only_if_it_is_a_number(compiled, jdk17):
+    assert compiled(jdk17, "-XX:+UseG1GC", "intAtOffset").oop_maps
+    nmethod = compiled(jdk17, "-XX:+UseG1GC", "atOffset")
+    pc, oop_map = min(item for item in nmethod.oop_maps.items() if item[1].oops or item[1].narrow)
+    mutant = replace(without_entry(nmethod, pc, (oop_map.oops + oop_map.narrow)[0]), scopes={})
+    assert "stale-oop" in rules_with("refuted", mutant)
+
+
+def test_an_oop_that_unsafe_loads_needs_its_barrier(compiled, jdk17):
+    nmethod = compiled(jdk17, "-XX:+UseZGC", "atOffset")
+    test = find(nmethod, "test qword ptr [r15")
+    assert "bad-oop-at-safepoint" in rules_with(
+        "refuted", patched(patched(nmethod, test), find(nmethod, "jne", test.pc))
+    )
+
+
+@pytest.mark.parametrize("flags", ["-XX:+UseG1GC", "-XX:+UseZGC"])
+def test_a_constant_oop_needs_its_relocation(compiled, jdk25, flags):
+    assert "stale-oop" in rules_with("refuted", replace(compiled(jdk25, flags, "constant"), oop_immediates={}))
+
+
+def test_clear_marks_its_referent_under_zgc_and_not_under_g1(compiled, jdk25):
+    """This is JDK-8394685."""
+    assert compiled(jdk25, "-XX:+UseG1GC", "drop").oop_maps
+    assert rules_with("refuted", compiled(jdk25, "-XX:+UseZGC", "drop", is_right=False)) == {"referent-kept-alive"}
+
+
+@pytest.mark.parametrize("flags", ["-XX:+UseG1GC", "-XX:+UseZGC"])
+def test_refers_to_may_not_have_the_barrier_of_get(compiled, jdk25, flags):
+    renamed = replace(compiled(jdk25, flags, "get"), name="java.lang.ref.Reference::refersTo")
+    assert rules_with("refuted", renamed) == {"referent-kept-alive"}
+
+
+def test_a_loop_over_digits_must_end_when_none_are_left(compiled, jdk25):
+    nmethod = compiled(jdk25, "-XX:+UseG1GC", "digits")
+    back = find(nmethod, "j", next(each.pc for each in instructions(nmethod) if each.text.endswith("0x66666667")))
+    assert prove_nmethod(inverted(nmethod, back))["poll-distance"].verdict != "proved"
+
+
+def test_null_may_not_be_logged(compiled, jdk25):
+    nmethod = compiled(jdk25, "-XX:+UseG1GC", "store")
+    stub = find(nmethod, "jne", find(nmethod, "cmp byte ptr [r15").pc).target
+    assert rules_with("unknown", patched(nmethod, find(nmethod, "je", stub))) == {"missed-store-barrier"}
+
+
+WRONG_CODE = {
+    "all-no-entry-barrier-z25": "entry-barrier",
+    "all-region-shift-g1": "missed-store-barrier",
+    "g1-no-thread": "missed-store-barrier",
+    "half-long": "clobbered-register",
+    "heal-wrong-field": "bad-oop-used",
+    "not-zeroed": "bad-oop-at-safepoint",
+    "shen-no-return-poll": "stale-oop",
+    "swap-longs": "clobbered-register",
+    "unsafe-copy-g1": "missed-store-barrier",
+    "z17-cas-retry": "bad-oop-used",
+}
+
+
+@pytest.mark.parametrize("name", WRONG_CODE)
+def test_saved_code_with_one_edit_is_refuted_and_its_twin_is_not(name):
+    (bad,), (good,) = (load_dump(DATA / "wrong-code" / f"{name}.{twin}.nmethods") for twin in ("bad", "good"))
+    assert rules_with("refuted", bad) == {WRONG_CODE[name]}
+    assert {result.verdict for result in prove_nmethod(good).values()} == {"checked"}

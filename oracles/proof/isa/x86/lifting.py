@@ -37,7 +37,9 @@ def _copy_to_stack(instruction: Instruction) -> Step:
     """The copy has the same characters as the string, so its pointer is taken to go on pointing into the string."""
     operands = instruction.operands or ()
     overwritten = tuple(operand for operand in operands if isinstance(operand, Reg))
-    string = tuple(operand._replace(register_index=None, displacement=0) for operand in operands if isinstance(operand, Mem))
+    string = tuple(
+        operand._replace(register_index=None, displacement=0) for operand in operands if isinstance(operand, Mem)
+    )
     return Step((ops.Opaque(overwritten, string), ops.LowerStack()), _TOTAL_STORE_ORDER)
 
 

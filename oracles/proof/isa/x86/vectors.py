@@ -23,7 +23,7 @@ _ACCUMULATING = re.compile(r"vfn?m(add|sub).*|vpternlog.|vpdp.*|vperm[it]2.*|vpm
 _SAME_SOURCES = re.compile(r"xor|xnor|psub[bwdq]|pcmpeq|pcmpgt|andn")
 _COPYING = re.compile(r"broadcast|punpck|insert[if]|movddup")
 _MASK_SIZES = {"b": 1, "w": 2, "d": 4}
-_PARTIAL = re.compile(r"insr|insert|blend|unpck|align|perm2|movlh|movhl|compress|expand")
+_PARTIAL = re.compile(r"insr|insert|blend|unpck|align|perm2|movlh|movhl|compress|expand|maskmov")
 
 
 def _move_scalar(size: int, name: str, mask: int | None, target: Sized, *sources: Sized) -> Operation:
@@ -111,7 +111,7 @@ _FAMILIES: tuple[tuple[str, Callable[..., Operation]], ...] = (
         _lanewise,
     ),
     (
-        r"v?(cvt\w+|p?(shuf|unpck|blend|perm|broadcast|extr|insr|insert|align|compress|expand|conflict|multishift)\w*|p(mov|hadd|hsub|ack)\w+"
+        r"v?(cvt\w+|p?(shuf|unpck|blend|perm|broadcast|extr|insr|insert|align|compress|expand|conflict|multishift|maskmov)\w*|p(mov|hadd|hsub|ack)\w+"
         r"|ps[lr]ldq|h(add|sub)p.|mov(lhps|hlps|s[lh]dup|mskp.))",
         _across_lanes,
     ),
