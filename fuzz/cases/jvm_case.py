@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from ...hotspot.harness.schedule import Schedule
 from ...hotspot.jvm.jdk import Version
 from ...model.ir import program as ir
 from ...oracles.rules import Rule
@@ -19,6 +20,8 @@ class Setup(NamedTuple):
     flags: tuple[str, ...] = ()
     collections: int = COLLECTIONS  # that run alongside the compiled code; with 0, none is asked for at all
     proved: tuple[Rule, ...] = ()  # the rules to prove of what C2 compiles
+    schedule: Schedule = ()  # it comes before those collections
+    recompilations: tuple[tuple[str, ...], ...] = ()  # for each further compilation, the flags that change
 
 
 class Expectation(NamedTuple):
