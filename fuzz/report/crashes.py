@@ -2,38 +2,76 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
+from ...hotspot.crashes.crash_log import CrashLog
+from ...hotspot.crashes.crashed_jvm import SOME_ZGC
 from ...model.isa.x86.decode import decode
 from ...model.nmethod import NMethod
+from ...model.nmethod.instructions import Instruction
+from ..audit.crash_advice import NULL_PAGE, is_null_dereference
 from ..audit.crash_logs import CrashReport
 from .listing import format_instruction
 from .proofs import describe_proof
 
 _BEFORE, _AFTER = 14, 8  # instructions shown
+_HIDDEN = "<hidden>"
+_FIRST_CHARACTER = 0x20
+_NUMBER = re.compile(r"\b0x[0-9a-f]+")
+_HOLDS_NO_DATA = re.compile(r"j\w+ |call |(sh[lr]|sa[lr]|ro[lr]) \w+,|(add|sub|and) rsp,")
 
 
 def describe_crash(report: CrashReport) -> Iterator[str]:
-    site = report.site
-    yield f"{report.path}: {report.summary}" + (f", under {site.collector}" if site.collector else "")
-    if site.address is not None:
-        yield f"  It could not access {site.address:#x}."
-    yield from (f"  {register:<3} = {oop}" for register, oop in site.oops.items())
+    log = report.log
+    collector = "ZGC of unknown kind" if log.jvm.collector == SOME_ZGC else log.jvm.collector
+    yield f"{report.path}: {log.summary}" + (f", under {collector}" if collector else "")
+    if report.method and not log.task:
+        yield f"  The method is {report.method}."
+    yield from (f"  {fact}" for fact in _facts(log))
     if report.nmethod:
-        yield from ("", *_around(report.nmethod, site.pc or 0), "")
+        yield from ("", *_around(report.nmethod, report.pc or 0), "")
     elif report.bare_code:
-        yield from ("", *_bare_listing(*report.bare_code, site.pc or 0), "")
+        yield from ("", *_bare_listing(*report.bare_code, report.pc or 0), "")
     if report.proof:
         yield from describe_proof(report.proof)
         if not report.proof.failures:
             yield "No rule is refuted, so this crash is not explained."
-    yield "To try next, with the arguments of the JVM that crashed:"
-    yield from (f"  {command}" for command in report.next_commands)
+    yield "To try next:"
+    for reason, command in report.advice:
+        yield f"  {reason}" + (f"\n    {command}" if command else "")
+
+
+def _facts(log: CrashLog) -> Iterator[str]:
+    site, jvm = log.site, log.jvm
+    if site.address is not None:
+        yield f"It could not access {site.address:#x}{', which is null plus an offset' * is_null_dereference(log)}."
+    if known := [*([f"JDK {jvm.version}"] if jvm.version else []), *filter(None, [jvm.platform])]:
+        yield f"It is from {' on '.join(known)}."
+    if log.pasted.crashes > 1:
+        yield f"The file holds {log.pasted.crashes} crashes, and only the first of the fullest was read."
+    if not log.is_whole:
+        yield "This is only part of a log" + (", without the JVM's flags." if jvm.arguments is None else ".")
+    yield from (f"{register:<3} = {oop}" for register, oop in site.oops.items())
+
+
+def _without_data(instruction: Instruction) -> Instruction:
+    """A compiler folds the program's constants into its code, even a password, one character at a time."""
+    text = instruction.text
+
+    def shown(number: re.Match[str]) -> str:
+        inside = re.search(r"\[([^\]]*)$", text[: number.start()])
+        if inside and inside[1].startswith(("rip", "rsp")):
+            return number[0]
+        is_offset = inside and instruction.mnemonic != "lea"
+        return number[0] if int(number[0], 16) < (NULL_PAGE if is_offset else _FIRST_CHARACTER) else _HIDDEN
+
+    return instruction if _HOLDS_NO_DATA.match(text) else instruction._replace(text=_NUMBER.sub(shown, text))
 
 
 def _around(nmethod: NMethod, pc: int) -> Iterator[str]:
     """Lists the instructions near the pc, and the last safepoint before those."""
-    code = list(decode(nmethod.code, nmethod.base).values())
+    code = list(map(_without_data, decode(nmethod.code, nmethod.base).values()))
     here = next((index for index, instruction in enumerate(code) if instruction.end > pc), len(code))
     start = max(0, here - _BEFORE)
     stops = [each for each in code[:start] if each.pc in nmethod.polls or each.end in nmethod.oop_maps]
@@ -45,7 +83,7 @@ def _around(nmethod: NMethod, pc: int) -> Iterator[str]:
 
 
 def _bare_listing(start: int, code: bytes, pc: int) -> Iterator[str]:
-    instructions = list(decode(code, start).values())
+    instructions = list(map(_without_data, decode(code, start).values()))
     here = next((index for index, instruction in enumerate(instructions) if instruction.pc == pc), None)
     if here is None:
         return

@@ -6,49 +6,69 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_PC = re.compile(r"^#.* at pc=0x([0-9a-f]{1,16})", re.MULTILINE)
-_FAULT = re.compile(r"^siginfo:.*si_addr: 0x([0-9a-f]{1,16})", re.MULTILINE)
-_THREAD = re.compile(r'^Current thread \(0x\w+\):\s+(\w+)(?: "(C[12] Compiler|Z|Shenandoah|G1|GC))?', re.MULTILINE)
-_FAMILY = re.compile(r"^# Java VM:.*, (z|shenandoah|g1|parallel|serial|epsilon) gc,", re.MULTILINE)
+_PC = re.compile(r" at pc=0x([0-9a-fA-F]{1,16}),")
+_SIGINFO = re.compile(r"^siginfo:.*", re.MULTILINE)
+_ADDRESS = re.compile(r"(?:si_addr[:=] ?|(?:reading|writing|at) address )0x([0-9a-fA-F]+)")
+_MEMORY_FAULT = re.compile(r"SIGSEGV|SIGBUS|ACCESS_VIOLATION|IN_PAGE_ERROR|0xc000000[56]")
+# The CPU gives no address for a pointer that is not canonical, and the system fills in 0 or -1.
+_NO_ADDRESS = re.compile(r"SI_KERNEL|si_code[:=] ?128|address 0xf{16}")
+_THREAD = re.compile(
+    r'^Current thread \(0x\w+\): (\w+) (?:"(C[12] Compiler|JVMCI|Z|X|Shenandoah|G1|GC))?', re.MULTILINE
+)
+_FREE_STACK = re.compile(r"^Stack: .*free space=(\d{1,9})k", re.MULTILINE)
 _REGISTER = re.compile(r"\b(R(?:[ABCD]X|BP|[SD]I|\d+))\s*=0x([0-9a-f]{16})")
 _MASK = re.compile(r"^\s*(Good|Bad|(?:Load|Mark|Store)Good|Offset Max):\s+(?:\w+ \()?0x([0-9a-f]{16})", re.MULTILINE)
 _PAGE = re.compile(r"^\s*(?:Small|Medium|Large)\s+0x([0-9a-f]{16})\s+0x[0-9a-f]{16}\s+0x([0-9a-f]{16})", re.MULTILINE)
-_HEX_LINE = re.compile(r"^\s*0x([0-9a-f]{1,16}):\s+((?:[0-9a-f]{2}[ \t|]*)+)$", re.MULTILINE)
+_HEX_LINE = re.compile(r"^(?:=> ?)?0x([0-9a-f]{1,16}):\s+((?:[0-9a-f]{2}[ \t|]*)+)$", re.MULTILINE)
 _SINGLE_COLOURS = ("Marked0", "Marked1", "Remapped", "Finalizable")
 _LOWEST_BASE = 1 << 42  # of generational ZGC's heap
 _GOODNESS = ("StoreGood", "MarkGood", "LoadGood")
+GC_THREAD, COMPILER_THREAD = "a GC thread", "a compiler thread"
 
 
 class CrashSite(NamedTuple):
+    """Whatever the log does not say is None."""
+
     pc: int | None
     address: int | None  # that could not be accessed
-    thread: str
-    collector: str | None
+    thread: str | None
+    free_stack: int | None  # KiB
     oops: dict[str, str]  # register -> its value and colour
 
 
-def is_hs_err(start: str) -> bool:
-    return bool(re.search(r"#\s+(A fatal error has been detected|There is insufficient memory)", start))
-
-
 def read_site(log: str) -> CrashSite:
-    pc, address = (int(match[1], 16) if (match := pattern.search(log)) else None for pattern in (_PC, _FAULT))
+    pc = _PC.search(log)
+    free_stack = int(match[1]) if (match := _FREE_STACK.search(log)) else None
     masks = {name: int(value, 16) for name, value in _MASK.findall(log)}
-    family = match[1] if (match := _FAMILY.search(log)) else None
-    names = {"z": "zgc-gen" if "LoadGood" in masks else "zgc-single", "shenandoah": "shenandoah-lrb"}
-    return CrashSite(pc, address, _thread(log), names.get(family or "", family), dict(_coloured_oops(log, masks)))
+    address = _address(log, digits=len(pc[1]) if pc else 16)
+    return CrashSite(
+        int(pc[1], 16) if pc else None, address, _thread(log), free_stack, dict(_coloured_oops(log, masks))
+    )
 
 
-def _thread(log: str) -> str:
+def _address(log: str, digits: int) -> int | None:
+    """An address that is cut short would pass for null, so it must have as many digits as the pc."""
+    line = match[0] if (match := _SIGINFO.search(log)) else ""
+    address = _ADDRESS.search(line)
+    if not address or len(address[1]) != digits or _NO_ADDRESS.search(line) or not _MEMORY_FAULT.search(line):
+        return None
+    value = int(address[1], 16)
+    is_text = re.search(rb"[ -~]{6}|([ -~]\0){4}", value.to_bytes(8, "little"))  # a string, taken for a pointer
+    return None if is_text else value
+
+
+def _thread(log: str) -> str | None:
     """A thread's own name is the program's text, so only its kind is told."""
-    kind, name = match.groups("") if (match := _THREAD.search(log)) else ("", "")
-    if "Compiler" in name:
-        return "a compiler thread"
+    if not (match := _THREAD.search(log)):
+        return None
+    kind, name = match.groups("")
+    if "Compiler" in name or name == "JVMCI":
+        return COMPILER_THREAD
     if kind == "JavaThread":
         return "a Java thread"
     if name or "GC" in kind or kind == "WorkerThread":
-        return "a GC thread"
-    return "the VM thread" if kind == "VMThread" else "a thread of the JVM's own" if kind else "an unknown thread"
+        return GC_THREAD
+    return "the VM thread" if kind == "VMThread" else "a thread of the JVM's own"
 
 
 def _coloured_oops(log: str, masks: dict[str, int]) -> Iterator[tuple[str, str]]:
@@ -92,8 +112,11 @@ def bare_code(log: str, pc: int) -> tuple[int, bytes] | None:
     for opening, is_whole in (("[MachCode]", True), ("Instructions: (pc", False)):
         for block in log.split(opening)[1:]:
             lines = _HEX_LINE.findall(re.split(r"\[/MachCode\]|\n(?=[A-Z])", block, maxsplit=1)[0])
-            start = int(lines[0][0], 16) if lines else 0
-            code = bytes.fromhex("".join(digits.replace("|", " ") for _, digits in lines))
+            start, code = int(lines[0][0], 16) if lines else 0, bytearray()
+            for address, digits in lines:
+                if int(address, 16) != start + len(code):
+                    break  # a line is missing, and what follows would be decoded at the wrong place
+                code += bytes.fromhex(digits.replace("|", " "))
             if start <= pc < start + len(code):
-                return (start, code) if is_whole else (pc, code[pc - start :])
+                return (start, bytes(code)) if is_whole else (pc, bytes(code[pc - start :]))
     return None

@@ -5,17 +5,25 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-_SIGNAL = re.compile(r"^#  (SIG\w+) ", re.MULTILINE)
-_CHECK = re.compile(r"^#  Internal Error \((?:\S*/)?([\w.]+):\d+\).*\n#  (\S.*)", re.MULTILINE)
-_FRAME = re.compile(
-    r"^(?:(?P<native>[VC])  \[(?P<place>[^\]\n]+)\](?: +(?P<function>[^(+\n]+))?"
-    r"|J \d+%? +(?P<compiler>c[12]) (?P<compiled>[\w$.]+)|j  (?P<interpreted>[\w$.]+)|v  ~(?P<stub>.+?)(?: 0x\w+)?$)",
-    re.MULTILINE,
+from ..records.descriptors import printable
+from .frames import Code, Frame, read_frames
+from .messages import WITHHELD, scrubbed
+from .pasted import tidy
+
+NO_THREADS = "the JVM could not start a thread"
+NO_MEMORY = "the JVM ran out of native memory"
+KILLED = "another process sent the JVM a fatal signal"
+
+_SIGNAL = re.compile(
+    r"\b(SIG[A-Z]+|EXCEPTION_[A-Z_]+) \(0x\w+\)|^siginfo: ?si_signo[:=] ?(?:\d+ \()?(SIG[A-Z]+)[):]", re.MULTILINE
 )
-_TASK = re.compile(r"^Current CompileTask:\n(C[12]):.*? ([\w$.]+::[\w$<>]+)", re.MULTILINE)
-_PROGRAM = re.compile(r"(Program\d*)\$UnderTest(?:\.|::)([\w$]+)")
-_REPORTING = re.compile("VMError|report_(vm|fatal|should|unimpl)")
+_CHECK = re.compile(r"Internal Error \((?:[^\n]*[/\\])?([\w.+-]+):\d+\).*(?:\n(?:# ?)?(?!JRE version|#)(.+))?")
+_TASK = re.compile(r"Current CompileTask:\n(C[12]|JVMCI)[^\n]*? (\S+::\S+) ")
+_NO_THREADS = re.compile(r"^(?:# ?)?(?:Cannot|Failed to|Unable to) (?:create|start) .*thread", re.I | re.MULTILINE)
+_PROGRAM = re.compile(r"(Program\d*)\$UnderTest::([\w$]+)")
+_HALT = "MacroAssembler::debug"  # which compiled code calls where the compiler took it for unreachable
 _TOP_FRAMES = 3
+_HEAD = 2000  # characters
 
 
 class Crash(NamedTuple):
@@ -26,37 +34,52 @@ class Crash(NamedTuple):
     compiled: str | None = None  # the method whose C2 code crashed
 
 
+class CompileTask(NamedTuple):
+    compiler: str
+    method: str
+
+
 def outside_cause(log: str) -> str | None:
     """If the machine, and not the JVM, is to blame."""
-    if "There is insufficient memory for the Java Runtime Environment" in log[:2000]:
-        return "the JVM ran out of native memory"
-    return "another process sent the JVM a fatal signal" if "(sent by kill)" in log[:2000] else None
+    head = tidy(log[:_HEAD])
+    if re.search(r"There is insufficient memory for the Java|Out of Memory Error \(", head):
+        return NO_THREADS if _NO_THREADS.search(head) else NO_MEMORY
+    was_sent = "(sent by kill)" in head or re.search(r"^siginfo:.*\(SI_USER\)", log, re.MULTILINE)
+    return KILLED if was_sent else None
+
+
+def read_signal(log: str) -> str | None:
+    return (match[1] or match[2]) if (match := _SIGNAL.search(log)) else None
+
+
+def read_task(log: str) -> CompileTask | None:
+    return CompileTask(match[1], printable(match[2])) if (match := _TASK.search(log)) else None
+
+
+def culprit_of(frames: list[Frame]) -> Frame | None:
+    """Gives the frame that went wrong, which for a halt is the one below the top."""
+    is_halt = len(frames) > 1 and frames[0].name.startswith(_HALT)
+    return frames[is_halt] if frames else None
 
 
 def read_crash(log: str) -> Crash:
-    stack = re.split(r"\n\n", log.partition("\nNative frames:")[2], maxsplit=1)[0]
-    stack = stack or log.partition("# Problematic frame:\n# ")[2].partition("\n")[0]
-    frames = [frame for frame in _FRAME.finditer(stack) if not _REPORTING.match(frame["function"] or "")]
-    task = _TASK.search(log)
-    culprit = _PROGRAM.search(task[2] if task else stack)
-    program, method = culprit.groups() if culprit else (None, None)
-    during = f", while {task[1]} compiled {method or task[2]}" if task else ""
-    if check := _CHECK.search(log):
-        text = check[2].strip()[:300]
+    log = tidy(log)
+    frames, task = read_frames(log), read_task(log)
+    ours = _PROGRAM.search(task.method if task else " ".join(frame.name for frame in frames))
+    program, method = ours.groups() if ours else (None, None)
+    during = f", while {task.compiler} compiled {method or task.method}" if task else ""
+    culprit = culprit_of(frames)
+    compiled = culprit.name if culprit and culprit.code is Code.C2 and culprit.name else None
+    places = " < ".join(map(str, frames[:_TOP_FRAMES]))
+    if check := _CHECK.search(log[:_HEAD]):
+        text = scrubbed(check[2]) if check[2] else "an internal error"
         # A message's numbers and names vary from run to run; the condition before it does not.
         cause = re.sub(r"0x\w+|\d+", "N", text.partition(" failed:")[0])
-        return Crash(f"{check[1]}: {text}{during}", f"{check[1]}: {cause}", program, method)
-    name = signal[1] if (signal := _SIGNAL.search(log)) else "a fatal error"
-    places = [_place(frame) for frame in frames[:_TOP_FRAMES]] or ["an unknown place"]
-    if frames and frames[0]["native"]:
-        return Crash(f"{name} in {' < '.join(places)}{during}", f"{name} in {' < '.join(places)}", program, method)
-    compiled = "::".join(frames[0]["compiled"].rsplit(".", 1)) if frames and frames[0]["compiler"] == "c2" else None
-    return Crash(f"{name} in {places[0]}{during}", None, program, method, compiled)
-
-
-def _place(frame: re.Match[str]) -> str:
-    if frame["native"]:
-        return str(frame["function"] or frame["place"]).strip()
-    if frame["stub"]:
-        return f"the stub {frame['stub']}"
-    return f"{frame['compiler'].upper()} code" if frame["compiler"] else "the interpreter"
+        if frames and text.removeprefix("fatal error").removeprefix("Error").strip() == WITHHELD:
+            text, cause = f"{text} in {places}", f"{cause} in {places}"
+        halt = f", at a halt in {culprit}" if culprit and culprit is not frames[0] else ""
+        return Crash(f"{check[1]}: {text}{halt}{during}", f"{check[1]}: {cause}", program, method, compiled)
+    name = read_signal(log) or "a fatal error"
+    if frames and frames[0].code in (Code.VM, Code.LIBRARY):
+        return Crash(f"{name} in {places}{during}", f"{name} in {places}", program, method, compiled)
+    return Crash(f"{name}{f' in {frames[0]}' if frames else ''}{during}", None, program, method, compiled)
