@@ -18,7 +18,7 @@ _WANTED = re.compile(
     rb"gHotSpotVM|all_VMRegs|ZAddressHeapBase\0|_ZTV\d+(\w+_Relocation|\w*BarrierSetNMethod|ObjectMergeValue)\0"
     rb"|_ZNK?\d+(\w*Runtime|StubRoutines|JVMCIVMStructs|Safepoint(Mechanism|Synchronize)|\w*BarrierSetNMethod"
     rb"|ShenandoahBarrierStubC2|G1BarrierSet|CardTable)\d|_ZN(2os\d+java|9Bytecodes5_name|14MacroAssembler7debug64|18ObjectMonitorTable5_curr"
-    rb"|13CompileBroker20_t_total_compilation)"
+    rb"|13CompileBroker20_t_total_compilation|7VMError16_first_error_tid)"
 )
 _MANGLED = re.compile(r"_Z(NK?|TV)(\d.*)")
 _NAME_PART = re.compile(r"\d+")

@@ -43,6 +43,7 @@ class JvmDescription:
     protocol: str | None = None
     facts: tuple[Fact, ...] = ()
     not_understood: str | None = None  # why none of its nmethods can be judged
+    version: tuple[int, ...] = ()  # of its JDK; it only says which bugs stock builds are known to have
 
     @property
     def has_voted_facts(self) -> bool:

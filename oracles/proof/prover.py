@@ -36,9 +36,18 @@ def is_proved(nmethod: NMethod, wanted: Container[Rule] = frozenset(Rule)) -> bo
     return all(result.verdict is Verdict.PROVED for result in results.values())
 
 
+def refute_other_loop(nmethod: NMethod, passed_over: Container[int]) -> Result | None:
+    """Looks for a loop that breaks `poll-distance`, other than those with these headers."""
+    searcher = _Searcher(nmethod, None, passed_over=passed_over)
+    (result,) = check(nmethod, cpu_of(nmethod), AXIOMS[nmethod.protocol], [Rule.POLL_DISTANCE], searcher).values()
+    return result if result.verdict is Verdict.REFUTED else None
+
+
 class _Searcher:
-    def __init__(self, nmethod: NMethod, sites: list[Site] | None, refutes: bool = True) -> None:
-        self.nmethod, self.sites, self.refutes = nmethod, sites, refutes
+    def __init__(
+        self, nmethod: NMethod, sites: list[Site] | None, refutes: bool = True, passed_over: Container[int] = ()
+    ) -> None:
+        self.nmethod, self.sites, self.refutes, self.passed_over = nmethod, sites, refutes, passed_over
 
     def propose(self, executor: RecordingExecutor, entry: State) -> Mapping[int, Invariant]:
         return propose(executor, entry)
@@ -52,5 +61,6 @@ class _Searcher:
         return found and tell_counterexample(executor, found)
 
     def refute_loops(self, loops: UnpolledLoops, headers: Sequence[int]) -> Refutation | None:
+        headers = [pc for pc in headers if pc not in self.passed_over]
         found = find_long_loop(loops, headers) if self.refutes else None
         return found and tell_long_loop(loops.executor.flow, found)

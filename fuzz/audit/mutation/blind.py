@@ -122,7 +122,8 @@ class BlindMutator:
 
     def _any_location(self, pc: int) -> int:
         registers = range(16 if pc in self.nmethod.polls else 0)
-        return self.random.choice([*registers, *range(STACK, STACK + self.nmethod.frame_size - 8, 8)])
+        locations: list[int] = [*registers, *range(STACK, STACK + self.nmethod.frame_size - 8, 8)]
+        return self.random.choice(locations)
 
     def _scope(self, pc: int) -> NMethod | None:
         scope = self.nmethod.scopes[pc]

@@ -75,7 +75,7 @@ class LoopBounds:
         return budget > _INT_BITS and any(map(self._shrinks, _by_age(self.proposal[header][0].phis)))
 
     def _shrinks(self, phi: Term) -> bool:
-        """Says whether each trip at least halves an int, and the loop ends when nothing is left. C2 prints numbers so."""
+        """Says whether each trip at least halves an int, until nothing is left. C2 prints numbers so."""
         before = t.low(phi, _INT_BITS)
         for edge in self.backward[self.owner[phi]]:
             after = t.low(self._value(phi, edge), _INT_BITS)

@@ -24,6 +24,7 @@ CARD_SHIFT = 9
 
 class CardAxioms(Axioms):
     has_cards = True
+    compares_regions = False  # Its barrier works on the stored oop's bits.
     unmarked = Violation("an oop is stored, and its card is not marked", missing=Barrier.POST)
 
     def __init__(self, nmethod: NMethod) -> None:
@@ -49,7 +50,7 @@ class CardAxioms(Axioms):
         super().store(path, access, value, expected, succeeds)
         if value.kind is not Kind.OOP or not self.has_cards or access.base.kind is Kind.DATA:  # A handle has no card.
             return
-        if self.capabilities.may_lack_types and value.type is None and value.written is None:
+        if value.type is None and value.written is None and self._may_have_unknown_copy(path, value):
             path.leave_unchecked([Rule.MISSED_STORE_BARRIER], "an oop that has no type is stored")
             return  # we may have missed that its barrier works on a decoded copy
         # C2 may mark the card of an instance's header, as the collector then scans the whole instance.
@@ -60,6 +61,13 @@ class CardAxioms(Axioms):
         debt = Debt(Rule.MISSED_STORE_BARRIER, self.unmarked, path.pc, t.FALSE, fact, also)
         excuses = t.negation(succeeds), self.is_young(path, access), t.is_zero(value.bits)
         self.owe(path, debt._replace(excuse=t.any_of(*excuses, *self.needs_no_card(path, debt, value))))
+
+    def _may_have_unknown_copy(self, path: Path, oop: Value) -> bool:
+        """A word that was decoded before it was known for an oop has other bits in each encoding."""
+        if not self.capabilities.may_lack_types:
+            return False
+        was_recoded = oop.twin or any(other.twin is oop.bits for other in path.state.values.values())
+        return not path.nmethod.has_all_types or (self.compares_regions and bool(was_recoded))
 
     def is_young(self, path: Path, access: Access) -> Term:
         """The runtime sees to the cards of a new object that it could not put in the young generation."""

@@ -34,6 +34,7 @@ class RegionAxioms(CardAxioms, SatbAxioms):
 
     own_rules = (Rule.MISSED_STORE_BARRIER,)
     oop_predicates = (LOGGED,)
+    compares_regions = True
     logs_handles = False  # The pause that starts the marking reads them all.
     unmarked = Violation("a pointer to another region is stored, and its card is not marked", missing=Barrier.POST)
 

@@ -25,7 +25,7 @@ def apply_operator(path: Path, operation: ops.Compute) -> None:
     is_word = target.size == 8
     if is_word and (result := _encoded_again(operator, values) or _compression_step(path, operator, values)):
         flags = _flags_of_compression(path, operator, result)
-    elif is_word and (result := packing_step(path, operator, values)):
+    elif is_word and (result := _buffer_or_null(path, operator, values) or packing_step(path, operator, values)):
         flags = junk(Taint.UNSURE)
     elif is_word and (result := _barriers_work(path, operator, values, bits)):
         flags = Value(flag_bits)
@@ -36,6 +36,20 @@ def apply_operator(path: Path, operation: ops.Compute) -> None:
     if operation.sets_flags:
         path.state.values[FLAGS] = flags._replace(kind=Kind.DATA) if flags.kind is Kind.UNTYPED else flags
     write(path, target, result)
+
+
+def _buffer_or_null(path: Path, operator: Operator, values: list[Value]) -> Value | None:
+    """A value object that is returned as its fields has a tagged klass in place of a buffer. C2 masks that to null."""
+    if operator is not Operator.AND:
+        return None
+    oop, mask = values if values[0].kind is Kind.OOP else values[::-1]
+    tag = t.binary("bvand", oop.bits, t.constant(1))
+    if oop.kind is not Kind.OOP or mask.bits is not t.plus(tag, -1):
+        return None
+    result = oop._replace(bits=t.choice(t.is_zero(tag), oop.bits, t.ZERO), source=None, twin=None)
+    for predicate in path.axioms.phi_predicates:
+        path.state.learn(predicate, result.bits, path.holds(predicate, oop.bits))
+    return result
 
 
 def _point_into_one_object(values: list[Value]) -> bool:

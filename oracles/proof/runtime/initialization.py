@@ -76,7 +76,11 @@ def note_clearing(path: Path, flow: Flow) -> None:
         numbers = ((place, value.bits.value) for place, value in values.items() if value.kind is Kind.DATA)
         constants = {place: number for place, number in numbers if isinstance(place, int) and number is not None}
         oop, start = pointer.base, t.difference(pointer.bits, pointer.base.bits)
-        if start is None or (clearing := path.cpu.clearing_at(flow, path.pc, register, constants)) is None:
+        if (clearing := path.cpu.clearing_at(flow, path.pc, register, constants)) is None:
+            continue
+        if start is None:  # It clears what a copy leaves over.
+            if clearing.count_in is not None:
+                note_copy_into(path, oop)
             continue
         path.state.learn(_MET_LOOP, oop.bits)
         count = Value(t.constant(1)) if clearing.count_in is None else path.get(clearing.count_in)

@@ -24,7 +24,7 @@ _MOST_STEPS = 400
 _ARITHMETIC: Mapping[str, Callable[[int, int], int]] = {
     **dict.fromkeys(("add", "inc"), operator.add),
     **dict.fromkeys(("sub", "cmp", "dec"), operator.sub),
-    "shl": lambda number, count: number << (count & 63),
+    **dict.fromkeys(("shl", "shlx"), lambda number, count: number << (count & 63)),
     "bzhi": lambda number, count: number & (1 << (count & 0xFF)) - 1,
 }
 # What each jump asks of the latest result. No number here is large enough to overflow.
