@@ -5,23 +5,48 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated
 
+import typer
 from typer import Argument, Option
 
 from ..options import (
     AllowFlag,
     Jdk,
     Json,
+    parse_seconds,
 )
+from .java_files import SECONDS_PER_RUN, TRIES, JvmFlags, Timeout, Tries, refuse_given
+
+_SECONDS = 30 * 60
 
 
 def reduce(
-    path: Annotated[Path, Argument(metavar="CASE")],
+    path: Annotated[Path, Argument(metavar="CASE|FILE.java")],
     out: Annotated[Path | None, Option(dir_okay=False, help="A new file.", show_default="CASE.reduced.case")] = None,
     jdk: Jdk = None,
     allow_flag: AllowFlag = None,
+    jvm_flag: JvmFlags = None,
+    timeout: Timeout = None,
+    tries: Tries = None,
+    time: Annotated[
+        float | None,
+        Option(parser=parse_seconds, metavar="DURATION", help="For a Java file: the time in all.", show_default="30m"),
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Shrink a failing case's program, options, schedule or JVM flags, keeping the rule that it breaks."""
+    """Shrink a failing case's program, options, schedule or JVM flags, keeping the rule that it breaks.
+
+    For a Java file, find the fewest flags, the guilty method and the switches that cure it, and prove that method.
+    """
+    from ...subjects.jdk.reproducers.source import is_java_file
     from ..reduce import reduce_file
 
+    if is_java_file(path):
+        from ...subjects.jdk.reproducers.table import Limits
+        from ..reproducers import ReproducerRequest, reduce_reproducer
+
+        refuse_given({"--out": out, "--allow-flag": allow_flag}, "a Java file")
+        limits = Limits(timeout or SECONDS_PER_RUN, tries or TRIES)
+        request = ReproducerRequest([jdk] if jdk else [], jvm_flag or [], limits, as_json)
+        raise typer.Exit(reduce_reproducer(path, request, time or _SECONDS))
+    refuse_given({"--jvm-flag": jvm_flag, "--timeout": timeout, "--tries": tries, "--time": time}, "a case")
     reduce_file(path, out, jdk, allow_flag or [], as_json)

@@ -8,16 +8,20 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from ...system.status import Refusal
 from ..options import (
     AllowFlag,
     Jdks,
     Json,
     MaxUnknown,
 )
+from .java_files import SECONDS_PER_RUN, TRIES, JvmFlags, Timeout, Tries, refuse_given
 
 
 def run(
-    paths: Annotated[list[Path] | None, Argument(metavar="[CASE|DIR]...", show_default="the shipped corpus")] = None,
+    paths: Annotated[
+        list[Path] | None, Argument(metavar="[CASE|DIR|FILE.java]...", show_default="the shipped corpus")
+    ] = None,
     jdk: Jdks = None,
     allow_flag: AllowFlag = None,
     ignore_expectations: Annotated[
@@ -25,10 +29,28 @@ def run(
     ] = False,
     max_unknown: MaxUnknown = "0%",  # type: ignore[assignment]
     junit: Annotated[Path | None, Option(dir_okay=False, metavar="FILE", help="Also write JUnit XML.")] = None,
+    jvm_flag: JvmFlags = None,
+    timeout: Timeout = None,
+    tries: Tries = None,
     as_json: Json = False,
 ) -> None:
-    """Replay cases, in the emulator and the prover or on real JDKs, and check their expectations."""
+    """Replay cases, in the emulator and the prover or on real JDKs, and check their expectations.
+
+    A Java file that is named is compiled and run on each JDK, and compared with -Xint.
+    """
+    from ...subjects.jdk.reproducers.source import is_java_file
     from ..run import RunRequest, run_cases
 
+    if paths and any(map(is_java_file, paths)):
+        from ...subjects.jdk.reproducers.table import Limits
+        from ..reproducers import ReproducerRequest, run_reproducers
+
+        for_cases = {"--allow-flag": allow_flag, "--ignore-expectations": ignore_expectations, "--junit": junit}
+        refuse_given(for_cases | {"--max-unknown": max_unknown}, "a Java file")
+        if not all(map(is_java_file, paths)):
+            raise Refusal("name either Java files or cases, and not both")
+        limits = Limits(timeout or SECONDS_PER_RUN, tries or TRIES)
+        raise typer.Exit(run_reproducers(paths, ReproducerRequest(jdk or [], jvm_flag or [], limits, as_json)))
+    refuse_given({"--jvm-flag": jvm_flag, "--timeout": timeout, "--tries": tries}, "cases")
     request = RunRequest(paths or [], jdk or [], allow_flag or [], ignore_expectations, max_unknown, junit, as_json)
     raise typer.Exit(run_cases(request))
