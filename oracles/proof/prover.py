@@ -20,6 +20,7 @@ from .runtime.executor import Executor, Proposal
 from .search.counterexamples import find_counterexample
 from .search.invariants import propose
 from .search.long_loops import find_long_loop
+from .smt.solver import WORK
 
 
 def prove_nmethod(
@@ -48,6 +49,7 @@ class _Searcher:
         self, nmethod: NMethod, sites: list[Site] | None, refutes: bool = True, passed_over: Container[int] = ()
     ) -> None:
         self.nmethod, self.sites, self.refutes, self.passed_over = nmethod, sites, refutes, passed_over
+        self.work_done = 0
 
     def propose(self, executor: RecordingExecutor, entry: State) -> Mapping[int, Invariant]:
         return propose(executor, entry)
@@ -57,7 +59,9 @@ class _Searcher:
             self.sites += barrier_sites(executor, proposal)
 
     def refute(self, executor: Executor, proposal: Proposal, suspects: Sequence[Failed]) -> Refutation | None:
-        found = find_counterexample(executor, proposal, suspects) if self.refutes else None
+        before = WORK.done
+        found = find_counterexample(executor, proposal, suspects, self.work_done) if self.refutes else None
+        self.work_done += WORK.done - before
         return found and tell_counterexample(executor, found)
 
     def refute_loops(self, loops: UnpolledLoops, headers: Sequence[int]) -> Refutation | None:

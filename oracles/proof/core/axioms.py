@@ -49,6 +49,7 @@ class Axioms(Promises):
         self.slot_memory = SlotMemory.NONE
         self.allocations: set[int] = set()  # the origins of the objects that the nmethod makes
         self.referent_loads: set[int] = set()  # their pcs
+        self.heap_accesses: set[int] = set()
 
     def relax(self, failed: Sequence[Obligation]) -> Relaxation | None:
         """Allows one more thing that an optimizing compiler does to barriers, if that may explain a failure."""

@@ -227,6 +227,9 @@ class BasePath:
     def note_same_reference(self, old: Value, new: Value) -> None:
         """`new` is the same reference as `old`, perhaps at another address."""
 
+    def note_access_through_null(self) -> None:
+        """This instruction accesses an object on other paths. Here its base is a number, which can only be null."""
+
     def note_loaded_int(self, bits: Term, offset: int, access: Access | None) -> None: ...
 
     def tell(self, origin: int, what: str) -> None:

@@ -5,8 +5,9 @@ The slots that are still owed are listed in the object's value. Stores strike th
 
 from __future__ import annotations
 
-from ....model.nmethod import PRIMITIVES, Klass
+from ....model.nmethod import COPIES, PRIMITIVES, Klass
 from ....model.nmethod.flow import Flow
+from ....model.nmethod.instructions import Imm
 from ...rules import Rule
 from ..core.access import Access
 from ..core.axioms import Path
@@ -87,8 +88,17 @@ def note_clearing(path: Path, flow: Flow) -> None:
         end = t.plus(t.binary("bvmul", count.bits, t.constant(clearing.size)), start)
         if end.value is not None:
             note_written(path, oop, start, t.signed(end.value, 64))
-        elif oop.unfilled and start <= oop.unfilled.start and not count.taint and _reaches_the_end(path, oop, end):
-            path.state.refine(oop.bits, unfilled=None)
+        elif oop.unfilled and start <= oop.unfilled.start and not count.taint:
+            if _reaches_the_end(path, oop, end):
+                path.state.refine(oop.bits, unfilled=None)
+            elif end.variables.isdisjoint(oop.unfilled.length.variables) and _has_copy(flow):
+                note_copy_into(path, oop)  # There is nothing to copy, and a join has hidden how the count was made.
+
+
+def _has_copy(flow: Flow) -> bool:
+    operands = (operand for each in flow.instructions.values() for operand in each.operands or ())
+    targets = (flow.nmethod.call_targets.get(operand.value) for operand in operands if isinstance(operand, Imm))
+    return any(target and target.routine in COPIES for target in targets)
 
 
 def _reaches_the_end(path: Path, array: Value, offset: Term) -> bool:

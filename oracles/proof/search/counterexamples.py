@@ -23,7 +23,7 @@ from .skipped_trips import Strides
 _DEBT_SEGMENTS = 96
 _MAX_SUSPECTS = 12  # for each rule
 _EFFORT_OF_FIRST = 3 * MAX_EFFORT
-_MOST_WORK = 25_000_000  # in Z3's units, for each rule
+_MOST_WORK, _LEAST_WORK = 12_000_000, 1_500_000  # in Z3's units: for all rules together, and for each
 _MAX_WAYPOINTS = 4  # for each suspect
 
 Breach = tuple[ToldObligation, Model]
@@ -35,9 +35,12 @@ class Counterexample(NamedTuple):
     model: Model
 
 
-def find_counterexample(executor: Executor, proposal: Proposal, suspects: Sequence[Failed]) -> Counterexample | None:
+def find_counterexample(
+    executor: Executor, proposal: Proposal, suspects: Sequence[Failed], work_done: int
+) -> Counterexample | None:
+    """`work_done` is what the searches for the nmethod's other rules have taken."""
     skippable = _loop_variables(executor, proposal) if executor.nmethod.capabilities.has_long_loops else {}
-    search = PathSearch(ExactExecutor(executor, skippable), proposal, _MOST_WORK)
+    search = PathSearch(ExactExecutor(executor, skippable), proposal, max(_LEAST_WORK, _MOST_WORK - work_done))
     distinct = {suspect.pc: (start, suspect) for start, suspect in suspects}
     for number, (start, suspect) in enumerate(islice(distinct.values(), _MAX_SUSPECTS), 1):
         for attempt in _searches(search, start, suspect):

@@ -106,6 +106,11 @@ class ExactPath(Path):
     def note_same_reference(self, old: Value, new: Value) -> None:
         self.state.assume(t.equal(t.is_zero(old.bits), t.is_zero(new.bits)))
 
+    def note_access_through_null(self) -> None:
+        """Unsafe does not test its base, so a program that passes it null would crash here."""
+        if self.capabilities.has_unsafe_accesses:
+            self.state.assume(t.FALSE)
+
     def note_loaded_int(self, bits: Term, offset: int, access: Access | None) -> None:
         """An array's length, or a local that an OSR entry takes over, is not an input that can be anything."""
         if access:
