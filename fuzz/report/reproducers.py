@@ -69,8 +69,8 @@ def describe_reduction(found: Reduction, invocation: Invocation) -> Iterator[str
         yield f"With C1 alone it {'passes' if found.passes_with_c1 else 'does not pass'}."
     if found.switches_tried:
         yield f"Cures, of {found.switches_tried} switches tried: {' '.join(found.cures) or 'none'}"
-    if found.lucky_cures:
-        yield f"Only with this StressSeed, and so by luck: {' '.join(found.lucky_cures)}"
+    if found.partial_cures:
+        yield f"These help, but not with all of its flags or with every seed: {' '.join(found.partial_cures)}"
 
 
 def reduction_as_json(source: Source, invocation: Invocation, jdk: Jdk, found: Reduction) -> dict[str, Any]:
@@ -80,7 +80,7 @@ def reduction_as_json(source: Source, invocation: Invocation, jdk: Jdk, found: R
         "needs_compiler",
         "passes_with_c1",
         "cures",
-        "lucky_cures",
+        "partial_cures",
         "switches_tried",
         "unfinished",
     )

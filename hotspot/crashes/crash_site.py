@@ -13,7 +13,7 @@ _MEMORY_FAULT = re.compile(r"SIGSEGV|SIGBUS|ACCESS_VIOLATION|IN_PAGE_ERROR|0xc00
 # The CPU gives no address for a pointer that is not canonical, and the system fills in 0 or -1.
 _NO_ADDRESS = re.compile(r"SI_KERNEL|si_code[:=] ?128|address 0xf{16}")
 _THREAD = re.compile(
-    r'^Current thread \(0x\w+\): (\w+) (?:"(C[12] Compiler|JVMCI|Z|X|Shenandoah|G1|GC))?', re.MULTILINE
+    r'^Current thread \(0x\w+\): (\w+) (?=.*\[)(?:"(C[12] Compiler|JVMCI|Z|X|Shenandoah|G1|GC))?', re.MULTILINE
 )
 _FREE_STACK = re.compile(r"^Stack: .*free space=(\d{1,9})k", re.MULTILINE)
 _REGISTER = re.compile(r"\b(R(?:[ABCD]X|BP|[SD]I|\d+))\s*=0x([0-9a-f]{16})")

@@ -12,7 +12,8 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
+from itertools import islice
 
 from .....hotspot.crashes.pasted import decoded
 from .....hotspot.jvm.flags import name_of, overridden
@@ -47,7 +48,7 @@ class Reduction:
     methods: list[str] = field(default_factory=list)  # it fails when only these are compiled
     passes_with_c1: bool | None = None
     cures: list[str] = field(default_factory=list)
-    lucky_cures: list[str] = field(default_factory=list)  # they cure it with its own StressSeed, and not with others
+    partial_cures: list[str] = field(default_factory=list)  # it still fails with all its flags, or with another seed
     switches_tried: int = 0
     unfinished: str | None = None  # the step in which the time ran out
 
@@ -119,13 +120,19 @@ class Reducer:
         for fewer in ever_fewer(self._found.flags, lambda flags: suffice(*flags)):
             self._found.flags = fewer
 
+    @cached_property
+    def _steady_flags(self) -> Sequence[str]:
+        """Without -Xbatch, a program may pass only because it ended before the compiler did."""
+        flags = self._found.flags
+        return flags if "-Xbatch" in flags or not self._fails([*flags, "-Xbatch"]) else [*flags, "-Xbatch"]
+
     def _find_methods(self) -> None:
         found = self._found
         found.needs_compiler = not self._fails_once([*(flag for flag in found.flags if flag != "-Xcomp"), "-Xint"])
         if not found.needs_compiler:
             return
-        found.passes_with_c1 = self._passes(overridden(found.flags, C1_ALONE))
-        others = [flag for flag in found.flags if not flag.startswith(_ONLY)]
+        found.passes_with_c1 = self._passes(overridden(self._steady_flags, C1_ALONE))
+        others = [flag for flag in self._steady_flags if not flag.startswith(_ONLY)]
 
         @cache
         def suffice(*methods: str) -> bool:
@@ -140,7 +147,7 @@ class Reducer:
 
     def _compiled_methods(self) -> list[str]:
         """In the order of their first compilation."""
-        printed = self._program.run([*self._found.flags, "-XX:+PrintCompilation"]).ending.errors
+        printed = self._program.run([*self._steady_flags, "-XX:+PrintCompilation"]).ending.errors
         return list(dict.fromkeys(_COMPILED.findall(decoded(printed))))
 
     def _find_cures(self) -> None:
@@ -149,19 +156,19 @@ class Reducer:
             return
         listed = decoded(self._program.ask([*found.flags, "-XX:+PrintFlagsFinal"]).output).splitlines()
         given = set(map(name_of, found.flags))
-        reseeded = self._with_other_seeds()
+        other_ways = [found.flags, self._program.invocation.flags, *self._with_other_seeds()]
         for cure in (f"-XX:-{name}" for name in switches_that_are_on(listed) if name not in given):
-            if self._passes([*found.flags, cure]):
-                holds = all(self._judge([*flags, cure]).kind is Kind.PASSES for flags in reseeded)
-                (found.cures if holds else found.lucky_cures).append(cure)
+            if self._passes([*self._steady_flags, cure]):
+                holds = all(self._judge([*flags, cure]).kind is Kind.PASSES for flags in other_ways)
+                (found.cures if holds else found.partial_cures).append(cure)
             found.switches_tried += 1
 
     def _with_other_seeds(self) -> list[Sequence[str]]:
         """Any change to the graph changes what a seed does to it, so a true cure must hold for other seeds too."""
-        flags = self._found.flags
+        flags = self._steady_flags
         seeds = [f"-XX:StressSeed={seed}" for seed in _OTHER_SEEDS] if _has_seed(flags) else []
         failing = filter(self._fails_once, (overridden(flags, [seed]) for seed in seeds if seed not in flags))
-        return [flags for _, flags in zip(range(_SEEDS_TO_CURE), failing, strict=False)]
+        return list(islice(failing, _SEEDS_TO_CURE))
 
 
 def _has_seed(flags: Sequence[str]) -> bool:
