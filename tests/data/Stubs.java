@@ -26,6 +26,22 @@ public class Stubs {
         System.arraycopy(from, 0, to, 0, length);
     }
 
+    static void copyInts(int[] from, int[] to, int length) {
+        System.arraycopy(from, 0, to, 0, length);
+    }
+
+    static void put(Object[] array, int index, Object value) {
+        array[index] = value;
+    }
+
+    static int order(String one, String other) {
+        return one.compareTo(other);
+    }
+
+    static int kind(Object value) {
+        return value instanceof CharSequence ? value.toString().length() : value instanceof Comparable ? 1 : 2;
+    }
+
     static void checkedCopy(Object[] from, Node[] to, int length) {
         System.arraycopy(from, 0, to, 0, length);
     }
@@ -133,6 +149,10 @@ public class Stubs {
             get(new WeakReference<>(node));
             find("a text of some length, in which to look", round % 2 == 0 ? "length" : "of some length, in which");
             digits(round);
+            copyInts(numbers, numbers, round % 2);
+            put(objects, round % 3, node);
+            order("one", round % 2 == 0 ? "other" : "on");
+            kind(round % 4 == 0 ? "text" : round % 4 == 1 ? new StringBuilder() : round % 4 == 2 ? round : node);
         }
     }
 }

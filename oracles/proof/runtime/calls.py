@@ -4,25 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from ....model.nmethod import ALLOCATIONS, COPIES, OBJECT, POINTER, PRIMITIVES, CallTarget, Routine, Signature
+from ....model.nmethod import ALLOCATIONS, COPIES, OBJECT, PRIMITIVES, CallTarget, Routine, Signature
 from ....model.nmethod.instructions import Instruction, Mem
 from ....model.nmethod.locations import STACK, Location
 from ...rules import Rule
-from ..core.access import Access
 from ..core.axioms import Path
 from ..core.obligations import OOP_RULES
 from ..core.promises import DISARMED
-from ..core.state import FLAGS, FRESH, Place
+from ..core.state import FLAGS, Place
 from ..core.values import OF_MONITORS, THREAD, Kind, Taint, Value, junk
 from ..core.violations import Unsupported, Violation
 from ..smt import terms as t
 from ..smt.terms import Term
-from . import slot_memory
-from .heap import heap_access, load, store
-from .initialization import note_copy_into, require_initialized
+from .initialization import require_initialized
+from .leaf_memory import copy, forget_writes, pass_to_routine
 from .metadata import type_made_from
 from .operands import SAVED_PC, is_stack_lowered, lose_red_zone, read, read_location, write
-from .provenance import POINTERS, cut_vectors, data, new_object, untyped
+from .provenance import cut_vectors, data, new_object, untyped
 from .safepoints import safepoint
 from .stub_saves import note_barrier_call
 
@@ -31,10 +29,6 @@ _NO_SIGNATURE, _UNKNOWN_CALLEE = "its own signature is not known", "the signatur
 _TOO_LONG = (1 << 31) - 2  # for any array
 _SMALL_INTEGERS = {"boolean": 1, "byte": 7, "short": 15, "char": 16}  # bits that are surely in range
 _SHORT_TYPES = ("int", "float", *_SMALL_INTEGERS)
-_INTO_NEW_ARRAY = "checkcast_arraycopy_uninit"
-_FOR_OOPS_TOO = ("checkcast_arraycopy", _INTO_NEW_ARRAY, "generic_arraycopy", "clone")  # These leaves have barriers.
-_RAW_ACCESS = Violation("an array of oops is passed to a stub that has no barriers")
-_NOT_OOPS = Violation("an array of numbers is copied by a stub for oops")
 _NOT_STORED_PC = Violation("a return poll does not tell the runtime which method it is in")
 _NO_BOX = Violation("the slow path of a lock is not given the lock's box in the frame")
 _UNLOCKS_WITHOUT_THREAD = Violation("the slow path of unlocking is not given the thread")
@@ -217,7 +211,7 @@ def _leaf_call(path: Path, target: CallTarget) -> None:
         note_barrier_call(path)
         result = path.axioms.slow_path(path, target.name, first, second)
     elif routine in COPIES:
-        _copy(path, routine)
+        copy(path, target)
     elif routine is Routine.MONITOR_EXIT:
         _hand_over(path, first, OBJECT, "is unlocked")
         if path.capabilities.locks_inline:
@@ -225,9 +219,7 @@ def _leaf_call(path: Path, target: CallTarget) -> None:
             if path.get(cpu.c_arguments[2]).kind is not Kind.THREAD:
                 path.require(Rule.CLOBBERED_REGISTER, t.FALSE, _UNLOCKS_WITHOUT_THREAD)
     elif routine is Routine.LEAF and target.signature:
-        if target.name == _INTO_NEW_ARRAY:
-            _require_new(path, second.pointee)
-        _pass_to_routine(path, target.name, target.signature)
+        pass_to_routine(path, target.name, target.signature)
     elif routine is not Routine.ABORT:
         raise Unsupported("a call that can stop has no oop map")
     _clobber(path, cpu.leaf_clobbers)
@@ -241,75 +233,6 @@ def _require_box(path: Path, box: Value) -> None:
     path.use(box, "is passed to the runtime")
     if box.metadata != OF_MONITORS and box.kind is not Kind.JUNK:
         path.require(Rule.CLOBBERED_REGISTER, t.FALSE, _NO_BOX)
-
-
-def _pass_to_routine(path: Path, name: str, signature: Signature) -> None:
-    """It has its own barriers for the slots that it touches, but none for their objects."""
-    cpu = path.cpu
-    general, floating = iter(cpu.c_arguments), iter(cpu.float_arguments)
-    for type_ in signature.parameters:
-        register = next(floating if cpu.result_register(type_) == cpu.float_result else general)
-        value = read_location(path, register, 4 if type_ in ("int", "double") else 8)
-        path.use(value, "is passed to the runtime")
-        if type_ == POINTER and value.kind in POINTERS:
-            path.axioms.escape(path, value.pointee)
-            _forget_writes(path)
-            if name in _FOR_OOPS_TOO:
-                note_copy_into(path, value.pointee)
-            elif _is_array_of_oops(path, value.pointee):
-                path.require(path.axioms.rule_on_stores, t.FALSE, _RAW_ACCESS, value.pointee.origin)
-
-
-def _is_array_of_oops(path: Path, array: Value) -> bool:
-    klass = path.axioms.klasses.named(array.type)
-    return klass is not None and klass.element is not None and path.axioms.klasses.has_oops(klass)
-
-
-def _require_new(path: Path, array: Value) -> None:
-    violation = Violation("an array that is not new is filled without store barriers")
-    path.require(Rule.MISSED_STORE_BARRIER, path.holds(FRESH, array.bits), violation, array.origin)
-
-
-def _copy(path: Path, routine: Routine) -> None:
-    """A copy is the load and store of any one slot. A stub for oops has their barriers, but none for the arrays."""
-    *arrays, count = path.cpu.c_arguments[:3]
-    path.use(path.get(count), "is a count")
-    index = path.cpu.result  # The call destroys it anyway.
-    path.state.values[index], klasses = Value(t.variable()), path.axioms.klasses
-    known = (klasses.named(path.get(register).pointee.type) for register in arrays)
-    klass = next((klass for klass in known if klass and klass.name != OBJECT), None)
-    holds_oops = klass is not None and klasses.has_oops(klass)
-    if routine is not Routine.COPY_BYTES and klass and klass.element and not holds_oops:
-        path.require(path.axioms.rule_on_stores, t.FALSE, _NOT_OOPS)
-    size = path.nmethod.oop_size if holds_oops else (klass and klass.element_size) or 8
-    element, slot = (Mem(size, base, index, 1, 0) for base in arrays)
-    source, target = heap_access(path, element), heap_access(path, slot)
-    if source and target and (klass or routine is not Routine.COPY_BYTES):
-        type_ = OBJECT if holds_oops and routine is Routine.COPY_BYTES else "long"
-        source, target = (access._replace(type=type_, splits_oop=False) for access in (source, target))
-        if routine is Routine.COPY_OOPS_UNINITIALIZED:
-            _require_new(path, target.base)
-    elif routine is Routine.COPY_BYTES and source and target and _may_need_barriers(path, target):
-        path.leave_unchecked(OOP_RULES, "an object of no known class is copied with no barriers")
-    store(path, target, load(path, element, source))
-    if target:
-        note_copy_into(path, target.base)
-    if routine is not Routine.COPY_BYTES or holds_oops or klass is None:
-        _forget_writes(path, target.base if target and target.base.written is not None else None)
-
-
-def _may_need_barriers(path: Path, target: Access) -> bool:
-    return bool(path.axioms.barriers_of("load")) or path.holds(FRESH, target.base.bits) is not t.TRUE
-
-
-def _forget_writes(path: Path, only: Value | None = None) -> None:
-    """The callee may have written to any object, or to only that one of those that were made here."""
-    slot_memory.forget(path)
-    if path.may_alias_new_objects(None):
-        values = [only] if only else list(path.state.values.values())
-        for value in values:
-            if value.pointee.written is not None:
-                path.state.refine(value.pointee.bits, written=None)
 
 
 def _safepoint_call(path: Path, target: CallTarget, return_address: int) -> None:
@@ -329,7 +252,7 @@ def _safepoint_call(path: Path, target: CallTarget, return_address: int) -> None
     if routine is Routine.MONITOR_ENTER and path.capabilities.locks_inline:
         _require_box(path, path.get(cpu.java_arguments[1]))
     if routine not in ALLOCATIONS:
-        _forget_writes(path)
+        forget_writes(path)
     _clobber(path, cpu.java_clobbers)
     fixed_registers(path)
     safepoint(path, return_address)
@@ -360,7 +283,7 @@ def _unknown_arguments(path: Path, registers: Iterable[Location]) -> None:
             # Correct code never lets a known oop get this far without its barrier, argument or not.
             violation = Violation("an oop that may be bad is in an argument register at a call")
             path.require(Rule.BAD_OOP_USED, path.axioms.may_spill(path.state, value), violation, value.origin)
-    _forget_writes(path)
+    forget_writes(path)
 
 
 def _unknown_result(path: Path) -> None:

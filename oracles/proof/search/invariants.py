@@ -72,10 +72,11 @@ class _Lessons:
                     self.lost.add((predicate, term))
                 elif term.variables <= held:  # else the fact goes with its term, and says nothing of others
                     self.lost.add((predicate, None))
-                # If a place turns out to vary, the back edge's own value decides.
-                brought = {place: edge.values.get(place, UNDEFINED).pointee.bits for place in places}
-                places = [p for p in places if not entails(edge.assumptions, axioms.holds(edge, predicate, brought[p]))]
-            self.lost.update((predicate, place) for place in places)
+            # Places that have held one value may turn out to differ, so what the back edge brings to each decides.
+            for place in places:
+                brought = edge.values.get(place, UNDEFINED).pointee.bits
+                if not entails(edge.assumptions, axioms.holds(edge, predicate, brought)):
+                    self.lost.add((predicate, place))
 
 
 def _comes_from_elsewhere(edge: State, invariant: Invariant) -> bool:

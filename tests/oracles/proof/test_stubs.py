@@ -89,6 +89,7 @@ def test_only_a_referent_may_get_the_store_barrier_that_keeps_nothing_alive(comp
     [
         ("copy", "arraycopy", "unsafe_arraycopy"),
         ("copy", "arraycopy", "jint_fill"),
+        ("copyInts", "jint", "jlong_arraycopy"),
         ("checkedCopy", "checkcast_arraycopy", "checkcast_arraycopy_uninit"),
     ],
 )
@@ -144,6 +145,11 @@ def test_the_count_of_a_clearing_must_come_from_the_length(compiled, jdk25):
 @pytest.mark.parametrize("method", ["grown", "find", "digits"])
 def test_copies_and_string_intrinsics_are_proved(compiled, jdk25, flags, method):
     assert compiled(jdk25, flags, method).oop_maps
+
+
+@pytest.mark.parametrize("method", ["put", "order", "kind"])
+def test_array_stores_string_order_and_secondary_supers_are_proved_under_shenandoah(compiled, jdk25, method):
+    assert compiled(jdk25, "-XX:+UseShenandoahGC", method).code
 
 
 def test_index_of_must_give_back_the_stack_that_it_took(compiled, jdk17):

@@ -105,7 +105,7 @@ _FAMILIES: tuple[tuple[str, Callable[..., Operation]], ...] = (
         _scalar,
     ),
     (
-        r"v?((add|sub|mul|div|min|max|sqrt|round|rndscale|andn?|x?or|cmp\w*|fn?m(add|sub)\d+)p[sdh]|cvt(dq2ps|tps2dq)"
+        r"v?((add|sub|mul|div|min|max|sqrt|round|rndscale|andn?|x?or|cmp\w*|fn?m(add|sub)\d+)p[sdh]|cvt(dq2ps|tps2dq)|blendvp."
         r"|p(add|sub|mull|mulh|muldq|muludq|andn?|x?or|min|max|abs|avg|sign|cmp(?!.str)|s[lr][la]v?[wdq]\b|ro[lr]|ternlog|madd"
         r"|opcnt|lzcnt|testn?m|sadbw|dp)\w*|gf2p8\w+)|k(andn?|xn?or|or|add).",
         _lanewise,
