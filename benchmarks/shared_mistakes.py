@@ -40,7 +40,7 @@ def audit(home: Path, flags: tuple[str, ...], classes: str, folder: str) -> tupl
         return set(), f"exit {done.returncode}  no report: {done.stderr.strip().splitlines()[-1:]}"
     rules = Counter(finding["rule"] for finding in report["findings"])
     refuted = ", ".join(f"{rule} ({count})" for rule, count in sorted(rules.items())) or "nothing refuted"
-    pairs = {(finding["rule"], finding["method"]) for finding in report["findings"]}
+    pairs = {(finding["rule"], finding["method"]) for finding in report["findings"] if finding["oracle"] == "prover"}
     return pairs, f"exit {done.returncode}  {report['nmethods']:2} nmethods  {refuted}"
 
 

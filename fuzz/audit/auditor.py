@@ -4,22 +4,34 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Container, Generator, Iterable, Iterator
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import SpooledTemporaryFile
 from typing import Any, NamedTuple
 
+from ...hotspot.jvm.jdk import format_version
 from ...hotspot.nmethods.saved import SUFFIX
 from ...hotspot.protocols.description import JvmDescription
 from ...hotspot.records.record import NMethodRecord
+from ...oracles.proof.core.verdict import Verdict
+from ...oracles.rules import Rule
 from ..findings.conclusion import Conclusion, Demands, conclude
-from ..findings.failure import DUMP
-from ..findings.finding import Finding
+from ..findings.failure import DUMP, Failure, Oracle
+from ..findings.finding import CRASH_SUFFIX, SUMMARY, Finding
 from ..findings.tally import Tally
+from ..findings.text import describe_finding
 from ..judging.proving import Extras, Proof
-from ..system.files import numbered, require_writable
+from ..system.files import require_writable, write_whole
+from ..system.status import Status
+from ..system.streams import escaped
+from .identity import Identity, identity_of, site_of
+from .ledger import Summary
 from .proofs import ProofSettings, Proved, prove_records, rules_of
+from .sightings import Sightings
+
+_ROWS_IN_MEMORY = 16 << 20  # bytes of JSON; the rest waits on disk
 
 
 class AuditOptions(NamedTuple):
@@ -28,57 +40,80 @@ class AuditOptions(NamedTuple):
     smt: Path | None  # the folder for the solver's queries
     jobs: int
     keeps_rows: bool  # whether to keep a row of JSON for each nmethod
+    rules: frozenset[Rule] = frozenset(Rule)
 
 
 class Auditor:
-    def __init__(self, options: AuditOptions, refuted_folder: Path | None = None) -> None:
-        """Each refuted nmethod of a JVM is saved in `refuted_folder`, if there is one."""
-        for folder in (refuted_folder, options.smt):
+    def __init__(self, options: AuditOptions, findings_folder: Path | None = None) -> None:
+        """If there is a `findings_folder`, each finding is saved in it, and has the status that it had there."""
+        for folder in (findings_folder, options.smt):
             if folder:
                 require_writable(folder)
         self.options, self.tally = options, Tally()
         self.extras = Extras(options.barriers, options.smt is not None)
         self.doubts: list[str] = []
         self.protocols: list[dict[str, Any]] = []  # for the JSON
-        self._refuted_folder = refuted_folder
-        self._rows = TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115 - they may be too many for memory
+        self._builds: dict[str, None] = {}
+        self._sightings = Sightings(findings_folder) if findings_folder else None
+        self._rows = SpooledTemporaryFile(_ROWS_IN_MEMORY, "w+", encoding="utf-8")  # noqa: SIM115
 
     def add_jvm(self, jvm: JvmDescription, file: Path | None) -> None:
         self.protocols.append({"file": file and str(file), **_protocol_as_json(jvm)})
+        self._builds[build_of(jvm)] = None
 
     def prove(
         self, records: Iterable[NMethodRecord], jvm: JvmDescription, file: Path | None
     ) -> Generator[Proof, None, None]:
         """Proves the nmethods of one JVM, and yields each proof once it is counted."""
-        settings = ProofSettings(extras=self.extras, poll_budget=self.options.poll_budget, jobs=self.options.jobs)
+        options = self.options
+        settings = ProofSettings(options.rules, self.extras, options.poll_budget, options.jobs, bool(self._sightings))
         with closing(prove_records(records, jvm, settings)) as results:
             for proved in results:
-                self.add_proof(proved.proof, file)
+                self.add_proof(proved.proof, file, proved.upstream)
                 self.add_refutations(proved)
                 yield proved.proof
 
-    def add_proof(self, proof: Proof, file: Path | None) -> None:
+    def add_proof(self, proof: Proof, file: Path | None, upstream: Container[Rule] = ()) -> None:
         """Counts the verdicts. Making findings of the refutations is left to the caller."""
-        self.tally.add_proof(proof.results)
+        self.tally.add_proof(proof.results, upstream)
         self.tally.counts["nmethods"] += 1
         if self.options.keeps_rows:
             print(json.dumps({"file": file and str(file), **proof.as_json()}), file=self._rows)
         if self.options.smt and proof.smt:
-            self.options.smt.mkdir(parents=True, exist_ok=True)
             name = re.sub(r"[^\w.]+", "_", proof.method, flags=re.ASCII)[-150:]
-            (self.options.smt / f"{self.tally.counts['nmethods']}-{name}.smt2").write_text(proof.smt, "utf-8")
+            write_whole(self.options.smt / f"{self.tally.counts['nmethods']}-{name}.smt2", proof.smt)
 
     def add_refutations(self, proved: Proved) -> None:
-        """Makes a finding of each rule that the nmethod breaks."""
-        findings = [Finding(failure, proved.proof.collector, None, 0) for failure in proved.proof.failures]
-        self.tally.findings += findings
-        if findings and self._refuted_folder:
-            path = _save(proved, self._refuted_folder)
-            for finding in findings:
-                finding.files[DUMP] = str(path)
+        """Makes a finding of each rule that the nmethod breaks, or holds only but for a bug of stock JDKs."""
+        proof, upstream, build = proved.proof, proved.upstream, build_of(proved.jvm)
+        failures = {rule: Failure(rule, proof.method, proof.results[rule].reason, Oracle.PROVER) for rule in upstream}
+        for rule, failure in (failures | {failure.rule: failure for failure in proof.failures}).items():
+            finding = Finding(failure, proof.collector, None, 0, upstream=upstream.get(rule))
+            if not self._sightings or self._sightings.add(
+                finding, identity_of(proved, rule), build, DUMP, SUFFIX, proved.file or proved.as_file(scrubs=True)
+            ):
+                self.tally.findings.append(finding)
+        for rule, result in proof.results.items():
+            if self._sightings and result.verdict is Verdict.PROVED:
+                self._sightings.add_proved(site_of(proved, rule), build)
+
+    def add_crash(self, finding: Finding, identity: Identity, build: str) -> None:
+        text = f"{describe_finding(finding)}\n".encode(errors="backslashreplace")
+        if not self._sightings or self._sightings.add(finding, identity, build, SUMMARY, CRASH_SUFFIX, text):
+            self.tally.findings.append(finding)
 
     def conclusion(self, demands: Demands) -> Conclusion:
-        return conclude(self.tally, demands, self.doubts)
+        """Also saves the ledger, so it is asked for once. If a finding could not be saved, the status is never 1."""
+        only_loops = self.options.rules == {Rule.POLL_DISTANCE}
+        conclusion = conclude(self.tally, demands._replace(counts_loops=only_loops), self.doubts)
+        if self._sightings:
+            self.tally.findings += self._sightings.fixed()
+            ended = datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
+            doubts = list(map(escaped, conclusion.doubts))
+            self._sightings.save(Summary(ended, list(self._builds), self.tally.proofs(), doubts))
+            if failures := self._sightings.failed_writes:
+                return Conclusion(Status.NO_VERDICT, [*conclusion.doubts, *failures[:1]])
+        return conclusion
 
     def rows(self) -> Iterator[str]:
         """Yields the JSON of each nmethod. This can be done only once."""
@@ -87,12 +122,8 @@ class Auditor:
             yield from map(str.rstrip, self._rows)
 
 
-def _save(proved: Proved, folder: Path) -> Path:
-    folder.mkdir(parents=True, exist_ok=True)
-    stem = re.sub(r"\W+", "-", proved.record.name, flags=re.ASCII).strip("-")[-100:]
-    path = next(path for path in numbered(folder, stem, SUFFIX) if not path.exists())
-    path.write_bytes(proved.as_file())
-    return path
+def build_of(jvm: JvmDescription | None) -> str:
+    return f"JDK {format_version(jvm.version)}" if jvm and jvm.version else "a JDK"
 
 
 def _protocol_as_json(jvm: JvmDescription) -> dict[str, Any]:

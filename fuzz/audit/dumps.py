@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from ...hotspot.protocols.description import JvmDescription
 from ...hotspot.protocols.recognition import PROTOCOLS
 from ...hotspot.records.record import NMethodRecord
 from ...model.nmethod import NMethod
+from ...model.text_error import TextError
 from ...oracles.proof.protocols.catalog import AXIOMS
 from ..cases.registry import collectors_named
 from ..system.files import reading
@@ -28,10 +29,11 @@ class TextDump:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.skipped: Counter[str] = Counter()
+        self.cuts: list[TextError] = []
 
     def __iter__(self) -> Iterator[Printed]:
         reader = DumpReader()
-        self.skipped = reader.skipped
+        self.skipped, self.cuts = reader.skipped, reader.cuts
         # A program's own output may be mixed in, in any encoding.
         with self.path.open(encoding="utf-8-sig", errors="replace") as lines:
             yield from read_printed(lines, reader)
@@ -45,6 +47,7 @@ class Dump(NamedTuple):
     records: Iterable[NMethodRecord]
     jvm: JvmDescription
     skipped: str = ""  # says which nmethods were left out
+    cuts: Sequence[str] = ()  # each names a line at which an nmethod is missing
 
     def nmethods(self) -> Iterator[NMethod]:
         with reading(self.path):
@@ -69,9 +72,13 @@ def open_dump(path: Path, collector: str | None = None) -> Dump:
         dump = TextDump(path)
         if any(islice(dump, 1)):
             jvm = calibrate(dump, collector)
-            return Dump(path, (to_record(printed, jvm) for printed in dump), jvm, dump.describe_skipped())
+            cuts = [f"{path}:{cut.line}: {cut.cause}" for cut in dump.cuts]
+            return Dump(path, (to_record(printed, jvm) for printed in dump), jvm, dump.describe_skipped(), cuts)
     if skipped := dump.describe_skipped():
         raise Refusal(f"{path}: no x86-64 code of C2's; nmethods skipped: {skipped}", Status.NO_VERDICT)
+    with reading(path):
+        if dump.cuts:
+            raise dump.cuts[0]
     hint = "print some with -XX:CompileCommand=print,Class::method, as UTF-8; a case's name ends in .case"
     raise Refusal(f"{path}:1: no C2 machine code in this file; {hint}")
 

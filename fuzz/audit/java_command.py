@@ -22,10 +22,16 @@ class AuditRequest(NamedTuple):
     home: Path | None
     only: Sequence[str]
     is_harness: bool  # if set, the arguments are a whole command, which starts JVMs of its own
+    excluded: Sequence[str] = ()
+    allows_failure: bool = False  # of the program
 
 
 def method_patterns(request: AuditRequest) -> list[str]:
-    return [_pattern(text) for text in request.only or ["*"]]
+    return [_pattern("--only", text) for text in request.only or ["*"]]
+
+
+def excluded_patterns(request: AuditRequest) -> list[str]:
+    return [_pattern("--exclude", text) for text in request.excluded]
 
 
 def with_jvm_option(request: AuditRequest, command: Sequence[str], option: str) -> list[str]:
@@ -65,8 +71,8 @@ def launcher_of(request: AuditRequest) -> str:
     return java
 
 
-def _pattern(text: str) -> str:
+def _pattern(option: str, text: str) -> str:
     match = _PATTERN.fullmatch(text)
     if not match or not match[1] or "**" in text:
-        raise Refusal(f"--only {text[:80]!r}: expected a pattern such as 'java.util.*', 'Foo::bar' or '*::hash*'")
+        raise Refusal(f"{option} {text[:80]!r}: expected a pattern such as 'java.util.*', 'Foo::bar' or '*::hash*'")
     return f"{match[1]}::{match[2] or '*'}"

@@ -3,56 +3,85 @@
 from __future__ import annotations
 
 import signal
-import subprocess
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ...hotspot.protocols.description import JvmDescription
-from ...hotspot.recording.exit_hold import is_alive
 from ...hotspot.recording.recorder import Recorder
 from ...hotspot.recording.recording import JvmKind, Recording
 from ..findings.tally import Tally
 from ..judging.proving import Proof
+from ..system.files import write_whole
 from ..system.scratch import scratch_folder
-from .auditor import Auditor
-from .java_command import PLACEHOLDER, AuditRequest, command_of, method_patterns, with_jvm_option
+from ..system.signals import leave, on_ending_signals
+from .auditor import Auditor, build_of
+from .java_command import PLACEHOLDER, AuditRequest, command_of, excluded_patterns, method_patterns, with_jvm_option
+from .jvm_crashes import add_crash
+from .running import Ending, run_command
 from .self_check import SelfCheck, SelfChecks
 
 
 class RecordedProgram:
     """Holds a program that has ended. Its recordings last as long as the block of `recorded_program`."""
 
-    def __init__(
-        self, request: AuditRequest, status: int, recordings: Sequence[Recording], checks: Sequence[SelfCheck]
-    ) -> None:
-        self.request, self.status, self.recordings, self._checks = request, status, recordings, checks
+    def __init__(self, request: AuditRequest, ending: Ending, recorder: Recorder, checks: Sequence[SelfCheck]) -> None:
+        self.request, self.ending, self.recordings, self._checks = request, ending, recorder.recordings, checks
         self.doubts: list[str] = []
+        if ending.failure and not request.allows_failure:
+            self.doubts.append(f"{ending.failure}; --allow-failure accepts that")
+        if recorder.was_full:
+            self.doubts.append(f"{recorder.folder.parent} was full, so nmethods may have been lost and not counted")
+
+    @property
+    def jvms_not_audited(self) -> int:
+        """Counts those that were started without our option."""
+        return len(set(self.ending.jvm_ids) - {recording.pid for recording in self.recordings})
+
+    @property
+    def lost_methods(self) -> list[str]:
+        return sorted({name for recording in self.recordings for name in recording.lost_methods})
+
+    @property
+    def compile_seconds(self) -> float | None:
+        """Sums up what the JVMs themselves count, for all of their compilers and methods."""
+        seconds = [each.compile_seconds for each in self.recordings if each.compile_seconds is not None]
+        return sum(seconds) if seconds else None
 
     def prove(
         self, auditor: Auditor, on_jvm: Callable[[JvmDescription], None], on_proof: Callable[[Proof], None]
     ) -> None:
-        """Calls `on_jvm` once for each kind of JVM, and `on_proof` for each nmethod."""
+        """Calls `on_jvm` once for each kind of JVM, and `on_proof` for each nmethod. A signal cuts the proofs short."""
         self._add_self_checks(auditor)
+        for recording in self.recordings:
+            _add_mishaps(recording, auditor)
+        signals: list[int] = []
+
+        def stop(number: int) -> None:
+            if signals:
+                leave(number)
+            signals.append(number)
+
+        with on_ending_signals(stop), closing(self._proofs(auditor, on_jvm)) as proofs:
+            for proof in proofs:
+                on_proof(proof)
+                if signals:
+                    auditor.doubts.append(f"the proofs were cut short by {signal.Signals(signals[0]).name}")
+                    break
+        if not auditor.tally.verdicts and not auditor.doubts:
+            auditor.doubts.append(self._why_nothing())
         auditor.doubts += self.doubts
+
+    def _proofs(self, auditor: Auditor, on_jvm: Callable[[JvmDescription], None]) -> Generator[Proof, None, None]:
         kinds: set[JvmKind | None] = set()
         for recording in self.recordings:
-            auditor.tally.counts["nmethods_lost"] += recording.lost
-            trouble = _trouble_with(recording)
-            if trouble and trouble not in auditor.doubts:
-                auditor.doubts.append(trouble)
             if recording.jvm is None:
                 continue
             if recording.kind not in kinds:
                 kinds.add(recording.kind)
                 auditor.add_jvm(recording.jvm, None)
                 on_jvm(recording.jvm)
-            with closing(auditor.prove(recording, recording.jvm, None)) as proofs:
-                for proof in proofs:
-                    on_proof(proof)
-        if not count_compiled(auditor.tally) and not auditor.doubts:
-            auditor.doubts.append(self._why_nothing())
+            yield from auditor.prove(recording, recording.jvm, None)
 
     def _add_self_checks(self, auditor: Auditor) -> None:
         """Refuted code of ours is a finding like any other, but its verdicts are not counted among the program's."""
@@ -63,14 +92,16 @@ class RecordedProgram:
                 auditor.doubts.append(check.complaint)
 
     def _why_nothing(self) -> str:
-        if not self.recordings and not self.status:
+        if not self.recordings and not self.ending.status:
             return f"no JVM was started with the option that {PLACEHOLDER} stands for"
+        if any(recording.count for recording in self.recordings):
+            return "no rule that --rule names applies to this collector"
         nothing = "C2 compiled nothing"
         if self.request.only:
             nothing += " for the methods that --only matches"
-        if self.status:
-            return f"{nothing}, and the program failed"
-        return f"{nothing}; try -Xbatch or -Xcomp"
+        if self.request.excluded:
+            nothing += " but what --exclude matches"
+        return nothing if self.ending.status else f"{nothing}; try -Xbatch or -Xcomp"
 
 
 @contextmanager
@@ -92,37 +123,32 @@ def record(
     step: Callable[[int], None],
 ) -> RecordedProgram:
     """`step` is told now and then how many nmethods have been compiled."""
-    with Recorder(scratch, method_patterns(request)) as recorder:
+    with Recorder(scratch, method_patterns(request), excluded_patterns(request), kills_at_end=True) as recorder:
         checks, flags = SelfChecks(recorder, scratch, warn), scratch / "flags"
-        flags.write_text("\n".join(f"'{flag}'" for flag in recorder.flags), "utf-8")
+        write_whole(flags, "\n".join(f"'{flag}'" for flag in recorder.flags))
 
         def meanwhile() -> None:
             checks.catch_up()
             step(sum(recording.installed for recording in recorder.recordings))
 
-        status = _run(with_jvm_option(request, command, f"-XX:VMOptionsFile={flags}"), stdout, meanwhile)
+        ending = run_command(
+            with_jvm_option(request, command, f"-XX:VMOptionsFile={flags}"), stdout, recorder, meanwhile
+        )
     checks.catch_up()
-    return RecordedProgram(request, status, recorder.recordings, list(checks.done.values()))
+    return RecordedProgram(request, ending, recorder, list(checks.done.values()))
 
 
 def count_compiled(tally: Tally) -> int:
     return tally.counts["nmethods"] + tally.counts["nmethods_lost"]
 
 
-def _run(command: Sequence[str], stdout: int | None, meanwhile: Callable[[], None]) -> int:
-    """Ctrl-C goes to the program, and what it has compiled by then is proved."""
-    handler = signal.signal(signal.SIGINT, lambda *_: None)
-    process = subprocess.Popen(command, stdout=stdout)
-    try:
-        while is_alive(process.pid):
-            meanwhile()
-            time.sleep(0.02)
-    except BaseException:
-        process.kill()
-        raise
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    return process.wait()
+def _add_mishaps(recording: Recording, auditor: Auditor) -> None:
+    auditor.tally.counts["nmethods_lost"] += recording.lost
+    if (trouble := _trouble_with(recording)) and trouble not in auditor.doubts:
+        auditor.doubts.append(trouble)
+    if recording.fatal_error:
+        collector = (recording.jvm and recording.jvm.collector) or "an unknown collector"
+        add_crash(auditor, recording.fatal_error, collector, build_of(recording.jvm))
 
 
 def _trouble_with(recording: Recording) -> str | None:
@@ -130,4 +156,6 @@ def _trouble_with(recording: Recording) -> str | None:
         return f"a JVM's code could not be read, as {recording.trouble}"
     if recording.count > recording.installed == 0:
         return "a JVM's -Xlog options turned off the log by which lost nmethods are counted"
+    if recording.has_short_log:
+        return "a JVM did not write all of the log by which lost nmethods are counted"
     return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pickle
 from collections import deque
-from collections.abc import Container, Generator, Iterable, Iterator
+from collections.abc import Container, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import lru_cache, partial
 from itertools import chain, islice
@@ -17,8 +17,10 @@ from ...hotspot.nmethods.saved import encode_nmethods
 from ...hotspot.protocols.description import JvmDescription
 from ...hotspot.records.record import NMethodRecord
 from ...oracles.rules import Rule
-from ..judging.proving import Extras, Proof, proof_of
+from ..judging.proving import Extras, Proof, proof_of, refutations
 from ..system.workers import in_order
+from .scrubbing import with_used_klasses, without_data
+from .upstream import StockBug, with_stock_bugs
 
 _CHUNK = 8  # nmethods to a task; their costs differ a thousandfold, so each worker needs many in hand
 _WORTH_WORKERS = 3  # chunks
@@ -29,16 +31,47 @@ class ProofSettings(NamedTuple):
     extras: Extras = Extras()
     poll_budget: int | None = None
     jobs: int | None = None  # with None, this process proves each nmethod, and only when its proof is asked for
+    saves: bool = False  # whether to make a file for each nmethod that has a finding
 
 
 class Proved(NamedTuple):
     record: NMethodRecord
     jvm: JvmDescription
     proof: Proof
+    bugs: Mapping[Rule, StockBug] = {}  # those whose cause the code shows
+    poll_budget: int | None = None
+    file: bytes | None = None  # a scrubbed .nmethods file, if the settings ask for one and there is a finding
 
-    def as_file(self) -> bytes:
-        """Returns the contents of a .nmethods file, from which the proof can be repeated."""
-        return encode_nmethods(self.jvm, self.record)
+    @property
+    def upstream(self) -> dict[Rule, str]:
+        """Gives the causes of those bugs that stock builds of this version are known to have."""
+        return {rule: bug.cause for rule, bug in self.bugs.items() if bug.is_expected_of(self.jvm)}
+
+    def as_file(self, scrubs: bool = False) -> bytes:
+        """Returns a .nmethods file, from which the proof can be repeated. A user's code needs `scrubs`."""
+        jvm = with_used_klasses(self.record, self.jvm, self._has_same_verdicts)
+        return encode_nmethods(jvm, self.scrubbed(jvm) if scrubs else self.record)
+
+    def scrubbed(self, jvm: JvmDescription) -> NMethodRecord:
+        return without_data(self.record, jvm, self._has_same_verdicts)
+
+    def _has_same_verdicts(self, record: NMethodRecord, jvm: JvmDescription) -> bool:
+        def gist(proved: Proved) -> object:
+            return proved.bugs, [(each.verdict, each.pc, each.violation) for each in proved.proof.results.values()]
+
+        settings = ProofSettings(frozenset(self.proof.results), poll_budget=self.poll_budget)
+        return gist(_judged(record, jvm, settings)) == gist(self)
+
+
+class _Outcome(NamedTuple):
+    """A worker sends only this, as the JVM's classes are many."""
+
+    proof: Proof
+    bugs: Mapping[Rule, StockBug] = {}
+    file: bytes | None = None
+
+    def of(self, record: NMethodRecord, jvm: JvmDescription, settings: ProofSettings) -> Proved:
+        return Proved(record, jvm, self.proof, self.bugs, settings.poll_budget, self.file)
 
 
 def prove_records(
@@ -47,7 +80,7 @@ def prove_records(
     """Yields the proofs in the order of the records, with only a few nmethods in memory at a time."""
     if settings.jobs is None:
         for record in records:
-            yield Proved(record, jvm, _prove(record, jvm, settings))
+            yield _prove(record, jvm, settings).of(record, jvm, settings)
     else:
         yield from _prove_in_workers(records, jvm, settings, settings.jobs)
 
@@ -57,12 +90,25 @@ def rules_of(jvm: JvmDescription) -> list[Rule]:
     return list(_unknown(NMethodRecord("", 0, None, 0), jvm, ProofSettings(), "it has no code").results)
 
 
-def _prove(record: NMethodRecord, jvm: JvmDescription, settings: ProofSettings) -> Proof:
+def _prove(record: NMethodRecord, jvm: JvmDescription, settings: ProofSettings) -> _Outcome:
+    proved = _judged(record, jvm, settings._replace(extras=settings.extras._replace(smt=False)))
+    proof = proved.proof
+    if settings.extras.smt:  # The queries quote the code's constants.
+        proof = proof._replace(smt=_judged(proved.scrubbed(jvm), jvm, settings).proof.smt)
+    is_saved = settings.saves and (proof.failures or proved.upstream)
+    return _Outcome(proof, proved.bugs, proved.as_file(scrubs=True) if is_saved else None)
+
+
+def _judged(record: NMethodRecord, jvm: JvmDescription, settings: ProofSettings) -> Proved:
     try:
-        return proof_of(to_nmethod(record, jvm, settings.poll_budget), settings.extras, settings.rules)
+        nmethod = to_nmethod(record, jvm, settings.poll_budget)
+        proof = proof_of(nmethod, settings.extras, settings.rules)
+        results, bugs = with_stock_bugs(nmethod, jvm, proof.results)
+        proof = proof._replace(results=results, failures=refutations(nmethod, results))
     except Exception as bug:
         reason = f"the prover failed on it with {type(bug).__name__}, which is a bug in oopsieve"
-        return _unknown(record, jvm, settings, reason)
+        proof, bugs = _unknown(record, jvm, settings, reason), {}
+    return Proved(record, jvm, proof, bugs, settings.poll_budget)
 
 
 def _unknown(record: NMethodRecord, jvm: JvmDescription, settings: ProofSettings, reason: str) -> Proof:
@@ -80,9 +126,9 @@ def _prove_in_workers(
             sent.extend(chunk)
             yield chunk
 
-    def give_up_oldest_chunk() -> list[Proof]:
+    def give_up_oldest_chunk() -> list[_Outcome]:
         reason = "the worker that proved it, or one of its neighbours, kept dying"
-        return [_unknown(record, jvm, settings, reason) for record in islice(sent, _CHUNK)]
+        return [_Outcome(_unknown(record, jvm, settings, reason)) for record in islice(sent, _CHUNK)]
 
     tasks = chunks()
     first = list(islice(tasks, _WORTH_WORKERS))
@@ -93,8 +139,8 @@ def _prove_in_workers(
         shared.flush()
         work = partial(_prove_chunk, Path(shared.name), settings)
         with closing(in_order(work, chain(first, tasks), workers, give_up_oldest_chunk)) as results:
-            for proof in chain.from_iterable(results):
-                yield Proved(sent.popleft(), jvm, proof)
+            for outcome in chain.from_iterable(results):
+                yield outcome.of(sent.popleft(), jvm, settings)
 
 
 @lru_cache(maxsize=1)
@@ -103,5 +149,5 @@ def _description(path: Path) -> JvmDescription:
     return jvm
 
 
-def _prove_chunk(shared: Path, settings: ProofSettings, chunk: list[NMethodRecord]) -> list[Proof]:
+def _prove_chunk(shared: Path, settings: ProofSettings, chunk: list[NMethodRecord]) -> list[_Outcome]:
     return [_prove(record, _description(shared), settings) for record in chunk]

@@ -40,7 +40,7 @@ def self_check(kind: JvmKind, classes: Path, scratch: Path) -> SelfCheck:
     if refuted := [proved for proved in proofs if proved.proof.failures]:
         first = refuted[0].proof.failures[0]
         return SelfCheck(f"this JVM's code for a small class breaks {first.rule}: {first.detail}", refuted)
-    for _, _, proof in proofs:
+    for proof in (proved.proof for proved in proofs):
         for rule, result in proof.results.items():
             if result.verdict is not Verdict.PROVED:
                 reason = result.reason or "some values have no known type"

@@ -118,6 +118,7 @@ def decode_run(text: str) -> Run:
 
 def encode_entry(entry: Entry) -> str:
     finding = msgspec.to_builtins(entry.finding) | {"failure": _ReportedFailure(*entry.finding.failure)}
+    del finding["upstream"]  # Only an audit's findings have it.
     return _encode(_StoredEntry(entry.compiler, finding, entry.cause))
 
 

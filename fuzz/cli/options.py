@@ -11,6 +11,9 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from ...oracles.rules import Rule
+from ..system.status import Refusal
+
 
 class Requirement(StrEnum):
     CHECKED = auto()
@@ -32,11 +35,21 @@ def parse_share(text: str) -> float:
     return share
 
 
+def rules_named(names: list[str] | None) -> frozenset[Rule]:
+    provable = [rule for rule in Rule if rule.is_provable]
+    for name in names or ():
+        if name.lower() not in provable:
+            raise Refusal(f"--rule {name[:80]!r}: expected one of {', '.join(provable)}")
+    return frozenset(Rule(name.lower()) for name in names or Rule)
+
+
 Json = Annotated[bool, Option("--json", help="Write one JSON object to standard output.")]
 MaxUnknown = Annotated[
     float, Option(parser=parse_share, metavar="SHARE", help="Exit 3 if more of any rule's verdicts are unknown.")
 ]
-Require = Annotated[Requirement, Option(case_sensitive=False, help="'proved' counts 'checked' as unknown.")]
+Require = Annotated[
+    Requirement, Option(case_sensitive=False, help="'checked' accepts that verdict too, and not only 'proved'.")
+]
 Jobs = Annotated[int | None, Option(min=1, max=1024, help="Worker processes.", show_default="all cores")]
 Barriers = Annotated[
     bool, Option("--barriers", help="List each access: its barrier is kept, or what justifies eliding it.")
@@ -48,6 +61,8 @@ PollBudget = Annotated[
     int | None,
     Option(min=1, max=1 << 30, help="For C2's code: trips allowed without a poll.", show_default="32 strips, or 32000"),
 ]
+Junit = Annotated[Path | None, Option(dir_okay=False, metavar="FILE", help="Also write JUnit XML.")]
+Rules = Annotated[list[str] | None, Option(help="Prove only this rule; repeatable.", show_default="all")]
 Jdk = Annotated[Path | None, Option(metavar="HOME", help="The real JDK to use.")]
 Jdks = Annotated[list[Path] | None, Option(metavar="HOME", help="Run on this real JDK; repeatable.")]
 AllowFlag = Annotated[

@@ -14,15 +14,19 @@ from ..cases.files import find_cases, is_case
 from ..findings.conclusion import Demands
 from ..judging.proving import Proof
 from ..report.crashes import describe_crash
+from ..report.junit import clear_junit, junit_of_proofs
 from ..report.proofs import describe_facts, describe_proof
 from ..subjects.loading import load_case
 from ..subjects.model.judge import prove_case
-from ..system.files import reading
+from ..system.files import reading, write_whole
 from ..system.status import Refusal, Status
 from .summary import print_ending, print_skipped
 
 
-def prove_files(paths: list[Path], gc: str | None, options: AuditOptions, demands: Demands, as_json: bool) -> Status:
+def prove_files(
+    paths: list[Path], gc: str | None, options: AuditOptions, demands: Demands, junit: Path | None, as_json: bool
+) -> Status:
+    clear_junit(junit)
     auditor, collector = Auditor(options), collector_of_dumps(gc)
     found = dict.fromkeys(find_cases(paths, (".case", SUFFIX)))
     cases = {path: load_case(path) for path in found if is_case(path)}
@@ -37,18 +41,25 @@ def prove_files(paths: list[Path], gc: str | None, options: AuditOptions, demand
             crashes.append(report := audit_crash(path, auditor))
             if not as_json:
                 print(*describe_crash(report), sep="\n")
+            if report.follows_dump:
+                _prove_dump(open_dump(path, collector), auditor, as_json)
         else:
             _prove_dump(open_dump(path, collector), auditor, as_json)
-    facts = {}
+    conclusion = auditor.conclusion(demands)
+    facts: dict[str, object] = {"doubts": conclusion.doubts}
     if crashes:
         facts["crashes"] = [report.as_json() for report in crashes]
     if auditor.protocols:
         facts["protocols"] = auditor.protocols
-    return print_ending(auditor.tally, auditor.conclusion(demands), as_json, facts, auditor.rows())
+    status = print_ending(auditor.tally, conclusion, as_json, facts, auditor.rows(), tells_upstream=True)
+    if junit:
+        write_whole(junit, junit_of_proofs(auditor.tally, conclusion))
+    return status
 
 
 def _prove_dump(dump: Dump, auditor: Auditor, as_json: bool) -> None:
     print_skipped(dump)
+    auditor.doubts += dump.cuts
     dump.require_known_protocol()
     auditor.add_jvm(dump.jvm, dump.path)
     if auditor.options.barriers and not as_json:

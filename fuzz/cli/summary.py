@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from ...oracles.proof.core.verdict import Verdict
@@ -12,6 +13,7 @@ from ..findings.conclusion import Conclusion
 from ..findings.finding import Standing
 from ..findings.tally import Tally
 from ..findings.text import describe_finding
+from ..report.proofs import some_of
 from ..system.status import Status
 
 
@@ -30,15 +32,19 @@ def print_ending(
     as_json: bool,
     facts: Mapping[str, object],
     methods: Iterable[str] | None = None,
+    tells_upstream: bool = False,
 ) -> Status:
-    """`facts` are more keys for the JSON, and `methods` its rows for the nmethods, as text."""
+    """`facts` are more keys for the JSON, and `methods` its rows for the nmethods, as text.
+
+    Upstream findings get one line for each cause, and with `tells_upstream` their stories too.
+    """
     if as_json:
         _print_json(tally.as_json() | dict(facts), methods)
     else:
         _print_proofs(tally)
         _print_old_findings(tally)
         for finding in tally.findings:
-            if finding.standing is Standing.NEW:
+            if finding.standing is Standing.NEW or (tells_upstream and finding.standing is Standing.UPSTREAM):
                 print(f"\n{describe_finding(finding)}")
     for doubt in conclusion.doubts:
         warn(f"no verdict: {doubt}")
@@ -51,18 +57,25 @@ def _print_old_findings(tally: Tally) -> None:
     old = [finding for finding in tally.findings if finding.standing is not Standing.NEW]
     if old:
         print()
+    upstream = defaultdict(list)
     for finding in old:
+        if finding.standing is Standing.UPSTREAM:
+            upstream[finding.failure.rule, finding.upstream].append(finding.failure.method)
+            continue
         assert finding.history
         note = f"on {finding.history.replayed_on}" if finding.history.is_fixed else finding.history.note
         seen = f"{finding.failure.rule}, seen {finding.occurrences:,} {'time' if finding.occurrences == 1 else 'times'}"
-        print(f"{finding.standing:<5}  {finding.case}: {seen}" + (f" ({note})" if note else ""))
+        print(f"{finding.standing:<5}  {finding.path}: {seen}" + (f" ({note})" if note else ""))
+    for (rule, cause), methods in upstream.items():
+        print(f"{Standing.UPSTREAM}  {rule} in {some_of(list(dict.fromkeys(methods)))}: {cause}")
 
 
 def _print_json(totals: Mapping[str, object], methods: Iterable[str] | None) -> None:
     text = json.dumps(totals, indent=2)
     if methods is not None:
         print(text.removesuffix("\n}"), ',\n  "methods": [', sep="", end="")
-        sys.stdout.writelines(f"{',' if number else ''}\n    {row}" for number, row in enumerate(methods))
+        for number, row in enumerate(methods):
+            print(f"{',' if number else ''}\n    {row}", end="")
         text = "\n  ]\n}"
     print(text)
 

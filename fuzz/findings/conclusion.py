@@ -15,7 +15,8 @@ class Demands(NamedTuple):
     """Says how much may stay unproved in a run that still passes."""
 
     max_unknown: float  # a share of the nmethods, for each rule
-    require_proved: bool = False  # if set, `checked` counts as unknown
+    require_proved: bool = True  # if set, `checked` counts as unknown
+    counts_loops: bool = False  # if set, `poll-distance` is held to `max_unknown` too
 
 
 class Conclusion(NamedTuple):
@@ -42,9 +43,12 @@ def conclude(
 def _shortfall(tally: Tally, demands: Demands) -> str | None:
     if not (tally.counts["nmethods"] or tally.counts["programs"]):
         return "nothing was exercised"
-    shares = tally.unknown_shares(demands.require_proved)
+    shares = tally.unknown_shares(demands.require_proved, demands.counts_loops)
     rule, share = max(shares.items(), key=itemgetter(1), default=(None, 0.0))
-    if share <= demands.max_unknown:
+    if rule is None or share <= demands.max_unknown:
         return None
-    what = "not proved" if demands.require_proved else "unknown"
-    return f"{rule} is {what} for {share:.1%} of the nmethods; --max-unknown is {demands.max_unknown:.1%}"
+    is_checked = tally.unknown_shares(False, demands.counts_loops)[rule] <= demands.max_unknown
+    limit = f"--max-unknown is {demands.max_unknown:.1%}" + (
+        ", and --require checked would accept these" if is_checked else ""
+    )
+    return f"{rule} is {'not proved' if is_checked else 'unknown'} for {share:.1%} of the nmethods; {limit}"

@@ -6,12 +6,16 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Any
 
-from .failure import Failure, Oracle
+from .failure import DUMP, Failure, Oracle
+
+# Our own account of an audited JVM's crash: its key among a finding's files, and the end of its name.
+SUMMARY, CRASH_SUFFIX = "summary", ".crash"
 
 
 class Standing(StrEnum):
     NEW = auto()  # until the user marks it
     KNOWN = auto()
+    UPSTREAM = auto()  # stock JDKs of this version are known to have it
     FIXED = auto()
 
 
@@ -37,6 +41,7 @@ class JvmFacts:
     cures: tuple[str, ...] = ()
     failed: int = 0  # of the `tries` of its standalone file
     tries: int = 0
+    shown_by: str | None = None  # of a refutation: how a JVM failed under a schedule that was made from its story
 
 
 @dataclass(slots=True)
@@ -50,15 +55,22 @@ class Finding:
     blame: tuple[str, ...] | None = None  # in the model: the fewest optimizations under which it fails
     jvm: JvmFacts | None = None
     history: History | None = None
+    upstream: str | None = None  # its cause, if stock JDKs of this version are known to have it
 
     @property
     def standing(self) -> Standing:
-        return self.history.standing if self.history else Standing.NEW
+        standing = self.history.standing if self.history else Standing.NEW
+        return Standing.UPSTREAM if standing is Standing.NEW and self.upstream else standing
+
+    @property
+    def path(self) -> str | None:
+        """Returns the file by which the user names it."""
+        return self.case or self.files.get(DUMP) or self.files.get(SUMMARY)
 
     @property
     def label(self) -> str | None:
         if self.jvm and self.failure.oracle is Oracle.PROVER:
-            return "not seen at run time"
+            return "seen at run time" if self.jvm.shown_by else "not seen at run time"
         if self.jvm and self.jvm.tries:
             return "deterministic" if self.jvm.failed == self.jvm.tries else "flaky"
         return None
@@ -66,12 +78,12 @@ class Finding:
     def as_json(self) -> dict[str, Any]:
         row = self.failure.as_json() | self.files
         row |= {"case": self.case, "statements": self.statements, "gc": self.collector, "occurrences": self.occurrences}
+        row |= {"status": self.standing} | ({"cause": self.upstream} if self.upstream else {})
         if self.blame is not None:
             row |= {"blame": self.blame}
         if jvm := self.jvm:
             row |= {"jdk": jvm.home, "version": jvm.version, "flags": jvm.flags, "passes_with": jvm.cures}
-            row |= {"reproducibility": self.label}
+            row |= {"reproducibility": self.label, "shown_by": jvm.shown_by}
         if history := self.history:
-            row |= {"status": self.standing, "note": history.note}
-            row |= {"found_on": history.found_on, "replayed_on": history.replayed_on}
+            row |= {"note": history.note, "found_on": history.found_on, "replayed_on": history.replayed_on}
         return row

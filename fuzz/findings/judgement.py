@@ -25,8 +25,10 @@ class Judgement:
             return outcome
         return f"{outcome}, as expected" if self.passed else f"{outcome}, but expects {self.expected}"
 
-    def doubt(self, max_unknown: float = 0) -> str | None:
+    def doubt(self, max_unknown: float = 0, require_proved: bool = True) -> str | None:
         """Returns the reason why the case neither passes nor fails, though it applies."""
         if self.passed and self.tally.unknown_share(require_proved=False) > max_unknown:
             return f"a proof is unknown: {next(iter(self.tally.unknown_reasons))}"
+        if self.passed and self.tally.unknown_share(require_proved) > max_unknown:
+            return f"a rule is only checked: {next(iter(self.tally.caveats), 'some values have no known type')}"
         return self.remark if self.is_doubt else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -33,25 +34,30 @@ class Tally:
         self.coverage |= other.coverage
         self.findings += other.findings
 
-    def add_proof(self, results: dict[Rule, Result]) -> None:
+    def add_proof(self, results: dict[Rule, Result], upstream: Container[Rule] = ()) -> None:
+        """`upstream` has the rules that fall short only by a bug that stock JDKs are known to have."""
         self.verdicts.update((rule, result.verdict) for rule, result in results.items())
         self.unknown_reasons.update({result.reason for result in results.values() if result.verdict is Verdict.UNKNOWN})
         self.caveats.update({r.reason for r in results.values() if r.verdict is Verdict.CHECKED and r.reason})
+        self.counts.update(
+            _upstream_key(rule)
+            for rule, result in results.items()
+            if rule in upstream and result.verdict is Verdict.CHECKED
+        )
         self.counts.update(nmethods_proved=1, exempt_loops=sum(len(result.exempt) for result in results.values()))
 
     def proofs(self) -> dict[Rule, dict[Verdict, int]]:
         rows = {rule: {verdict: self.verdicts[rule, verdict] for verdict in Verdict} for rule in Rule}
         return {rule: row for rule, row in rows.items() if any(row.values())}
 
-    def unknown_shares(self, require_proved: bool) -> dict[Rule, float]:
+    def unknown_shares(self, require_proved: bool, counts_loops: bool = False) -> dict[Rule, float]:
         """Loops without a provable bound are common, so `poll-distance` is left out. A lost nmethod is unknown."""
-        lost = self.counts["nmethods_lost"]
-        too_weak = (Verdict.UNKNOWN, Verdict.CHECKED) if require_proved else (Verdict.UNKNOWN,)
-        return {
-            rule: (lost + sum(row[verdict] for verdict in too_weak)) / (lost + sum(row.values()))
-            for rule, row in self.proofs().items()
-            if rule is not Rule.POLL_DISTANCE
-        }
+        lost, shares = self.counts["nmethods_lost"], {}
+        for rule, row in self.proofs().items():
+            checked = row[Verdict.CHECKED] - self.counts[_upstream_key(rule)] if require_proved else 0
+            if counts_loops or rule is not Rule.POLL_DISTANCE:
+                shares[rule] = (lost + row[Verdict.UNKNOWN] + checked) / (lost + sum(row.values()))
+        return shares
 
     def unknown_share(self, require_proved: bool) -> float:
         """Returns the share of the rule that fares worst."""
@@ -66,3 +72,7 @@ class Tally:
             "checked_reasons": dict(self.caveats.most_common()),
             "findings": [finding.as_json() for finding in self.findings],
         }
+
+
+def _upstream_key(rule: Rule) -> str:
+    return f"upstream {rule}"

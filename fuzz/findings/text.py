@@ -8,16 +8,20 @@ from pathlib import Path
 from ...hotspot.jvm.flags import name_of, objection
 from .finding import Finding
 
-_FILE_LABELS = {"java": "test", "hs_err": "hs_err", "replay": "ci log", "output": "output", "dump": "dump"}
+_FILE_LABELS = {"java": "test", "hs_err": "hs_err", "replay": "ci log", "output": "output", "summary": "saved"}
 
 
 def command_for(verb: str, path: str | Path) -> str:
     return f"oopsieve {verb} {shlex.quote(str(path))}"
 
 
+def can_be_replayed(finding: Finding) -> bool:
+    return bool(finding.case or finding.files.keys() & {"dump", "hs_err"})
+
+
 def replay_command(finding: Finding) -> str:
     if finding.case is None:
-        return command_for("prove", finding.files["dump"])
+        return command_for("prove", finding.files.get("dump") or finding.files["hs_err"])
     flags, jdk = (finding.jvm.flags, ["--jdk", finding.jvm.home]) if finding.jvm else ((), [])
     allowed = dict.fromkeys(f"--allow-flag={name_of(flag)}" for flag in flags if objection(flag))
     return shlex.join(["oopsieve", "run", finding.case, *jdk, *allowed])
@@ -31,9 +35,13 @@ def describe_finding(finding: Finding) -> str:
         judge = ", ".join(filter(None, (f"JDK {jvm.version}", finding.label)))
     elif finding.case:  # a dump has none
         judge = f"in the model, {judge}"
-    lines = [f"FINDING {failure.rule} in {failure.method} ({finding.collector}, {judge}{seen})", f"  {failure.detail}"]
+    label = "UPSTREAM" if finding.upstream else "FINDING"
+    lines = [
+        f"{label} {failure.rule} in {failure.method} ({finding.collector}, {judge}{seen})",
+        f"  {failure.detail}",
+    ]
     lines += (f"    {step}" for step in failure.story)
-    rows = {}
+    rows = {"cause": finding.upstream or ""}
     if finding.case:
         rows["case"] = (
             f"{finding.case} ({finding.statements} {'statement' if finding.statements == 1 else 'statements'})"
@@ -41,9 +49,14 @@ def describe_finding(finding: Finding) -> str:
     if finding.blame is not None:
         rows = {"blame": " ".join(finding.blame) or "no optimization", **rows}
     if jvm:
-        rows = {"flags": " ".join(jvm.flags) or "none", "cures": " ".join(jvm.cures), **rows}
+        rows = {
+            "seen": jvm.shown_by or "",
+            "flags": " ".join(jvm.flags) or "none",
+            "cures": " ".join(jvm.cures),
+            **rows,
+        }
 
     rows |= {_FILE_LABELS.get(kind, kind): path for kind, path in finding.files.items()}
-    if finding.case or "dump" in finding.files:
+    if can_be_replayed(finding):
         rows["replay"] = replay_command(finding)
     return "\n".join([*lines, *(f"  {label + ':':<7} {text}" for label, text in rows.items() if text)])

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
+from ...hotspot.nmethods.immediates import data_instructions, text_without_data
 from ...model.isa.x86.decode import decode
 from ...model.isa.x86.registers import R15, location_name
 from ...model.nmethod import NMethod
+from ...model.nmethod.capabilities import C2
 from ...model.nmethod.instructions import Imm, Instruction, Mem
 
 
@@ -14,17 +16,28 @@ def disassemble(nmethod: NMethod, sources: Mapping[int, str]) -> Iterator[str]:
     title = f"{nmethod.name} (OSR)" if nmethod.is_osr else nmethod.name
     yield f"{title}: {len(nmethod.code)} bytes, frame {nmethod.frame_size}, poll budget {nmethod.poll_budget}"
     shown: object = None
+    data = _data_in(nmethod)
     for pc, instruction in decode(nmethod.code, nmethod.base).items():
         source = nmethod.site_at(pc) if sources else nmethod.source_of(pc)
         if source not in (shown, "", -1):
             shown = source
             yield f"         ;; {sources[source] if isinstance(source, int) else source}"
         if instruction.mnemonic != "hlt":
-            yield format_instruction(nmethod, instruction)
+            yield _formatted(nmethod, instruction, data)
 
 
 def format_instruction(nmethod: NMethod, instruction: Instruction) -> str:
-    text, target = instruction.text, instruction.target or 0
+    return _formatted(nmethod, instruction, _data_in(nmethod))
+
+
+def _data_in(nmethod: NMethod) -> set[int]:
+    """A real program's constants may be secrets. Those of the model's code are all in its case."""
+    return {each.pc for each in data_instructions(nmethod)} if nmethod.capabilities == C2 else set()
+
+
+def _formatted(nmethod: NMethod, instruction: Instruction, data: set[int]) -> str:
+    text = text_without_data(instruction) if instruction.pc in data else instruction.text
+    target = instruction.target or 0
     if branch := nmethod.patched_branches.get(instruction.pc):
         sense = "if" if branch.jumps_if_set else "unless"
         text = f"jump to +{branch.target - nmethod.base:#x} {sense} gc-state & {branch.mask:#x}"

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ...hotspot.harness.compile_all import Compilation
 from ...hotspot.protocols.description import JvmDescription
 from ...oracles.proof.core.verdict import Verdict
 from ...oracles.rules import Rule
+from ..audit.program import RecordedProgram
 from ..audit.proofs import rules_of
 from ..judging.proving import Proof
+
+_MOST_NAMES = 5  # in a line; the JSON has them all
 
 
 def describe_proof(proof: Proof) -> Iterator[str]:
@@ -38,10 +41,25 @@ def describe_facts(jvm: JvmDescription) -> Iterator[str]:
         yield f"    {name:<24} {value:>#14x}  from {source}" + (f" ({detail})" if detail else "")
 
 
-def describe_compilation(compilation: Compilation, nmethods: int, proof_seconds: float) -> Iterator[str]:
-    """Says what `audit --compile` did, and what it left out."""
-    compiling = "" if compilation.seconds is None else f" in {compilation.seconds:,.1f} s"
-    yield f"C2 compiled {nmethods:,} nmethods{compiling}. Proving them took {proof_seconds:,.1f} CPU s."
+def describe_work(program: RecordedProgram, nmethods: int, proof_seconds: float) -> Iterator[str]:
+    jvms, compiling = len(program.recordings), program.compile_seconds
+    yield f"C2 compiled {nmethods:,} nmethods{f' in {jvms:,} JVMs' if jvms > 1 else ''}."
+    if nmethods:
+        beside = "" if compiling is None else f" The JVM's own compilers took {compiling:,.1f} s, for all methods."
+        yield f"Proving them took {proof_seconds:,.1f} CPU s.{beside}"
+    if others := program.jvms_not_audited:
+        yield f"JVMs that were not given oopsieve's option, and so were not audited: {others:,}"
+    if lost := program.lost_methods:
+        yield f"Methods whose nmethods were lost: {some_of(lost)}"
+
+
+def some_of(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(names[:_MOST_NAMES]) + more
+
+
+def describe_compilation(compilation: Compilation) -> Iterator[str]:
+    """Says what `audit --compile` left out."""
     for what, names in (
         ("Classes that could not be loaded or initialized", compilation.unloaded_classes),
         ("Methods that C2 would not compile", compilation.refused_methods),

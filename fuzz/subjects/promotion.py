@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 from ...hotspot.jvm.jdk import format_version
 from ...model.text_error import TextError
+from ..audit.saved_code import is_saved_code, judge_saved_code, with_expectation
 from ..cases.case import CLEAN, AnyCase
 from ..cases.files import is_case
 from ..cases.header import split_header
 from ..cases.reader import parse_case
+from ..findings.finding import CRASH_SUFFIX
 from ..findings.judgement import Judgement
 from ..system.files import require_writable, write_whole
 from ..system.status import Refusal, Status
@@ -31,11 +33,12 @@ def promote_case(
     path: Path, target: Path, expect: str | None, homes: Sequence[Path], allowed_flags: Container[str]
 ) -> Promoted:
     """`target` is a folder or a new file. Without `expect`, the case is expected to go on doing what it does now."""
+    if path.suffix.lower() == CRASH_SUFFIX:
+        raise Refusal(f"{path} is a crash, which has no code to replay; 'oopsieve reduce' takes its Java file")
+    if is_saved_code(path):
+        return _promote_saved_code(path, target, expect, homes)
     case = load_case(path, allowed_flags).without_expectations()
-    target = target if is_case(target) else target / path.with_suffix(".case").name
-    if target.exists():
-        raise Refusal(f"{target} exists already; give the new case another name")
-    require_writable(target.parent)
+    target = _new_file(target if is_case(target) else target / path.with_suffix(".case").name)
     if homes and case.for_model():
         raise Refusal(f"{path} is a case of the model, so it takes no --jdk")
     expect = " ".join(expect.split()) if expect else _observed(path, case, homes)
@@ -46,6 +49,24 @@ def promote_case(
         raise Refusal(f"'expect: {expect}': {bad.cause}") from None
     write_whole(target, text)
     return Promoted(target, expect, needs_jdk=case.for_model() is None)
+
+
+def _promote_saved_code(path: Path, target: Path, expect: str | None, homes: Sequence[Path]) -> Promoted:
+    if homes:
+        raise Refusal(f"{path} holds code that is compiled already, so it takes no --jdk")
+    if is_case(target):
+        raise Refusal(f"{target}: saved nmethods have no program, so their name ends in {path.suffix}")
+    target = _new_file(target if is_saved_code(target) else target / path.name)
+    expect = expect.strip().lower() if expect else _outcome(path, judge_saved_code(path, None))
+    write_whole(target, with_expectation(path, expect))
+    return Promoted(target, expect, needs_jdk=False)
+
+
+def _new_file(target: Path) -> Path:
+    if target.exists():
+        raise Refusal(f"{target} exists already; give the new case another name")
+    require_writable(target.parent)
+    return target
 
 
 def _observed(path: Path, case: AnyCase, homes: Sequence[Path]) -> str:

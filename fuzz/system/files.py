@@ -12,13 +12,15 @@ from ...model.text_error import TextError
 from .status import Refusal
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, text: str | bytes) -> None:
     """Writes all of the text or none of it, so that a full disk or a kill leaves the file as it was."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.tmp")
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_bytes(text.encode() if isinstance(text, str) else text)
         draft.replace(path)
+    except OSError as failure:
+        raise OSError(f"{path} cannot be written: {failure.strerror}") from None
     finally:
         draft.unlink(missing_ok=True)
 

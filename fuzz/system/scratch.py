@@ -5,13 +5,13 @@ from __future__ import annotations
 import fcntl
 import os
 import shutil
-import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
 from ...hotspot.jvm.process import JdkError
+from .signals import leave, on_ending_signals
 from .status import Refusal, Status
 
 _SCRATCH = "oopsieve-scratch-"
@@ -39,20 +39,10 @@ def _remove_abandoned() -> None:
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """The folder is removed even if a signal ends us. An error of a JDK within the block becomes a refusal."""
-
-    def leave(number: int, _: object) -> None:
-        raise SystemExit(128 + number)
-
-    endings = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    handlers = {
-        number: signal.signal(number, leave) for number in endings if signal.getsignal(number) != signal.SIG_IGN
-    }
     try:
-        _remove_abandoned()
-        with TemporaryDirectory(prefix=_SCRATCH, ignore_cleanup_errors=True) as folder, _locked(Path(folder)):
-            yield Path(folder)
+        with on_ending_signals(leave):
+            _remove_abandoned()
+            with TemporaryDirectory(prefix=_SCRATCH, ignore_cleanup_errors=True) as folder, _locked(Path(folder)):
+                yield Path(folder)
     except JdkError as failure:
         raise Refusal(str(failure), Status.NO_VERDICT) from None
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)

@@ -32,6 +32,9 @@ _OTHER_PLATFORM = re.compile(
 _COMPILERS = {"c1": "C1", "n/a": "a native wrapper", "jvmci": "JVMCI"}
 _SHOWN_BYTES = re.compile(r"[0-9a-f ]{4,}\|", re.IGNORECASE)  # before hsdis's text; four, whatever its length
 _ENTRIES = ("[Entry Point]", "[Instructions begin]", "[Verified Entry Point]")
+_HANDLERS = ("[Exception Handler]", "[Deopt Handler Code]")  # They follow an nmethod's code, and never a stub's.
+_BANNER = re.compile(r"=+ C2-compiled nmethod|Compiled method\b")
+_UNDECODED = re.compile(r"\.byte\b|.*\(bad\)|.*invalid instruction|<unknown>", re.IGNORECASE)
 _LOG_TAGS = ("<writer ", "<print_nmethod", "<nmethod", "<task", "<make_not", "<uncommon_trap")
 
 
@@ -41,7 +44,10 @@ class DumpReader:
     def __init__(self) -> None:
         self.skipped: Counter[str] = Counter()  # by compiler or platform
         self.platform: str | None = None  # if it is one whose code we cannot read
+        self.cuts: list[TextError] = []  # where an nmethod lacks its heading, or all of its code
         self._number = 0
+        self._banner: int | None = None  # the line of one that still waits for its heading
+        self._is_skipping = False  # code that is counted, or the stubs of an nmethod that is read
         self._reading: _Listing | None = None
         self._finished: Printed | None = None  # a debug build goes on to print its tables
         self._catch = 0
@@ -58,12 +64,21 @@ class DumpReader:
             line = html.unescape(line)  # a LogFile is XML
         if line[0] == "C" and (header := _HEADER.match(line)):
             return self._begin(header)
+        if _BANNER.match(line):
+            self._note_lone_banner()
+            self._banner = self._number
+        elif line == "[/MachCode]":
+            self._is_skipping = False
+        elif line in _HANDLERS and not (self._reading or self._is_skipping):
+            self._banner, self._is_skipping = None, True
+            self.cuts.append(TextError(self._number, "the code that ends here has lost its heading"))
         if ("JRE" in line or "Java VM:" in line or "c_rarg" in line) and (platform := _OTHER_PLATFORM.search(line)):
             self.platform = platform[1] or "another CPU"
             self.skipped[self.platform] += self._reading is not None
-            self._reading = None
+            self._reading, self._is_skipping = None, True
         elif self._reading and self._reading.ends_with(line):
             listing, self._reading = self._reading, None
+            self._is_skipping = not listing.is_hex
             self._finished = listing.finish(self._number)
         elif self._reading:
             self._reading.read(self._number, line)
@@ -72,22 +87,34 @@ class DumpReader:
         return None
 
     def end(self) -> Printed | None:
-        if self._reading and self._reading.has_begun:
-            name, self._reading = self._reading.printed.name, None
-            raise TextError(self._number, f"the code of {name} is cut short")
+        self._note_lone_banner()
+        listing, self._reading = self._reading, None
+        if listing and listing.has_begun:
+            raise TextError(self._number, f"the code of {listing.printed.name} is cut short")
+        if listing:
+            self.cuts.append(TextError(listing.printed.line, f"{listing.printed.name} is cut off before its code"))
         return self._release()
+
+    def _note_lone_banner(self) -> None:
+        if self._banner:
+            self.cuts.append(TextError(self._banner, "an nmethod is cut off in its heading"))
+        self._banner = None
 
     def drop_current(self) -> None:
         self._reading = None
 
     def _begin(self, header: re.Match[str]) -> Printed | None:
-        finished, self._reading = self.end(), None
+        self._banner = None
+        if self._reading and not self._reading.has_begun and self._reading.printed.compile_id == int(header["id"]):
+            self._reading = None  # Some options print the heading twice.
+        finished = self.end()
         if header["compiler"].lower() == "c2" and not self.platform:
             name = printable(header["name"])
             bci = int(header["bci"]) if header["bci"] else None
             self._reading = _Listing(Printed(name, self._number, int(header["id"]), bci))
         else:
             self.skipped[self.platform or _COMPILERS.get(header["compiler"].lower(), "another compiler")] += 1
+        self._is_skipping = self._reading is None
         return finished
 
     def _release(self) -> Printed | None:
@@ -178,6 +205,8 @@ class _Listing:
 
     def finish(self, number: int) -> Printed | None:
         printed = self.printed
+        if any(map(_UNDECODED.match, self.texts)):
+            printed.not_understood = "hsdis did not decode some of its bytes; print it again without hsdis"
         if printed.steps[:1] == [printed.start]:
             self.code += reassemble(printed, self.texts)
         if not 0 < printed.end - printed.start <= len(self.code):

@@ -31,6 +31,7 @@ class _Version:
 @dataclass
 class _Heading(_Version):
     jvm: JvmDescription
+    expect: str | None = None  # in a regression corpus: the rule that its code breaks, or "clean"
 
 
 @dataclass
@@ -40,19 +41,21 @@ class _FirstHeading(_Version):
     calibration: JvmDescription
 
 
-def encode_nmethods(jvm: JvmDescription, *records: NMethodRecord) -> bytes:
-    return msgspec.json.Encoder().encode_lines([_Heading(FORMAT, jvm), *records])
+def encode_nmethods(jvm: JvmDescription, *records: NMethodRecord, expect: str | None = None) -> bytes:
+    return msgspec.json.Encoder().encode_lines([_Heading(FORMAT, jvm, expect), *records])
 
 
 class SavedNMethods:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.expect: str | None = None
         number, heading = next(self._lines(), (1, ""))
         self._format = _decoded(number, heading, _Version).format
         if self._format == 1:
             self.jvm = as_voted(_decoded(number, heading, _FirstHeading).calibration)
         elif self._format == FORMAT:
-            self.jvm = _decoded(number, heading, _Heading).jvm
+            decoded = _decoded(number, heading, _Heading)
+            self.jvm, self.expect = decoded.jvm, decoded.expect
         else:
             raise TextError(number, f"this dump is in format {self._format}, and this oopsieve reads up to {FORMAT}")
 

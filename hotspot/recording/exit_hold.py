@@ -13,16 +13,16 @@ from contextlib import suppress
 from pathlib import Path
 
 _CONTINUE, _DETACH, _SEIZE, _LISTEN = 7, 17, 0x4206, 0x4208
-_TRACE_EXIT, _EVENT_EXIT, _EVENT_STOP = 0x40, 6, 128
+_TRACE_EXIT, _KILL_WITH_TRACER, _EVENT_EXIT, _EVENT_STOP = 0x40, 1 << 20, 6, 128
 _STOPPING = (signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 
 
 class ExitHold:
     """Linux lets only the thread that made it use it. If tracing is forbidden, it holds nothing."""
 
-    def __init__(self, pid: int) -> None:
+    def __init__(self, pid: int, dies_with_us: bool = False) -> None:
         self.pid, self._is_held = pid, False
-        self._is_traced = self._request(_SEIZE, _TRACE_EXIT)
+        self._is_traced = self._request(_SEIZE, _TRACE_EXIT | (_KILL_WITH_TRACER if dies_with_us else 0))
 
     def _request(self, request: int, data: int = 0) -> bool:
         return not ctypes.CDLL(None).ptrace(request, self.pid, None, ctypes.c_void_p(data))

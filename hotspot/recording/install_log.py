@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from ..live.code_cache import C2_LEVEL
@@ -35,6 +36,15 @@ class InstallLog:
         for line in lines:
             if installed := _INSTALLED.match(line.decode(errors="replace")):
                 yield f"{class_name(installed[1])}::{installed[2]}"
+
+    def is_written_by(self, pid: int) -> bool:
+        """A JVM in a container names its log by a process id that, out here, may be another program's."""
+        with suppress(OSError):
+            for file in Path(f"/proc/{pid}/fd").iterdir():
+                with suppress(OSError):  # it has been closed meanwhile
+                    if file.samefile(self.path):
+                        return True
+        return False
 
     def remove(self) -> None:
         self._file.close()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shutil
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from .follower import Follower
 from .recording import Recording
 
 _PAUSE = 0.002  # seconds between looks
+_LEAST_SPACE = 1 << 14  # bytes
 
 
 class Recorder:
@@ -20,8 +22,12 @@ class Recorder:
     Wait for such a JVM only once its output has ended. A wait that begins earlier takes the stop meant for ExitHold.
     """
 
-    def __init__(self, folder: Path, patterns: Sequence[str]) -> None:
-        self.folder, self._is_wanted = folder, _matcher(patterns)
+    def __init__(
+        self, folder: Path, patterns: Sequence[str], excluded: Sequence[str] = (), kills_at_end: bool = False
+    ) -> None:
+        """With `kills_at_end`, a JVM that still runs is killed once the recorder closes, or this process dies."""
+        self.folder, self._is_wanted, self._kills_at_end = folder, _matcher(patterns, excluded), kills_at_end
+        self.was_full = False  # the folder's disk, at some time, so that a JVM's log may lack lines
         self.flags = ("-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints", install_log.flag_for(folder))
         self.recordings: list[Recording] = []
         self._closing = threading.Event()
@@ -44,10 +50,11 @@ class Recorder:
         try:
             while True:
                 is_last_look = self._closing.wait(_PAUSE)
+                self.was_full |= shutil.disk_usage(self.folder).free < _LEAST_SPACE
                 for log in sorted(self.folder.iterdir()):
                     if log not in followers and (pid := install_log.pid_of(log)):
-                        self.recordings.append(Recording(self.folder / f"{len(self.recordings)}.spool"))
-                        followers[log] = Follower(log, pid, self.recordings[-1], self._is_wanted)
+                        self.recordings.append(Recording(self.folder / f"{len(self.recordings)}.spool", pid=pid))
+                        followers[log] = Follower(log, pid, self.recordings[-1], self._is_wanted, self._kills_at_end)
                 for log, follower in list(followers.items()):
                     if follower.follow(is_last_look):
                         del followers[log]
@@ -62,6 +69,6 @@ def expression_for(patterns: Sequence[str]) -> str:
     return "|".join(re.escape(pattern).replace(r"\*", ".*") for pattern in patterns)
 
 
-def _matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
-    expression = re.compile(expression_for(patterns), re.DOTALL)
-    return lambda name: expression.fullmatch(name) is not None
+def _matcher(patterns: Sequence[str], excluded: Sequence[str]) -> Callable[[str], bool]:
+    wanted, unwanted = (re.compile(expression_for(each), re.DOTALL) for each in (patterns, excluded))
+    return lambda name: bool(wanted.fullmatch(name)) and not unwanted.fullmatch(name)

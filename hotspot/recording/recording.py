@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import pickle
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from ..protocols.description import JvmDescription
+from ..records.descriptors import printable
 from ..records.record import NMethodRecord
+from .fatal_error import FatalError
 
 
 class JvmKind(NamedTuple):
@@ -29,7 +33,13 @@ class Recording:
     trouble: str | None = None  # why it could not be
     installed: int = 0  # of the wanted methods, as the JVM itself counts
     compile_seconds: float | None = None  # of all its compilers, for all methods
-    _places: list[tuple[int, int]] = field(default_factory=list)  # each nmethod's compile id, and where it is spooled
+    pid: int = 0
+    has_ended: bool = False
+    fatal_error: FatalError | None = None
+    _unread: Counter[str] = field(default_factory=Counter)  # by name: how many more were installed than read
+    # Each nmethod's compile id, and where it is spooled. If the disk is full, the nmethod itself is kept.
+    _places: list[tuple[int, int | NMethodRecord]] = field(default_factory=list)
+    _ids: set[int] = field(default_factory=set)  # a relocated copy has that of its original
 
     @property
     def count(self) -> int:
@@ -37,18 +47,42 @@ class Recording:
 
     @property
     def lost(self) -> int:
-        """How many nmethods were not read. A relocated copy makes up for none."""
-        return max(0, self.installed - len({compile_id for compile_id, _ in self._places}))
+        """How many nmethods were not read."""
+        return max(0, self.installed - len(self._ids))
+
+    @property
+    def lost_methods(self) -> list[str]:
+        return sorted(+self._unread) if self.lost else []
+
+    @property
+    def has_short_log(self) -> bool:
+        """More nmethods were read than the JVM's log names, so the log cannot say how many are lost."""
+        return self.has_ended and len(self._ids) > self.installed
+
+    def add_installed(self, names: Sequence[str]) -> None:
+        self.installed += len(names)
+        self._unread.update(map(printable, names))
 
     def add(self, record: NMethodRecord) -> None:
-        with self.spool.open("ab") as file:
-            self._places.append((record.compile_id, file.tell()))
-            pickle.dump(record, file)
+        if record.compile_id not in self._ids:
+            self._ids.add(record.compile_id)
+            self._unread[record.name] -= 1
+        place: int | NMethodRecord
+        try:
+            with self.spool.open("ab") as file:
+                place = file.tell()
+                pickle.dump(record, file)
+        except OSError:
+            place = record
+        self._places.append((record.compile_id, place))
 
     def __iter__(self) -> Iterator[NMethodRecord]:
         """Yields them in the order in which they were compiled."""
-        for _, place in sorted(self._places):
-            with self.spool.open("rb") as file:
-                file.seek(place)
-                record = pickle.load(file)
-            yield record
+        for _, place in sorted(self._places, key=itemgetter(0)):
+            yield self._spooled(place) if isinstance(place, int) else place
+
+    def _spooled(self, place: int) -> NMethodRecord:
+        with self.spool.open("rb") as file:
+            file.seek(place)
+            record: NMethodRecord = pickle.load(file)
+        return record

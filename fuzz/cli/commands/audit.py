@@ -13,11 +13,14 @@ from ..options import (
     Barriers,
     Jobs,
     Json,
+    Junit,
     MaxUnknown,
     PollBudget,
     Require,
     Requirement,
+    Rules,
     Smt,
+    rules_named,
 )
 
 
@@ -35,15 +38,21 @@ def audit(
         list[str] | None,
         Option(metavar="PATTERN", help="Only such methods, as 'java.util.*' or 'Foo::bar'; repeatable."),
     ] = None,
+    exclude: Annotated[list[str] | None, Option(metavar="PATTERN", help="Not such methods; repeatable.")] = None,
+    rule: Rules = None,
+    allow_failure: Annotated[
+        bool, Option("--allow-failure", help="Give a verdict even if the program fails, or is interrupted.")
+    ] = False,
     harness: Annotated[
         bool, Option("--harness", help="Run a whole command, such as jtreg, that passes {} to its JVMs as an option.")
     ] = False,
-    out: Annotated[Path, Option(file_okay=False, help="Where refuted nmethods are saved.")] = Path("findings"),
+    out: Annotated[Path, Option(file_okay=False, help="Where findings and their marks are kept.")] = Path("findings"),
+    junit: Junit = None,
     barriers: Barriers = False,
     smt: Smt = None,
     jobs: Jobs = None,
     max_unknown: MaxUnknown = "5%",  # type: ignore[assignment]
-    require: Require = Requirement.CHECKED,
+    require: Require = Requirement.PROVED,
     poll_budget: PollBudget = None,
     as_json: Json = False,
 ) -> None:
@@ -53,13 +62,14 @@ def audit(
     from ...audit.whole import WholeRequest
     from ...findings.conclusion import Demands
     from ...system.workers import all_cores
-    from ..audit import audit_program, audit_whole
+    from ..audit import Outputs, audit_program, audit_whole
 
-    request = AuditRequest(arguments or [], jdk, only or [], harness)
-    options = AuditOptions(poll_budget, barriers, smt, jobs or all_cores(), keeps_rows=as_json)
+    request = AuditRequest(arguments or [], jdk, only or [], harness, exclude or [], allow_failure)
+    options = AuditOptions(poll_budget, barriers, smt, jobs or all_cores(), as_json, rules_named(rule))
+    outputs = Outputs(out, junit, as_json)
     demands = Demands(max_unknown, require is Requirement.PROVED)
     if whole is not None:
-        raise typer.Exit(audit_whole(request, WholeRequest(whole, options.jobs, seed), out, options, demands, as_json))
+        raise typer.Exit(audit_whole(request, WholeRequest(whole, options.jobs, seed), options, demands, outputs))
     if seed is not None:
         raise Refusal("--seed goes with --compile; for a program, give -XX:StressSeed among java's arguments")
-    raise typer.Exit(audit_program(request, out, options, demands, as_json))
+    raise typer.Exit(audit_program(request, options, demands, outputs))

@@ -14,8 +14,8 @@ from ..options import (
 
 
 def promote(
-    path: Annotated[Path, Argument(metavar="CASE")],
-    target: Annotated[Path, Argument(metavar="CORPUS", help="A folder, or the new .case file in one.")],
+    path: Annotated[Path, Argument(metavar="FINDING")],
+    target: Annotated[Path, Argument(metavar="CORPUS", help="A folder, or the new file in one.")],
     expect: Annotated[
         str | None, Option(metavar="TEXT", help="Such as 'clean'.", show_default="what it does now")
     ] = None,

@@ -16,7 +16,7 @@ def report(
         Path | None, Option(dir_okay=False, help="The page to write.", show_default="DIR/report.html")
     ] = None,
 ) -> None:
-    """Write one self-contained HTML page on a campaign: findings, coverage, proofs, and what was never exercised."""
+    """Write one self-contained HTML page on a campaign or on audits: findings, coverage and proofs."""
     from ...report.page import write_report
 
     if out and out.suffix.lower() not in (".html", ".htm"):

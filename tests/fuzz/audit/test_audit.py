@@ -125,10 +125,12 @@ def test_the_deoptimization_state_is_read_and_its_oops_are_in_the_maps(jdk25, cl
     assert (len(wide) > 5, all(wide), all(narrow)) == (True, True, True)
 
 
-@pytest.mark.parametrize(("ending", "status"), [("return", 0), ("exit", 7), ("halt", 8), ("crash", 1)])
-def test_no_table_is_lost_however_the_program_ends(jdk25, classes, ending, status):
+@pytest.mark.parametrize(
+    ("ending", "status", "ours"), [("return", 0, 0), ("exit", 7, 3), ("halt", 8, 3), ("crash", 1, 1)]
+)
+def test_no_table_is_lost_however_the_program_ends(jdk25, classes, ending, status, ours):
     result = audit(jdk25, classes, "-XX:+UseZGC", "-XX:-CreateCoredumpOnCrash", "Work", ending, options=["--json"])
-    assert (result.exit_code, json.loads(result.stdout)["java_status"], proved(result)) == (0, status, True)
+    assert (result.exit_code, json.loads(result.stdout)["java_status"], proved(result)) == (ours, status, True)
 
 
 def test_a_jvm_that_cannot_be_read_gives_no_verdict_and_counts_what_is_lost(jdk17, classes, monkeypatch):

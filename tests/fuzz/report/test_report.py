@@ -24,7 +24,7 @@ def test_the_page_shows_a_campaign_and_keeps_markup_as_text(chromium):
     chromium.goto(url := Path(oopsieve("report", "findings").stdout.strip()).absolute().as_uri())
 
     assert (requests, chromium.locator("img, script").count()) == ([url], 0)
-    assert "0 new, 1 known, 0 fixed after 20 programs" in chromium.inner_text("h1 + p")
+    assert "0 new, 1 known, 0 upstream, 0 fixed after 20 programs" in chromium.inner_text("h1 + p")
     assert chromium.inner_text("article h3") == f"known bad-oop-used in {MARKUP}"
     assert not chromium.locator("tr.differs").first.is_visible()
     for summary in chromium.locator("summary").all():

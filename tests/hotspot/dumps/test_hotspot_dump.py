@@ -43,7 +43,7 @@ def barrier_branches(nmethod):
 
 
 def verdicts(path):
-    result = oopsieve("prove", path, "--json")
+    result = oopsieve("prove", path, "--json", "--require", "checked")
     return result.exit_code, json.loads(result.stdout)["proofs"]
 
 
@@ -111,7 +111,7 @@ def test_string_constants_stay_out_of_our_output(tmp_path):
     text, count = re.subn(r"\{oop\(.*", '{oop("hunter2")}', RECORDED.read_text())
     (path := tmp_path / "dump.txt").write_text(text)
     assert count
-    for arguments in (["prove"], ["prove", "--json"], ["show"]):
+    for arguments in (["prove", "--require=checked"], ["prove", "--require=checked", "--json"], ["show"]):
         result = oopsieve(*arguments, path)
         assert result.exit_code == 0
         assert "hunter2" not in result.output

@@ -1,0 +1,43 @@
+"""Takes out of an nmethod that is to be saved all that its verdicts do not need: constants, and other classes.
+
+No list says what the prover needs. Each cut is tried, and is kept only if the verdicts stay the same.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from ...hotspot.nmethods.conversion import to_nmethod
+from ...hotspot.nmethods.immediates import data_instructions, number_in, overwritten
+from ...hotspot.nmethods.used_klasses import growing_tables
+from ...hotspot.protocols.description import JvmDescription
+from ...hotspot.records.record import NMethodRecord
+from ...model.nmethod.instructions import Instruction
+
+HasSameVerdicts = Callable[[NMethodRecord, JvmDescription], bool]
+
+
+def with_used_klasses(record: NMethodRecord, jvm: JvmDescription, is_same: HasSameVerdicts) -> JvmDescription:
+    smaller = (replace(jvm, klasses=table) for table in growing_tables(to_nmethod(record, jvm)))
+    return next((each for each in smaller if is_same(record, each)), jvm)
+
+
+def without_data(record: NMethodRecord, jvm: JvmDescription, is_same: HasSameVerdicts) -> NMethodRecord:
+    """Equal constants of one operation go or stay together, as a loop's copies have the same limit."""
+    groups = defaultdict[tuple[str, int | None], list[Instruction]](list)
+    for instruction in data_instructions(to_nmethod(record, jvm)):
+        groups[instruction.mnemonic, number_in(instruction)].append(instruction)
+
+    def scrubbed(record: NMethodRecord, part: Sequence[list[Instruction]]) -> NMethodRecord:
+        if not part:
+            return record
+        if is_same(without := overwritten(record, chain(*part)), jvm):
+            return without
+        half = len(part) // 2
+        return scrubbed(scrubbed(record, part[:half]), part[half:]) if half else record
+
+    # Sorting by operation brings those that are needed together, so that fewer halves hold one.
+    return scrubbed(record, [groups[key] for key in sorted(groups)])

@@ -1,0 +1,91 @@
+"""Recognizes the bugs that stock JDKs are known to have, so that they do not fail the audit of a patch.
+
+A finding is `upstream` only if its code shows the cause, and a case of the shipped corpus expects the bug on the JVM's
+version. The corpus is replayed on real JDKs, so those versions stay honest.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+from ... import corpus
+from ...hotspot.protocols.description import JvmDescription
+from ...model.nmethod import NMethod
+from ...oracles.proof.core.verdict import Result, Verdict
+from ...oracles.proof.prover import refute_other_loop
+from ...oracles.rules import Rule
+from ..cases.jvm_case import JvmCase
+from ..cases.reader import parse_case
+from .loop_shapes import LoopShapes
+
+
+class StockBug(NamedTuple):
+    name: str  # stored with findings, so it must stay
+    rule: Rule
+    cause: str
+    cases: tuple[str, ...]  # in corpus/jdk
+
+    def is_expected_of(self, jvm: JvmDescription) -> bool:
+        """A loop loses its poll under any collector, but a barrier belongs to one."""
+        return bool(jvm.version) and any(
+            expectation.outcome == self.rule and expectation.covers(jvm.version)
+            for case in map(_corpus_case, self.cases)
+            if self.rule is Rule.POLL_DISTANCE or case.collector == jvm.collector
+            for expectation in case.expectations
+        )
+
+
+CALL_ON_ONE_PATH = StockBug(
+    "a call on one path",
+    Rule.POLL_DISTANCE,
+    "C2 drops the poll of a counted loop that has a call, even if not every trip makes it",
+    ("call-on-one-path-costs-the-poll",),
+)
+SIDE_LOOP = StockBug(
+    "JDK-8381505",
+    Rule.POLL_DISTANCE,
+    "if a scaled counter overflows, range check elimination leaves the trips to a loop with no poll (JDK-8381505)",
+    ("8381505-side-loop-never-polls",),
+)
+LOGS_EARLIER_VALUE = StockBug(
+    "JDK-8242115",
+    Rule.MISSED_STORE_BARRIER,
+    "a pre-barrier logs what its slot held before a safepoint (JDK-8242115)",
+    (),
+)
+
+
+def with_stock_bugs(
+    nmethod: NMethod, jvm: JvmDescription, results: dict[Rule, Result]
+) -> tuple[dict[Rule, Result], dict[Rule, StockBug]]:
+    """The prover refutes one loop. If that one's bug is upstream, it must not hide another loop's that is not."""
+    result, excused = results.get(Rule.POLL_DISTANCE), set()
+    while result and (bug := stock_bug(nmethod, Rule.POLL_DISTANCE, result)) and bug.is_expected_of(jvm):
+        excused.add(result.pc or 0)
+        result = refute_other_loop(nmethod, excused)
+    results = results | ({Rule.POLL_DISTANCE: result} if result else {})
+    return results, {rule: bug for rule, result in results.items() if (bug := stock_bug(nmethod, rule, result))}
+
+
+def stock_bug(nmethod: NMethod, rule: Rule, result: Result) -> StockBug | None:
+    """Returns the bug whose cause the code shows, whatever JDK it is from."""
+    if (
+        rule is Rule.MISSED_STORE_BARRIER
+        and result.verdict is Verdict.CHECKED
+        and LOGS_EARLIER_VALUE.name in result.reason
+    ):
+        return LOGS_EARLIER_VALUE
+    if rule is Rule.POLL_DISTANCE and result.verdict is Verdict.REFUTED and "with its counter" in result.reason:
+        loops, header = LoopShapes(nmethod), result.pc or 0
+        if loops.had_call(header):
+            return CALL_ON_ONE_PATH
+        if loops.is_side_loop_with_scaled_test(header):
+            return SIDE_LOOP
+    return None
+
+
+@cache
+def _corpus_case(name: str) -> JvmCase:
+    return parse_case((files(corpus) / "jdk" / f"{name}.case").read_text("utf-8")).case.for_jdk()

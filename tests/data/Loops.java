@@ -1,0 +1,80 @@
+import java.nio.charset.StandardCharsets;
+
+/** Loops that lose their polls on stock JDKs, code that holds secrets, and a main that can wait for a signal. */
+public class Loops {
+    static final String PASSWORD = System.getenv().getOrDefault("PASSWORD", "");
+    static final long PIN = Long.parseLong(System.getenv().getOrDefault("PIN", "0"));
+    static volatile int flag;
+    static Object last;
+    static int calls;
+
+    static boolean other() {
+        return ++calls != 0;
+    }
+
+    static int testCall(int[] a) {
+        int n = 0;
+        for (int i = 0; i < a.length; i++) {
+            if (a[i] > 100) other(); else n += a[i];
+        }
+        last = PASSWORD.getBytes(StandardCharsets.ISO_8859_1);
+        return n == PIN || n == PASSWORD.hashCode() ? 0 : n + (int) PIN;
+    }
+
+    static int testCall(long[] a) {
+        int n = 0;
+        for (int i = 0; i < a.length; i++) {
+            if (a[i] > 100) other(); else n++;
+        }
+        return n;
+    }
+
+    static boolean matches(int[] a, int i) {
+        if (a[i] > 100) {
+            if (other()) return true;
+        }
+        return false;
+    }
+
+    static int testSideExit(int[] a, int end) {
+        for (int i = 0; i < end; i++) {
+            if (matches(a, i)) return i;
+        }
+        return -1;
+    }
+
+    /** The second loop has no poll on JDK 17.0.3, for another reason than the others. */
+    static int testTwoCauses(int[] a, int end) {
+        int n = 0;
+        for (int i = 0; i < a.length; i++) {
+            if (a[i] > 100) other(); else n += a[i];
+        }
+        for (int i = 0; ; i++) {
+            flag = 0;
+            if (i >= end) break;
+        }
+        for (int i = 0; i < a.length; i++) {
+            if (a[i] > 100) other(); else n += a[i];
+        }
+        return n;
+    }
+
+    public static void main(String[] args) throws Exception {
+        int[] a = {1, 2, 3, 4, 5, 6, 300, 4};
+        long[] b = {1, 2, 300, 4};
+        for (int i = 0; i < 12_000; i++) {
+            testCall(a);
+            testCall(b);
+            testSideExit(a, i & 7);
+            testTwoCauses(a, 3);
+        }
+        if (args.length > 0) {
+            Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+                System.out.println("the hook ran");
+                while (args[0].equals("stubborn")) Thread.onSpinWait();
+            }));
+            System.out.println(ProcessHandle.current().pid());
+            Thread.sleep(600_000);
+        }
+    }
+}

@@ -1,0 +1,1 @@
+# It marks the root of a jtreg suite.
