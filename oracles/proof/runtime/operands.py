@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from ....model.nmethod import PRIMITIVES
 from ....model.nmethod.instructions import Imm, Mem, Operand, Reg
 from ....model.nmethod.locations import STACK, Location
@@ -165,6 +167,8 @@ def _overlapping(path: Path, offset: int, size: int) -> list[tuple[int, int]]:
 def write_stack(path: Path, offset: int, size: int, value: Value, is_in_frame: bool) -> None:
     if offset < 8 and offset + size > 0:
         raise Unsupported("the return address is overwritten")
+    if offset > 0 and offset + size > _end_of_arguments(path):
+        path.break_off(Rule.CLOBBERED_REGISTER, Violation("the caller's frame is overwritten"))
     if offset < path.state.stack_pointer - RED_ZONE:
         return  # a stack bang
     value = narrowed(path, value, size)
@@ -178,6 +182,15 @@ def write_stack(path: Path, offset: int, size: int, value: Value, is_in_frame: b
         if place == (offset - 4, 8):  # C2 reuses the upper half of an int argument's slot
             path.state.values.setdefault((offset - 4, 4), narrowed(path, old, 4))
     path.state.values[offset, size] = value
+
+
+def _end_of_arguments(path: Path) -> float:
+    """A method may reuse the slots of its arguments. An entry that unpacks value objects rearranges more of them."""
+    nmethod, cpu = path.nmethod, path.cpu
+    if nmethod.signature is None or nmethod.other_entries or not nmethod.has_all_types:
+        return math.inf
+    locations = [] if nmethod.is_osr else cpu.argument_locations(nmethod.signature.parameters, cpu.java_arguments)
+    return 8 + 8 * sum(location >= STACK for location in locations)
 
 
 def move_stack_pointer(path: Path, amount: int) -> None:

@@ -257,3 +257,11 @@ def test_saved_code_with_one_edit_is_refuted_and_its_twin_is_not(name):
     (bad,), (good,) = (load_dump(DATA / "wrong-code" / f"{name}.{twin}.nmethods") for twin in ("bad", "good"))
     assert rules_with("refuted", bad) == {WRONG_CODE[name]}
     assert {result.verdict for result in prove_nmethod(good).values()} == {"checked"}
+
+
+def test_a_stub_may_not_save_a_register_in_the_caller_s_frame(compiled, jdk25):
+    nmethod = compiled(jdk25, "-XX:+UseZGC", "liveLongs")
+    stub = find(nmethod, "ja").target
+    save = find(nmethod, "mov qword ptr [rsp + ", stub)
+    too_high = patched(nmethod, save, code_of(nmethod, save)[:-1] + b"\x78")
+    assert prove_nmethod(too_high)["clobbered-register"].violation.what == "the caller's frame is overwritten"
