@@ -1,49 +1,81 @@
-"""How many findings come of one fault's failures?
+"""How well does a campaign on the model tell bugs apart?
 
-    python benchmarks/grouping.py [FAILURES] [CPU SECONDS TO FIND THEM IN] [FAULT]...
+    python benchmarks/grouping.py repeats [FAILURES] [CPU SECONDS TO FIND THEM IN] [FAULT]...
+    python benchmarks/grouping.py distinct [ORDERS]
 
-It runs a campaign's own trials and triage, without its folder's database.
+`repeats` counts the findings that come of one fault's failures. `distinct` counts those that come of the corpus's case
+for each fault, in several orders, with the findings left new and with each marked as known. Both run a campaign's own
+triage, without its folder's database.
 """
 
 import sys
 import time
-from itertools import count
+from collections.abc import Iterable, Iterator
+from importlib.resources import files
+from itertools import count, islice
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 
 from oopsieve.fuzz.campaign.budget import Proofs
-from oopsieve.fuzz.campaign.records import Entry
+from oopsieve.fuzz.campaign.records import Entry, Suspicion
+from oopsieve.fuzz.cases.reader import parse_case
+from oopsieve.fuzz.findings.finding import History
+from oopsieve.fuzz.judging.replay import replay
+from oopsieve.fuzz.subjects.model.causes import ModelCauses, Suspect
 from oopsieve.fuzz.subjects.model.plan import make_plan
 from oopsieve.fuzz.subjects.model.subject import ModelSubject
 from oopsieve.fuzz.system.workers import tune_memory
 from oopsieve.model.faults import FAULTS
 
 
-def measure(fault: str, wanted: int, seconds: float, folder: Path) -> tuple[int, list[Entry]]:
-    subject, entries, failures = ModelSubject(folder, make_plan([], fault, 1, Proofs.AUTO)), list[Entry](), 0
+def grouped(suspicions: Iterable[Suspicion], note: str | None = None) -> list[Entry]:
+    entries: list[Entry] = []
+    with TemporaryDirectory() as folder:
+        causes = ModelCauses(Path(folder))
+        for suspicion in suspicions:
+            entry = causes.examine(Suspect.of(suspicion), entries)
+            assert entry
+            if entry.finding.history:
+                entry.finding.occurrences += 1
+            else:
+                entry.finding.history = History("", "", note=note)
+                entries.append(entry)
+    return entries
+
+
+def failures_of(fault: str, seconds: float) -> Iterator[Suspicion]:
+    work = ModelSubject(Path(), make_plan([], fault, 1, Proofs.AUTO)).work(1)
     for index in count():
         start = time.process_time()
-        (step,) = subject.work(1)(range(index, index + 1))
+        (step,) = work(range(index, index + 1))
         seconds -= time.process_time() - start
-        for suspicion in step.suspicions:
-            failures += 1
-            entry = subject.examine(suspicion, entries)
-            entries += [entry] if entry and entry not in entries else []
-        if failures == wanted or seconds < 0:
-            break
-    return failures, entries
+        yield from step.suspicions
+        if seconds < 0:
+            return
 
 
-def main(wanted: str = "100", seconds: str = "600", *faults: str) -> None:
-    tune_memory()
+def repeats(wanted: str = "100", seconds: str = "600", *faults: str) -> None:
     for fault in faults or FAULTS:
-        with TemporaryDirectory() as folder:
-            failures, entries = measure(fault, int(wanted), float(seconds), Path(folder))
-        found = "; ".join(
-            f"{e.finding.failure.rule}, {e.finding.collector}, {' '.join(e.finding.blame or ())}" for e in entries
-        )
-        print(f"{fault:<32} {failures:>4} failures {len(entries):>2} findings: {found}", flush=True)
+        findings = [entry.finding for entry in grouped(islice(failures_of(fault, float(seconds)), int(wanted)))]
+        found = "; ".join(f"{each.occurrences} {each.failure.rule}, {' '.join(each.blame or ())}" for each in findings)
+        failures = sum(finding.occurrences for finding in findings)
+        print(f"{fault:<32} {failures:>4} failures {len(findings):>2} findings: {found}", flush=True)
+
+
+def distinct(orders: str = "3") -> None:
+    suspicions = []
+    for fault in FAULTS:
+        text = (files("oopsieve.corpus") / f"{fault}.case").read_text("utf-8")
+        case = parse_case(text).case.for_model()
+        assert case
+        suspicions.append(Suspicion("the model", 0, fault, text, replay(case)[0]))
+    for order in range(int(orders)):
+        new, known = len(grouped(suspicions)), len(grouped(suspicions, note=""))
+        print(f"{len(suspicions)} faults give {new} findings, or {known} if each is marked as known", flush=True)
+        Random(order).shuffle(suspicions)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    tune_memory()
+    {"repeats": repeats, "distinct": distinct}[sys.argv[1]](*sys.argv[2:])

@@ -7,26 +7,15 @@ from dataclasses import dataclass
 
 @dataclass(slots=True)
 class Cause:
-    """Holds what all the reduced failures of one bug have in common. It is stored, so its fields are a format."""
+    """Holds what the reduced failures of one bug have shown. It is stored, so its fields are a format."""
 
-    kind: str  # only failures of one kind can share a cause; the model has a single kind, which is empty
+    kind: str  # only failures of one kind can share a cause
     collectors: frozenset[str]
     cures: frozenset[str]  # switches without which it does not fail
-    traits: frozenset[str]  # the rules that it breaks in the model, or the shape of its loops on a JDK
-    absorbed: int = 0  # reductions that led to this cause again
-    guesses_left: int = 0  # unexplained failures to take for this one, before the next is reduced
-
-    def confirm(self) -> None:
-        """Doubles the number of guesses, so that reducing one frequent bug does not take all of a campaign's time."""
-        self.guesses_left, self.absorbed = 2**self.absorbed - 1, self.absorbed + 1
+    traits: frozenset[str]  # its symptoms in the model, or the shape of its loops on a JDK
+    # What its programs need, such as an atomic. A stored cause may lack this, and is then worked out from its case.
+    operations: frozenset[str] | None = None
+    blamed: frozenset[str] = frozenset()  # in the model: the optimizations that any of its failures needed
 
     def stop_guessing(self) -> None:
-        """A new build may have a new bug that looks like this one."""
-        self.guesses_left = self.absorbed = 0
-
-    def takes_a_guess(self) -> bool:
-        """Uses up one guess, if any is left."""
-        if self.guesses_left <= 0:
-            return False
-        self.guesses_left -= 1
-        return True
+        pass

@@ -12,6 +12,7 @@ from jinja2 import Environment, StrictUndefined
 
 from ...oracles.proof.core.verdict import Verdict
 from ..campaign.records import Run
+from ..campaign.repeats import saved_repeats
 from ..campaign.store import opened
 from ..findings.finding import Standing
 from ..findings.tally import Tally
@@ -40,12 +41,15 @@ def write_report(folder: Path, path: Path) -> Path:
         runs, findings = store.runs(), [entry.finding for entry in store.entries()]
     subjects = dict.fromkeys(run.subject for run in reversed(runs))
     findings.sort(key=lambda finding: (list(Standing).index(finding.standing), -finding.occurrences))
+    repeats, names = list(saved_repeats(folder)), {Path(finding.case or "").name for finding in findings}
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"number": "{:,}".format, "name": lambda file: Path(file).name, "replay": replay_command}
     page = environment.from_string((files(__package__) / "page.html.jinja").read_text("utf-8")).render(
         title=folder.absolute().name,
         sections=[_section([run for run in runs if run.subject == subject]) for subject in subjects],
         exhibits=list(map(exhibit_of, findings)),
+        repeats=repeats,
+        stray_repeats=[repeat for repeat in repeats if repeat.finding not in names],
         standings={standing: sum(finding.standing is standing for finding in findings) for standing in Standing},
         verdicts=list(Verdict),
         latest_runs=LATEST_RUNS,

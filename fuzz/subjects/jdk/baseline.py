@@ -6,9 +6,10 @@ Code addresses and debug positions shift with any change, so accesses are matche
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import NamedTuple
 
 from ....model.nmethod import PRIMITIVES, Klass
@@ -18,6 +19,7 @@ from ...campaign.subject import Step
 from ...cases.jvm_case import PROVABLE_RULES, JvmCase, Setup
 from ...generator.jdk.programs import generate_jdk_program
 from ...judging.proving import Barrier
+from .baseline_source import Source
 from .benches import bench_for
 from .expected import Expected
 from .plan import JdkPlan, Target
@@ -28,12 +30,27 @@ from .workbench import FlagsRefused, Task
 _Key = tuple[str, str, str, str]  # the access, its object's type, its slot and the barrier
 
 
+class Change(StrEnum):
+    ELIDED = "newly elided"
+    KEPT = "newly kept"
+
+
+COUNTS = {Change.ELIDED: "newly_elided", Change.KEPT: "newly_kept"}  # their keys in a tally
+
+
 class Difference(NamedTuple):
+    change: Change
     origin: str
     method: str
     case: JvmCase
+    source: Source
     baseline: list[Barrier]
     changed: list[Barrier]
+
+
+class _Compilation(NamedTuple):
+    proved: Proved
+    source: Source
 
 
 @dataclass
@@ -58,7 +75,8 @@ def compare_batch(plan: JdkPlan, baseline: Target, indices: range) -> list[Compa
         before = _first_compilations(plan, baseline, old_setup, programs)
         after = _first_compilations(plan, target, setup, programs)
         tally = comparison.tally
-        for (origin, method), proved in after.items():
+        for (origin, method), new in after.items():
+            proved = new.proved
             tally.add_proof(proved.proof.results)
             case = JvmCase(programs[origin].program, setup)
             for failure in failures_of(proved):
@@ -66,7 +84,12 @@ def compare_batch(plan: JdkPlan, baseline: Target, indices: range) -> list[Compa
                 comparison.suspicions.append(suspicion_of(plan, target.jdk, origin, refuted, failure))
             if old := before.get((origin, method)):
                 tally.counts.update(nmethods=1, barriers_compared=len(proved.proof.barriers))
-                comparison.differences += (Difference(origin, method, case, *pair) for pair in _differing(old, proved))
+                for sites in _matched(old, new):
+                    if change := change_of(*sites):
+                        comparison.differences.append(Difference(change, origin, method, case, new.source, *sites))
+                        tally.counts[COUNTS[change]] += 1
+                    elif len(sites[0]) != len(sites[1]):
+                        tally.counts["resized_slots"] += 1
         tally.counts["differing_slots"] += len(comparison.differences)
         tally.counts["programs"] += len(programs)
     return [comparison]
@@ -74,32 +97,41 @@ def compare_batch(plan: JdkPlan, baseline: Target, indices: range) -> list[Compa
 
 def _first_compilations(
     plan: JdkPlan, target: Target, setup: Setup, programs: dict[str, Expected]
-) -> dict[tuple[str, str], Proved]:
-    bench, first = bench_for(target.jdk, plan.scratch), dict[tuple[str, str], Proved]()
+) -> dict[tuple[str, str], _Compilation]:
+    bench, first = bench_for(target.jdk, plan.scratch), dict[tuple[str, str], _Compilation]()
     with bench.compiled(list(programs.values()), setup) as compiled:
         origins = dict(zip(compiled.programs, programs, strict=True))
+        sources = {name: Source.of(compiled, name) for name in origins}
         launch = bench.launch(compiled, list(origins), setup, Task.TEST, len(origins), recorded=origins)
         for proved in prove_recorded(launch.recordings, setup.proved, barriers=True):
-            bci = proved.record.osr_bci
-            first.setdefault(
-                (origins[program_of(proved)], method_of(proved) + ("" if bci is None else f" (OSR at {bci})")), proved
-            )
+            bci, name = proved.record.osr_bci, program_of(proved)
+            method = method_of(proved) + ("" if bci is None else f" (OSR at {bci})")
+            first.setdefault((origins[name], method), _Compilation(proved, sources[name]))
     return first
 
 
-def _differing(old: Proved, new: Proved) -> Iterator[tuple[list[Barrier], list[Barrier]]]:
-    sides = _by_slot(old), _by_slot(new)
-    for key in sorted(sides[0].keys() | sides[1].keys()):
-        before, after = (sorted(barrier.kept for barrier in side[key]) for side in sides)
-        if before != after:
-            yield sides[0][key], sides[1][key]
+def change_of(baseline: Sequence[Barrier], changed: Sequence[Barrier]) -> Change | None:
+    """Unrolling, peeling and value numbering change how many sites a slot has, which says nothing of its barriers.
+
+    So a fate is new only if no site had it before, or if it has gained sites while the other fate has lost some.
+    """
+    for change, is_kept in ((Change.ELIDED, False), (Change.KEPT, True)):
+        before, after = (sum(barrier.kept == is_kept for barrier in sites) for sites in (baseline, changed))
+        if baseline and after > before and (not before or len(changed) - after < len(baseline) - before):
+            return change
+    return None
 
 
-def _by_slot(proved: Proved) -> defaultdict[_Key, list[Barrier]]:
-    groups = defaultdict[_Key, list[Barrier]](list)
+def _matched(old: _Compilation, new: _Compilation) -> Iterator[tuple[list[Barrier], list[Barrier]]]:
+    before, after = _by_slot(old), _by_slot(new)
+    return ((before[key], after[key]) for key in sorted(before.keys() | after.keys()))
+
+
+def _by_slot(compilation: _Compilation) -> defaultdict[_Key, list[Barrier]]:
+    groups, (proved, source) = defaultdict[_Key, list[Barrier]](list), compilation
     for barrier in proved.proof.barriers:
         slot = slot_name(proved.jvm.klasses.get(barrier.holder or ""), barrier.slot_offset)
-        groups[barrier.access, barrier.holder or "", slot, barrier.barrier].append(barrier)
+        groups[barrier.access, barrier.holder or "", slot, barrier.barrier].append(source.renumbered(barrier))
     return groups
 
 

@@ -1,27 +1,41 @@
-"""Sorts a campaign's failures on real JDKs by their causes, and makes one finding of each."""
+"""Sorts a campaign's failures on real JDKs by their causes, and makes one finding of each.
+
+HotSpot is a black box here. Two failures are one bug if they fail in the same way, under the same collector, with the
+same operations and shapes of loops, and if the same switches cure them. The prover's words alone are not enough: every
+lost poll and every unmarked card reads the same.
+"""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ....hotspot.jvm.flags import overridden
+from ....model.ir.program import Program
+from ....oracles.reference.evaluation import OverLimit
 from ....oracles.rules import Rule
-from ...campaign.causes import Causes
+from ...campaign.causes import Causes, is_frequent_and_new
 from ...campaign.records import Entry, Suspicion
+from ...campaign.repeats import REPEATS
 from ...campaign.subject import UNCONFIRMED
+from ...cases.case import AnyCase
 from ...cases.jvm_case import JvmCase
 from ...findings.cause import Cause
 from ...findings.failure import HANG, Failure
-from ...system.files import numbered
+from ...findings.finding import Finding
+from ...system.files import numbered, write_whole
 from . import triage
-from .attempts import recurs
+from .attempts import decisive_attempt, recurs
+from .ingredients import narrowed_to, operations_of, shape_of, with_only
 from .saving import finish, java_file_for, save_case
-from .traits import traits_of
-from .workbench import Workbench
+from .workbench import FlagsRefused, Workbench
 
-KEPT_REPEATS = 10  # for each finding, in case one of them is another bug after all
+KEPT_DOUBTS = 10  # of each kind
+_SHORT_WAIT = "-XX:SafepointTimeoutDelay=150"
 
 
 class Suspect(NamedTuple):
@@ -46,7 +60,6 @@ class JdkCauses(Causes[Suspect, Entry]):
     def __init__(self, folder: Path, switches: tuple[str, ...], doubts: list[str], counts: Counter[str]) -> None:
         self.folder, self.switches, self.doubts, self.counts = folder, switches, doubts, counts
         self._doubted: Counter[object] = Counter()
-        self._guessed: Counter[str | None] = Counter()  # in this run, by the finding's case
 
     def examine(self, suspect: Suspect, entries: Sequence[Entry]) -> Entry | None:
         if suspect.failure.is_environmental:
@@ -54,51 +67,56 @@ class JdkCauses(Causes[Suspect, Entry]):
             return None
         return super().examine(suspect, entries)
 
-    def is_alike(self, cause: Cause, suspect: Suspect) -> bool:
-        return cause.kind == suspect.kind
+    def cause_of_finding(self, entry: Entry, case: AnyCase) -> Cause:
+        return _cause_of(entry.cause.kind, entry.finding, case.program)
 
-    @staticmethod
-    def is_same(one: Cause, other: Cause) -> bool:
-        """The traits of the loops decide only where no optimization is to blame."""
-        if one.kind != other.kind or one.collectors != other.collectors or bool(one.cures) != bool(other.cures):
-            return False
-        mine, others = (one.cures, other.cures) if one.cures else (one.traits, other.traits)
-        return mine <= others or others <= mine
+    def is_same(self, entry: Entry, cause: Cause) -> str | None:
+        return f"it has {_describe(cause)}" if cause == entry.cause else None
 
-    def merge(self, known: Cause, reduced: Entry) -> None:
+    def merge(self, entry: Entry, suspect: Suspect, reduced: Entry, note: str) -> None:
         """The files of the reduced failure are saved already, so they move to the repeats."""
-        known.cures &= reduced.cause.cures
-        known.traits &= reduced.cause.traits
-        (self.folder / "repeats").mkdir(exist_ok=True)
-        for file in map(Path, (str(reduced.finding.case), *reduced.finding.files.values())):
-            file.replace(self.folder / "repeats" / file.name)
+        case = Path(str(reduced.finding.case))
+        write_whole(self.folder / REPEATS / case.name, f"# {note}\n{case.read_text('utf-8')}")
+        case.unlink()
+        for file in map(Path, reduced.finding.files.values()):
+            file.replace(self.folder / REPEATS / file.name)
 
     def new_entry(self, suspect: Suspect, reduced: Entry) -> Entry:
         return reduced
 
-    def explaining(self, suspect: Suspect, alike: Sequence[Entry]) -> Entry | None:
-        """A signature is enough where there is one. A cause with no cure explains only a failure with none."""
-        bench, case, failure = suspect.bench, suspect.case, suspect.failure
-        if alike and failure.signature not in (None, HANG):
-            return alike[0]
-        if not alike or not recurs(bench, case, failure):
+    def explains(self, entry: Entry, suspect: Suspect) -> str | None:
+        cause, failure = entry.cause, suspect.failure
+        if cause.kind != suspect.kind:
             return None
-        alike = [known for known in alike if known.cause.collectors & {"g1", case.collector}]
-        for known in alike:
-            cures = sorted(known.cause.cures)
-            if cures and all(self._is_cure(cure) and triage.is_cured(bench, case, failure, cure) for cure in cures):
-                return known
-        traits = traits_of(case.program)
-        incurable = next((known for known in alike if not known.cause.cures and known.cause.traits <= traits), None)
-        return incurable if incurable and not triage.cures_of(bench, case, failure, self.switches) else None
+        if "hs_err" in failure.logs and failure.signature not in (None, HANG):
+            return "the JVM crashed in the same place of its own code"
+        with suppress(OverLimit, FlagsRefused):
+            if self._fails_as(entry, suspect):
+                return f"without all that the finding lacks, it still fails, and has {_describe(cause)}"
+        return None
 
-    def _is_cure(self, flag: str) -> bool:
-        """No flag reaches a JVM on the word of a stored record alone."""
-        return flag in (*triage.CURES, *self.switches)
+    def _fails_as(self, entry: Entry, suspect: Suspect) -> bool:
+        """Cuts the program down to what the finding's is made of. It must fail then, and have the finding's cures."""
+        bench, cause, failure = suspect.bench, entry.cause, suspect.failure
+        program, collector = narrowed_to(cause, suspect.case.program), entry.finding.collector
+        switches = dict.fromkeys((*triage.CURES, *self.switches))
+        if (
+            (operations_of(program), shape_of(program, cause.cures)) != (cause.operations, cause.traits)
+            or collector not in {"g1", suspect.case.collector} & set(bench.jdk.collectors)
+            or not cause.cures.issubset(switches)  # no flag reaches a JVM on the word of a stored record alone
+        ):
+            return False
+        case = replace(suspect.case, program=program, setup=suspect.case.setup._replace(collector=collector))
+        if not recurs(bench, case, failure):
+            return False
+        if cause.operations and recurs(bench, replace(case, program=with_only(program, frozenset())), failure):
+            return False
+        tried = sorted(cause.cures) + ([] if is_frequent_and_new(entry) else sorted(switches.keys() - cause.cures))
+        return all(triage.is_cured(bench, case, failure, cure) == (cure in cause.cures) for cure in tried)
 
     def reduce(self, suspect: Suspect) -> Entry | None:
         bench, failure = suspect.bench, suspect.failure
-        case = triage.confirmed(bench, suspect.case, failure)
+        case = triage.confirmed(bench, suspect.case, failure) or _confirmed_as_short_wait(suspect)
         if case is None and failure.rule is Rule.POLL_DISTANCE and not failure.is_refutation:
             self.counts["timeouts_not_repeated"] += 1
         elif case is None:
@@ -110,34 +128,27 @@ class JdkCauses(Causes[Suspect, Entry]):
             bench, case, failure, self._unused_path(self.folder, suspect), suspect.origin, self.switches
         ):
             finding, reduced = finished
-            cures = frozenset(finding.jvm.cures if finding.jvm else ())
-            cause = Cause(suspect.kind, frozenset([finding.collector]), cures, traits_of(reduced.program))
-            return Entry(suspect.suspicion.compiler, finding, cause)
+            return Entry(suspect.suspicion.compiler, finding, _cause_of(suspect.kind, finding, reduced.program))
         else:
             self._doubt(suspect, "it did not recur" if failure.is_refutation else "its standalone file does not fail")
         return None
 
-    def note_repeat(self, known: Entry, suspect: Suspect, is_guess: bool) -> None:
-        finding = known.finding
-        if is_guess:
-            self._guessed[finding.case] += 1
-        repeats = self._guessed[finding.case] if is_guess else finding.occurrences
-        if repeats <= KEPT_REPEATS:
-            note = f"{suspect.origin}\nTaken for {Path(str(finding.case)).name}."
-            save_case(self._unused_path(self.folder / "repeats", suspect), suspect.case, suspect.failure, note)
+    def save_repeat(self, suspect: Suspect, note: str) -> None:
+        path = self._unused_path(self.folder / REPEATS, suspect)
+        save_case(path, suspect.case, suspect.failure, f"{suspect.origin}\n{note}")
 
     def _doubt(self, suspect: Suspect, reason: str) -> None:
         failure = suspect.failure
         self.counts["unconfirmed"] += 1
         self._doubted[kind := (suspect.suspicion.compiler, suspect.kind, reason)] += 1
-        if self._doubted[kind] <= KEPT_REPEATS:
+        if self._doubted[kind] <= KEPT_DOUBTS:
             path = self._unused_path(self.folder / UNCONFIRMED, suspect)
             save_case(path, suspect.case, failure, f"{suspect.origin}\nIt is no finding: {reason}.")
             self.doubts.append(f"{path}: {failure.rule} ({failure.detail}), but {reason}")
 
     def _unused_path(self, folder: Path, suspect: Suspect) -> Path:
         """Returns a path whose name is free among the repeats too, as its files may move there."""
-        version, places = "_".join(map(str, suspect.bench.jdk.version)), (folder, self.folder / "repeats")
+        version, places = "_".join(map(str, suspect.bench.jdk.version)), (folder, self.folder / REPEATS)
         stem = f"jdk{version}-{suspect.failure.rule}-{suspect.suspicion.seed}-{suspect.suspicion.number}"
 
         def is_free(path: Path) -> bool:
@@ -145,3 +156,22 @@ class JdkCauses(Causes[Suspect, Entry]):
             return not any((place / name).exists() for place in places for name in names)
 
         return next(filter(is_free, numbered(folder, stem, ".case")))
+
+
+def _confirmed_as_short_wait(suspect: Suspect) -> JvmCase | None:
+    """A loop with no poll may end within the usual time limit. If the order of events shows it, it gets a lower one."""
+    bench, case, failure = suspect.bench, suspect.case, suspect.failure
+    if not (failure.rests_on_time and case.has_probe and failure.is_like(decisive_attempt(bench, case).failure)):
+        return None
+    setup = case.setup._replace(flags=overridden(case.setup.flags, [_SHORT_WAIT]))
+    return triage.confirmed(bench, replace(case, setup=setup), failure)
+
+
+def _cause_of(kind: str, finding: Finding, program: Program) -> Cause:
+    cures = frozenset(finding.jvm.cures if finding.jvm else ())
+    return Cause(kind, frozenset([finding.collector]), cures, shape_of(program, cures), operations_of(program))
+
+
+def _describe(cause: Cause) -> str:
+    parts = ", ".join(sorted(cause.traits.union(cause.operations or ()))) or "nothing special"
+    return f"the same ingredients ({parts}) and the same cures ({' '.join(sorted(cause.cures)) or 'none'})"

@@ -1,29 +1,34 @@
 """Decides whether two failures of the model are one bug. Like any oracle, this never looks at the fault that is on.
 
-One bug shows under several collectors, and as several rules. So a cause is what its reduced case does under each
-collector, and the optimizations that it needs.
+A cause is what a reduced case shows: its symptoms, the collectors under which it fails, and the optimizations,
+operations and events that it needs. One bug can be reached in several ways, so a new finding learns from its repeats
+which of these are incidental. A known finding learns nothing more, and takes only failures like those that it has had.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ....model.compiler.options import Optimization
+from ....model.machine.schedule import DEOPTIMIZE, DEOPTIMIZE_CALLERS, INTERPRET, UNLOAD
 from ....oracles.reference.evaluation import OverLimit
-from ....oracles.rules import Rule
-from ...campaign.causes import Causes
+from ...campaign.causes import Causes, is_frequent_and_new
+from ...campaign.operations import operations_in
 from ...campaign.records import Entry, Suspicion
-from ...cases.case import Case
+from ...campaign.repeats import REPEATS, keeps_next_repeat
+from ...cases.case import AnyCase, Case
 from ...cases.reader import parse_case
 from ...cases.registry import COLLECTORS
 from ...findings.cause import Cause
-from ...findings.failure import Failure
+from ...findings.failure import Failure, Oracle
+from ...findings.finding import Standing
 from ...judging.replay import replay
+from .symptoms import most_telling, symptom_of
 from .triage import finding_of, recurrence, save_case, triage, with_only
 
-_BAD_OOP = frozenset((Rule.BAD_OOP_ON_STACK, Rule.BAD_OOP_AT_SAFEPOINT, Rule.BAD_OOP_USED))
+_EVENTS = dict.fromkeys((DEOPTIMIZE, DEOPTIMIZE_CALLERS, INTERPRET), "the interpreter") | {UNLOAD: "unloading"}
 
 
 class Suspect(NamedTuple):
@@ -47,58 +52,87 @@ class ModelCauses(Causes[Suspect, Reduced]):
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def is_alike(self, cause: Cause, suspect: Suspect) -> bool:
-        return (
-            suspect.case.collector in cause.collectors
-            and suspect.suspicion.failure.rule in _rules_of(cause)
-            and cause.cures <= suspect.case.options.optimizations
-        )
+    def cause_of_finding(self, entry: Entry, case: AnyCase) -> Cause:
+        own = case.for_model()
+        return cause_of(own, entry.finding.failure) if own else entry.cause
 
-    def explaining(self, suspect: Suspect, alike: Sequence[Entry]) -> Entry | None:
-        return next((entry for entry in alike if _explains(entry.cause, suspect.case, suspect.suspicion.failure)), None)
+    def explains(self, entry: Entry, suspect: Suspect) -> str | None:
+        cause, case, failure = entry.cause, suspect.case, suspect.suspicion.failure
+        optimizations = case.options.optimizations
+        is_alike = (
+            is_frequent_and_new(entry)
+            and symptom_of(failure) in cause.traits
+            and case.collector in cause.collectors
+            and cause.cures <= optimizations
+            and _operations_of(case).issuperset(cause.operations or ())
+            and _events_of(case).issuperset(filter(None, cause.kind.split(", ")))
+        )
+        if is_alike and cause.cures and not recurrence(with_only(case, optimizations - cause.cures), failure):
+            return f"it has the same symptom, and passes without {', '.join(sorted(cause.cures))}"
+        if is_alike and not cause.cures and (not optimizations or recurrence(with_only(case, ()), failure)):
+            return "it has the same symptom, and needs no optimization either"
+        return None
+
+    def save_repeat(self, suspect: Suspect, note: str) -> None:
+        save_case(self.folder / REPEATS, suspect.suspicion, suspect.case, suspect.suspicion.failure, note)
 
     def reduce(self, suspect: Suspect) -> Reduced:
         case, failure = triage(suspect.case, suspect.suspicion.failure)
         return Reduced(case, failure, cause_of(case, failure))
 
-    @staticmethod
-    def is_same(one: Cause, other: Cause) -> bool:
-        nested = one.cures <= other.cures or other.cures <= one.cures
-        return nested and not one.collectors.isdisjoint(other.collectors) and bool(_rules_of(one) & other.traits)
+    def is_same(self, entry: Entry, cause: Cause) -> str | None:
+        known = entry.cause
+        symptoms = most_telling(cause.traits) & known.traits
+        if not symptoms or known.kind != cause.kind or known.collectors.isdisjoint(cause.collectors):
+            return None
+        needed, used = known.operations or frozenset(), cause.operations or frozenset()
+        if entry.finding.standing is Standing.KNOWN:
+            agrees = needed <= used and known.cures <= cause.cures <= known.blamed
+        else:
+            # An optimization may only set the stage for a bug. Two symptoms in common outweigh that.
+            shares_blame = bool(known.cures & cause.cures) or known.cures == cause.cures
+            agrees = (needed <= used or used <= needed) and (shares_blame or len(symptoms) > 1)
+        blame = ", ".join(sorted(cause.cures)) or "no optimization"
+        return f"it has the same symptom ({'; '.join(sorted(symptoms))}), and needs {blame}" if agrees else None
 
-    def merge(self, known: Cause, reduced: Reduced) -> None:
-        known.collectors |= reduced.cause.collectors
-        known.traits |= reduced.cause.traits
-        known.cures &= reduced.cause.cures
+    def merge(self, entry: Entry, suspect: Suspect, reduced: Reduced, note: str) -> None:
+        if keeps_next_repeat(entry.finding):
+            save_case(self.folder / REPEATS, suspect.suspicion, reduced.case, reduced.failure, note)
+        if entry.finding.standing is Standing.NEW:
+            _learn(entry.cause, reduced.cause)
 
     def new_entry(self, suspect: Suspect, reduced: Reduced) -> Entry:
         path = save_case(self.folder, suspect.suspicion, reduced.case, reduced.failure)
         return Entry(suspect.suspicion.compiler, finding_of(reduced.case, reduced.failure, path), reduced.cause)
 
 
-def _explains(cause: Cause, case: Case, failure: Failure) -> bool:
-    """The failure must go away without the cause's optimizations. If the cause needs none, the failure must not."""
-    optimizations = case.options.optimizations
-    if not cause.cures:
-        return not optimizations or bool(recurrence(with_only(case, ()), failure))
-    return not recurrence(with_only(case, optimizations - cause.cures), failure)
+def _learn(known: Cause, repeat: Cause) -> None:
+    known.collectors |= repeat.collectors
+    known.traits |= repeat.traits
+    known.blamed |= repeat.blamed
+    known.cures &= repeat.cures
+    known.operations = (known.operations or frozenset()).intersection(repeat.operations or ())
 
 
 def cause_of(case: Case, failure: Failure) -> Cause:
-    """Works out the cause of a case that has been through triage. Its traits are the rules that it breaks."""
-    collectors, rules = {case.collector}, {failure.rule}
-    for name in COLLECTORS:
-        try:
-            broken = {other.rule for other in replay(replace(case, collector=name, schedule=None))}
-        except OverLimit:
-            continue
-        if broken:
-            collectors.add(name)
-        rules |= broken
-    return Cause("", frozenset(collectors), frozenset(case.options.optimizations), frozenset(rules))
+    """Works out the cause of a case that has been through triage. Its kind is the rare events that it needs."""
+    symptoms = frozenset(map(symptom_of, (failure, *replay(case, oracles={Oracle.PROVER}))))
+    collectors = frozenset(name for name in COLLECTORS if name == case.collector or _fails_under(case, name))
+    # Scheduling shuffles any code, so the most varied bugs need it by chance.
+    blame = case.options.optimizations - {Optimization.SCHEDULING}
+    return Cause(", ".join(sorted(_events_of(case))), collectors, blame, symptoms, _operations_of(case), blame)
 
 
-def _rules_of(cause: Cause) -> frozenset[str]:
-    """Which rule a missing barrier breaks depends on what comes next. An optimization may drop either kind."""
-    kin = _BAD_OOP | {Rule.MISSED_STORE_BARRIER} if cause.cures else _BAD_OOP
-    return cause.traits | kin if cause.traits & kin else cause.traits
+def _fails_under(case: Case, collector: str) -> bool:
+    try:
+        return bool(replay(replace(case, collector=collector, schedule=None), oracles={Oracle.EMULATOR}))
+    except OverLimit:
+        return False
+
+
+def _events_of(case: Case) -> frozenset[str]:
+    return frozenset(_EVENTS[event.action] for event in case.schedule or () if event.action in _EVENTS)
+
+
+def _operations_of(case: Case) -> frozenset[str]:
+    return frozenset[str]().union(*map(operations_in, case.program.statements()))

@@ -60,7 +60,7 @@ def finding_of(case: Case, failure: Failure, path: Path) -> Finding:
     return Finding(failure, case.collector, str(path), case.program.size(), blame=blame)
 
 
-def save_case(folder: Path, suspicion: Suspicion, case: Case, failure: Failure) -> Path:
+def save_case(folder: Path, suspicion: Suspicion, case: Case, failure: Failure, note: str = "") -> Path:
     stem = "-".join(filter(None, (case.collector, failure.rule, str(suspicion.seed), suspicion.number, case.fault)))
-    comment = f"{failure.rule}: {failure.detail}\nFound by the {failure.oracle} in {suspicion.source}."
+    comment = f"{failure.rule}: {failure.detail}\nFound by the {failure.oracle} in {suspicion.source}.\n{note}"
     return write_new(folder, stem, ".case", format_case(case, comment))

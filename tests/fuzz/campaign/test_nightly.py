@@ -21,7 +21,6 @@ from oopsieve.fuzz.judging.replay import replay
 from oopsieve.fuzz.subjects.jdk import trial
 from oopsieve.fuzz.subjects.jdk.expected import Expected
 from oopsieve.fuzz.subjects.model import subject as model
-from oopsieve.fuzz.subjects.model.causes import ModelCauses, cause_of
 from oopsieve.fuzz.subjects.model.triage import blamed, with_only
 from oopsieve.fuzz.system.workers import Delay, LocalPool
 from oopsieve.model.compiler.options import Optimization
@@ -225,14 +224,6 @@ def test_blame_falls_on_the_fewest_optimizations():
     assert blamed(case, replay(case)[0])[0].options.optimizations == {Optimization.ELIDE_BARRIERS}
 
 
-def test_different_bugs_are_different_causes():
-    def cause(name):
-        return cause_of(*blamed(case := corpus_case(name), replay(case)[0]))
-
-    causes = [cause(name) for name in ("elide-across-safepoint", "stub-hides-rbp", "strip-limit-unused")]
-    assert [[ModelCauses.is_same(one, other) for other in causes].count(True) for one in causes] == [1, 1, 1]
-
-
 def test_a_cluster_gives_the_same_though_a_worker_is_killed(unbroken):
     def start(*arguments):
         command = [
@@ -287,3 +278,6 @@ def test_a_folder_in_format_1_opens_whole():
     (finding,) = totals["findings"]
     assert (status, totals["seed"], totals["programs"], finding["note"]) == (0, 3, 9, "JDK-1")
     assert oopsieve("report", "out").exit_code == 0
+    status, totals = campaign("--programs", 8, "--jobs", 1)
+    (again,) = totals["findings"]
+    assert (status, again["occurrences"] > finding["occurrences"]) == (0, True)

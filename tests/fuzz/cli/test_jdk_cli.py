@@ -183,6 +183,11 @@ def test_two_builds_are_compared_barrier_by_barrier(jdk17, jdk25, tmp_path):
 
     status, differences = compare(jdk17)
     assert (status, Path(differences[0]["case"]).is_file()) == (0, True)
+    changes = [difference["change"] for difference in differences]
+    assert changes == sorted(changes, key=["newly elided", "newly kept"].index)
+    for difference in differences:
+        lines = Path(difference["java"]).read_text().splitlines()
+        assert all(lines[site["line"] - 1].strip() for site in difference["jdk"] if site["line"])
     assert compare(jdk25) == (3, [])
 
 

@@ -17,6 +17,7 @@ def test_the_page_shows_a_campaign_and_keeps_markup_as_text(chromium):
     (case,) = Path("findings").glob("*.case")
     oopsieve("known", case, "--note", MARKUP)
     case.write_text(f"# {MARKUP}\n{case.read_text()}")
+    Path("findings/repeats/stray.case").write_text(f"# Taken for gone.case: {MARKUP}")
     with sqlite3.connect("findings/campaign.sqlite") as database:
         database.execute("UPDATE findings SET record = replace(record, ?, ?)", ('"main"', f'"{MARKUP}"'))
     requests = []
@@ -33,7 +34,11 @@ def test_the_page_shows_a_campaign_and_keeps_markup_as_text(chromium):
     assert all(
         words in chromium.inner_text("article") for words in ("moves the", "Phase after it", "barrier: gc_state")
     )
+    repeat = chromium.locator("article .repeat").first.inner_text()
+    assert ("it has the same symptom" in repeat, "run main(" in repeat) == (True, True)
     assert chromium.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+    assert MARKUP in chromium.inner_text("body > .repeat")
 
     g1, faulty = chromium.locator("section").all()
     assert "missed-store-barrier" in g1.inner_text() and "Nothing was proved" in faulty.inner_text()
