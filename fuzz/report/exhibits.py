@@ -30,11 +30,12 @@ class Exhibit:
 def exhibit_of(finding: Finding) -> Exhibit:
     exhibit, path = Exhibit(finding), Path(finding.case or "")
     try:
-        with reading(path):
-            exhibit.text = path.read_text("utf-8-sig")
+        if finding.case:  # an audit's finding has none
+            with reading(path):
+                exhibit.text = path.read_text("utf-8-sig")
         if "dump" in finding.files:
             exhibit.listing = list(_listing(Path(finding.files["dump"])))
-        elif not finding.jvm and (case := load_case(path).for_model()):
+        elif finding.case and not finding.jvm and (case := load_case(path).for_model()):
             exhibit.comparison, exhibit.trace = compare(case), trace_of(case)
             exhibit.listing = [] if exhibit.comparison else listing_of(case)
     except Refusal as refusal:

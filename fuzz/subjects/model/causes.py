@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ....model.compiler.options import Optimization
+from ....model.ir import program as ir
 from ....model.machine.schedule import DEOPTIMIZE, DEOPTIMIZE_CALLERS, INTERPRET, UNLOAD
 from ....oracles.reference.evaluation import OverLimit
 from ...campaign.causes import Causes, is_frequent_and_new
@@ -25,6 +26,7 @@ from ...findings.cause import Cause
 from ...findings.failure import Failure, Oracle
 from ...findings.finding import Standing
 from ...judging.replay import replay
+from ...reducer.editing import with_replacement
 from .symptoms import most_telling, symptom_of
 from .triage import finding_of, recurrence, save_case, triage, with_only
 
@@ -120,7 +122,28 @@ def cause_of(case: Case, failure: Failure) -> Cause:
     collectors = frozenset(name for name in COLLECTORS if name == case.collector or _fails_under(case, name))
     # Scheduling shuffles any code, so the most varied bugs need it by chance.
     blame = case.options.optimizations - {Optimization.SCHEDULING}
-    return Cause(", ".join(sorted(_events_of(case))), collectors, blame, symptoms, _operations_of(case), blame)
+    operations = _operations_of(_with_plain_stores(case, failure))
+    return Cause(", ".join(sorted(_events_of(case))), collectors, blame, symptoms, operations, blame)
+
+
+def _with_plain_stores(case: Case, failure: Failure) -> Case:
+    """An atomic or a copy may be left in a reduced case only because it is a store. A plain one then fails as well."""
+    for statement in case.program.statements():
+        if store := _plain_store(statement):
+            plainer = replace(case, program=with_replacement(case.program, statement.site, (store,)))
+            case = plainer if recurrence(plainer, failure) else case
+    return case
+
+
+def _plain_store(statement: ir.Statement) -> ir.Assign | None:
+    if isinstance(statement, ir.Atomic):
+        return ir.Assign(statement.site, statement.slot, statement.operands[-1])
+    if isinstance(statement, ir.ArrayCopy):
+        source, start, target, offset, _ = statement.operands
+        if ir.is_array(target.type) and source.type == target.type:
+            type_ = ir.element_type(target.type)
+            return ir.Assign(statement.site, ir.Element(type_, target, offset), ir.Element(type_, source, start))
+    return None
 
 
 def _fails_under(case: Case, collector: str) -> bool:

@@ -284,3 +284,10 @@ def test_jtreg_s_tests_pass_and_each_of_their_jvms_is_audited_or_counted(jdk25, 
     report = json.loads(result.stdout)
     assert (result.exit_code, report["java_status"], report["nmethods"] >= 1) == (0, 0, True)
     assert (report["jvms"] >= 3, report["jvms_not_audited"] >= 1) == (True, True)
+
+
+def test_the_report_shows_an_audit_s_findings_with_their_code_and_no_secret(stock):
+    assert oopsieve("report", stock[0], "--out", "page.html").exit_code == 0
+    page = Path("page.html").read_text()
+    assert ("4 upstream" in page, "on JDK 25" in page, "&lt;hidden&gt;" in page) == (True, True, True)
+    assert f"{PIN % 2**32:x}" not in page
