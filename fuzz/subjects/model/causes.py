@@ -25,6 +25,7 @@ from ...cases.registry import COLLECTORS
 from ...findings.cause import Cause
 from ...findings.failure import Failure, Oracle
 from ...findings.finding import Standing
+from ...judging.harness import Harness
 from ...judging.replay import replay
 from ...reducer.editing import with_replacement
 from .symptoms import most_telling, symptom_of
@@ -148,7 +149,10 @@ def _plain_store(statement: ir.Statement) -> ir.Assign | None:
 
 def _fails_under(case: Case, collector: str) -> bool:
     try:
-        return bool(replay(replace(case, collector=collector, schedule=None), oracles={Oracle.EMULATOR}))
+        harness = Harness(case.program, collector, case.fault)
+        nmethods = harness.compile(case.options).nmethods
+        schedules = replace(case, collector=collector, schedule=None).schedules()
+        return any(harness.trace(nmethods, schedule)[0] for schedule in schedules)
     except OverLimit:
         return False
 
