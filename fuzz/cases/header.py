@@ -10,8 +10,8 @@ from typing import NamedTuple
 from ...model.text_error import TextError
 
 FORMAT = 1
-MODEL_KEYS, JVM_KEYS = ("fault", "options", "schedule"), ("jvm", "collections", "attempts", "prove")
-_KEYS = ("format", "gc", *MODEL_KEYS, *JVM_KEYS, "expect", "program")
+MODEL_KEYS, JVM_KEYS = ("fault", "options"), ("jvm", "collections", "recompile", "attempts", "prove")
+_KEYS = ("format", "gc", *MODEL_KEYS, *JVM_KEYS, "schedule", "expect", "program")
 
 
 class Line(NamedTuple):
@@ -30,7 +30,7 @@ def split_header(lines: list[str]) -> tuple[Header, list[Line]]:
         line = Line(number, " ".join(re.split("#|//", raw)[0].split()))
         if not line.text:
             continue
-        if key == "schedule" and line.text.lower().startswith("at "):
+        if key == "schedule" and re.match("at |(input|before|after) ?:", line.text.lower()):
             events.append(line)
             continue
         name, colon, value = (part.strip() for part in line.text.partition(":"))

@@ -23,6 +23,19 @@ class Setup(NamedTuple):
     schedule: Schedule = ()  # it comes before those collections
     recompilations: tuple[tuple[str, ...], ...] = ()  # for each further compilation, the flags that change
 
+    @property
+    def is_scheduled(self) -> bool:
+        return bool(self.schedule or self.recompilations)
+
+    def free_running(self) -> Setup:
+        """This stands in where the collector cannot be held."""
+        collections = max(self.collections, COLLECTIONS) if self.schedule else self.collections
+        return self._replace(collections=collections, schedule=(), recompilations=())
+
+    def of_compilation(self, number: int) -> Setup:
+        """Keeps only that recompilation. The first compilation is number 0."""
+        return self._replace(recompilations=self.recompilations[:number][-1:])
+
 
 class Expectation(NamedTuple):
     """Each end may be cut short: 17 stands for all its updates. So the empty version leaves an end open."""

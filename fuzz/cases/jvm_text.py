@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Container
 
-from ...hotspot.jvm.flags import COLLECTOR_SWITCHES, objection
+from ...hotspot.jvm.flags import COLLECTOR_SWITCHES, can_change, objection
 from ...hotspot.jvm.jdk import Version, format_version
 from ...model.ir import program as ir
 from ...model.ir.printer import format_program
@@ -13,22 +13,35 @@ from ...model.text_error import TextError
 from ...oracles.rules import Rule
 from .header import Header, Line, one_of, opening
 from .jvm_case import COLLECTIONS, JVM_RULES, PROVABLE_RULES, Expectation, JvmCase, Setup
+from .jvm_schedule import read_schedule
 
 MAX_COLLECTIONS, MAX_ATTEMPTS, MAX_FLAGS, MAX_EXPECTATIONS = 1000, 100, 100, 100
 _VERSION = r"[0-9]{1,4}(?:\.[0-9]{1,4}){0,4}"
 _VERSIONS = re.compile(rf"({_VERSION})(?: to ({_VERSION})|( or later))?")
 
 
-def read_jvm_case(header: Header, program: ir.Program, allowed_flags: Container[str]) -> JvmCase:
+def read_jvm_case(header: Header, rounds: list[Line], program: ir.Program, allowed_flags: Container[str]) -> JvmCase:
     flags = tuple(header["jvm"].text.split())
     if len(flags) > MAX_FLAGS:
         raise TextError(header["jvm"].number, f"more than {MAX_FLAGS} flags")
     for cause in filter(None, (objection(flag, allowed_flags) for flag in flags)):
         raise TextError(header["jvm"].number, cause)
-    collections = _number(header, "collections", COLLECTIONS, range(MAX_COLLECTIONS + 1))
-    setup = Setup(one_of(header["gc"], "collector", COLLECTOR_SWITCHES), flags, collections, _proved(header))
+    schedule = read_schedule(rounds)
+    collections = _number(header, "collections", 0 if "schedule" in header else COLLECTIONS, range(MAX_COLLECTIONS + 1))
+    collector = one_of(header["gc"], "collector", COLLECTOR_SWITCHES)
+    setup = Setup(collector, flags, collections, _proved(header), schedule, _recompilations(header))
     attempts = _number(header, "attempts", 1, range(1, MAX_ATTEMPTS + 1))
     return JvmCase(program, setup, attempts, _expectations(header["expect"], setup) if "expect" in header else ())
+
+
+def _recompilations(header: Header) -> tuple[tuple[str, ...], ...]:
+    line = header.get("recompile", Line(0, ""))
+    if len(line.text.split()) > MAX_FLAGS:
+        raise TextError(line.number, f"more than {MAX_FLAGS} flags")
+    sets = tuple(tuple(part.split()) for part in line.text.split(";") if part.strip())
+    for flag in (flag for flags in sets for flag in flags if not can_change(flag)):
+        raise TextError(line.number, f"{flag[:60]!r} is not one of C2's flags that can change while a JVM runs")
+    return sets
 
 
 def _proved(header: Header) -> tuple[Rule, ...]:
@@ -79,7 +92,9 @@ def _range(line: Line, text: str) -> tuple[Version, Version]:
 def format_jvm_case(case: JvmCase, comment: str = "") -> str:
     setup = case.setup
     lines = [*opening(comment, case.collector), " ".join(("jvm:", *setup.flags))]
-    if setup.collections != COLLECTIONS:
+    if setup.recompilations:
+        lines.append(f"recompile: {'; '.join(map(' '.join, setup.recompilations))}")
+    if setup.collections != (0 if setup.schedule else COLLECTIONS):
         lines.append(f"collections: {setup.collections}")
     if setup.proved:
         lines.append(f"prove: {'all' if setup.proved == PROVABLE_RULES else ' '.join(setup.proved)}")
@@ -87,6 +102,8 @@ def format_jvm_case(case: JvmCase, comment: str = "") -> str:
         lines.append(f"attempts: {case.attempts}")
     if case.expectations:
         lines.append(f"expect: {'; '.join(map(_format_expectation, case.expectations))}")
+    if setup.schedule:
+        lines += ["schedule:", *(f"    {each}" for each in setup.schedule)]
     return "\n".join([*lines, "program:", format_program(case.program)])
 
 

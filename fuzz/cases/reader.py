@@ -69,7 +69,7 @@ def parse_case(text: str, allowed_flags: Container[str] = ()) -> ParsedCase:
         cause = "is for the model, and 'jvm:' is for real JDKs" if "jvm" in header else "needs a 'jvm:' line"
         raise TextError(header[key].number, f"'{key}:' {cause}")
     if "jvm" in header:
-        return ParsedCase(read_jvm_case(header, parsed.program, allowed_flags), parsed.lines)
+        return ParsedCase(read_jvm_case(header, events, parsed.program, allowed_flags), parsed.lines)
     for input_ in parsed.program.inputs:
         raise TextError(parsed.lines[input_.stores[0].site], "only a case with a 'jvm:' line can have further inputs")
     for site in (statement.site for statement in parsed.program.statements() if isinstance(statement, Try)):

@@ -33,6 +33,7 @@ class Failure:
     outcomes: Mapping[str, str] = field(default_factory=dict)  # expected, for sightings that only the run showed
     program: str | None = None  # the one of a batch that a crash's log names
     is_environmental: bool = False  # the machine or the heap's size may be to blame, so it is never a finding
+    compilation: int = 0  # which of a JVM's compilations of the program it came from
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.rule, self.method, self.detail, self.oracle, self.story))

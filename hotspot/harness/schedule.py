@@ -5,6 +5,9 @@ from __future__ import annotations
 from enum import StrEnum
 from typing import NamedTuple
 
+LATE = -1  # stands for a program's first late input
+OLDEST_HELD = 17  # the first release with all that it takes
+
 
 class Action(StrEnum):
     """An action that names a phase takes the collector there and holds it."""
@@ -30,11 +33,11 @@ class Round(NamedTuple):
     call: int = 1  # which of those; the count wraps around
     at_poll: Action | None = None  # its first pause comes at the first poll of the compiled code itself
     after: tuple[Action, ...] = ()
-    input: int = 0  # among the plain and the warm ones; the count wraps around
+    input: int = 0  # among the plain and the warm ones; the count wraps around. Or LATE.
 
     def __str__(self) -> str:
         parts = {
-            "input": [str(self.input)] if self.input else [],
+            "input": ["late" if self.input == LATE else str(self.input)] if self.input else [],
             "before": self.before,
             f"at call {self.call}": self.at_call,
             "at poll": [self.at_poll] if self.at_poll else [],

@@ -5,19 +5,35 @@ from __future__ import annotations
 import re
 import textwrap
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ..lowering.methods import indented
 from ..lowering.program_class import IMPORTS, spaced
 from .javac import harness_sources
+from .schedule import Schedule
 
 PROGRAM = "Program"
 _IMPORT = re.compile(r"^import (.*);\n+", re.MULTILINE)
+_COMMENT = re.compile(r"//.*|/\*(?s:.*?)\*/")
 _DRIVERS = ("Batch", "CompileServer", "Sample")
 _REQUIRES = {"ZGC": "Z", "G1GC": "G1", "ShenandoahGC": "Shenandoah", "ParallelGC": "Parallel", "SerialGC": "Serial"}
 
 
+class Disturbance(NamedTuple):
+    """What is done to the program once it is compiled."""
+
+    collector: str
+    collections: int
+    schedule: Schedule
+    recompilations: Sequence[Sequence[str]]
+
+    @property
+    def is_scheduled(self) -> bool:
+        return bool(self.schedule or self.recompilations)
+
+
 def standalone_source(
-    name: str, program_class: list[str], flags: Sequence[str], collections: int, is_probe: bool, summary: str
+    name: str, program_class: list[str], flags: Sequence[str], disturbance: Disturbance, is_probe: bool, summary: str
 ) -> str:
     """Returns the text of the test. `program_class` holds the lines of the class PROGRAM.
 
@@ -28,12 +44,10 @@ def standalone_source(
         steps += ["String complaint = new Probe(program).complaint();"]
         steps += ["if (complaint != null) throw new RuntimeException(complaint);"]
     else:
-        if collections:
-            steps += [f"new Collector().disturb(List.of(program), {collections});"]
-        steps += ["program.tryLateInputs();"]
+        steps = [*_keeper_step(disturbance), *steps, *_disturbing_steps(disturbance), "program.tryLateInputs();"]
     sections = [["public static void main(String[] arguments) throws Exception {", *indented(steps), "}"]]
     sections.append([f"static {program_class[0]}", *program_class[1:]])
-    imports = {*IMPORTS}
+    imports = {*IMPORTS, "java.util.ArrayList", "java.util.List"}
     for source in _needed("\n".join(spaced(sections))):
         imports.update(_IMPORT.findall(source))
         body = re.sub(r"^(?=(final |abstract )?class )", "static ", _IMPORT.sub("", source), flags=re.MULTILINE)
@@ -44,13 +58,52 @@ def standalone_source(
     return "\n".join([*header, "", *(f"import {full};" for full in used), "", code, ""])
 
 
-def _needed(code: str) -> list[str]:
-    """Returns the sources of the harness's classes that the code names. They use no others."""
+def _keeper_step(disturbance: Disturbance) -> list[str]:
+    """A file that is run as source can start its second process only by running itself again."""
+    step = "if (arguments.length == 2) GateKeeper.main(new String[] {arguments[1]});"
+    return [step] if disturbance.is_scheduled else []
+
+
+def _disturbing_steps(disturbance: Disturbance) -> list[str]:
+    """They come in the order that Batch.java has."""
+    collector, collections, schedule, recompilations = disturbance
+    free = f"new Collector().disturb(List.of(program), {collections});"
+    if not disturbance.is_scheduled:
+        return [free] if collections else []
+    moved = ["new Collector().runMoved(programs);"] if schedule else []
+    steps = ["schedule.run(programs, false);", *([free] if collections else moved)]
+    for flags in recompilations:
+        steps += [f'schedule.recompile(programs, "{" ".join(flags)}");', "schedule.run(programs, false);"]
+        steps += ["program.warmUp(program.runs + program.warmInputs);"]
     return [
-        source
-        for name, source in harness_sources().items()
-        if name not in _DRIVERS and re.search(rf"(?<![\w\"]){name}[ .(]", code)
+        "List<CheckedProgram> programs = new ArrayList<>(List.of(program));",
+        "String[] rounds = {",
+        *indented(f'"{each}",' for each in schedule),
+        "};",
+        "Schedule schedule;",
+        "try {",
+        f'    schedule = new Schedule("{collector}", rounds);',
+        "} catch (Exception | LinkageError refusal) {",
+        '    System.out.println("The collector cannot be held, so it runs freely: " + refusal);',
+        "    new Collector().disturb(programs, Collector.USUAL_COLLECTIONS);",
+        "    return;",
+        "}",
+        *steps,
+        "schedule.run(programs, true);",
     ]
+
+
+def _needed(code: str) -> list[str]:
+    """Returns the sources of the harness's classes that the code names, and of those that they name."""
+    sources = {name: source for name, source in harness_sources().items() if name not in _DRIVERS}
+    needed: dict[str, str] = {}
+    texts = [code]
+    while texts:
+        text = _COMMENT.sub("", texts.pop())
+        named = {name: sources[name] for name in sources if re.search(rf"(?<![\w\"]){name}[ .(]", text)}
+        texts += [source for name, source in named.items() if name not in needed]
+        needed |= named
+    return [source for _, source in sorted(needed.items())]
 
 
 def _header(name: str, flags: Sequence[str], summary: str, uses_unsafe: bool, is_probe: bool) -> list[str]:
@@ -61,6 +114,8 @@ def _header(name: str, flags: Sequence[str], summary: str, uses_unsafe: bool, is
         modules.append("jdk.unsupported")
     if is_probe:
         modules.append("java.management")
+    if "-XX:+WhiteBoxAPI" in flags:
+        modules.append("jdk.management")
     tags = [
         "@test",
         *textwrap.wrap(f"@summary {plain}", 110, subsequent_indent=" " * 9),

@@ -40,9 +40,16 @@ class Transcript:
     has_timed_out: bool = False
     is_dying: bool = False  # other threads run on while one writes the hs_err log
     loops_poll: bool = True  # unless the flags say that they need not
+    is_holding: bool = False  # within a round of the schedule
+    stuck: str | None = None  # why a hold was given up; nothing that follows can be trusted
+    unheld: str | None = None  # why the collector cannot be held at all
+    compilation: int = 0  # the number of the group's latest recompilation
+    compilation_of: dict[str, int] = field(default_factory=dict)  # the latest of each program
+    compilation_of_id: dict[int, int] = field(default_factory=dict)  # of each nmethod
     counts: Counter[str] = field(default_factory=Counter)
     _live: dict[str, tuple[str, str | None]] = field(default_factory=dict)  # C2 nmethod -> program, method unless OSR
     _group: list[str] = field(default_factory=list)
+    _unchecked: set[str] = field(default_factory=set)  # whose latest compilation gave C2 code, and is not counted yet
 
     def read(self, line: str) -> None:
         if line.startswith(MARKER):
@@ -74,10 +81,29 @@ class Transcript:
                 if name not in self.begun:
                     self._group.append(name)
                 self.running, self.begun[name] = name, None
-            case "compiled":
+                if self.compilation:
+                    self.compilation_of[name] = self.compilation
+            case "compiled" | "recompiled":
                 self.running, live = None, set(self._live.values())
-                self.compiled.update(name for name in self._group if (name, self.entries[name]) in live)
+                latest = (name for name in self._group if self.compilation_of.get(name, 0) == self.compilation)
+                self._unchecked = {name for name in latest if (name, self.entries[name]) in live}
+                self.compiled |= self._unchecked
+            case "recompiling":
+                self._count_checked()
+                self.compilation = int(name)
+            case "holding":
+                self.running, self.is_holding = name or None, True
+            case "released":
+                self.running, self.is_holding = None, False
+            case "stuck":
+                self.stuck = f"{name} {rest}"
+            case "unheld":
+                self.unheld = f"{name} {rest}"
+            case "counted":
+                self.counts.update({key: int(n) for key, n in re.findall(r"(\w+)=(\d+)", f"{name} {rest}")})
             case "collected":
+                self._count_checked()
+                self.compilation = 0
                 collections = int(name)
                 self.counts["collections"] += collections
                 if collections:
@@ -100,12 +126,17 @@ class Transcript:
                 key, _, outcome = rest.partition(" ")
                 self.unforeseen.append((name, key, outcome))
 
+    def _count_checked(self) -> None:
+        self.counts["compilations"] += len(self._unchecked)
+        self._unchecked = set()
+
     def _compilation(self, line: re.Match[str]) -> None:
         remark, is_osr = line["remark"].strip(), "%" in line["marks"]
         if line["tier"] not in (None, "4"):
             return
         if not remark:
             self._live[line["id"]] = line["program"], None if is_osr else line["method"]
+            self.compilation_of_id[int(line["id"])] = self.compilation
             self.counts.update(nmethods=1, osr_nmethods=is_osr)
         elif self._live.pop(line["id"], None):
             if "SKIPPED" in remark:

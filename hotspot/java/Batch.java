@@ -1,3 +1,4 @@
+import java.io.IOException;
 import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.List;
@@ -8,8 +9,10 @@ final class Batch extends Collector {
     static volatile Object underWay;  // stands for the collection that has been asked for
 
     final String collector;
-    final int collections;
     final boolean stopsAtFailure;
+    int collections;
+    String[] recompilations = listed("recompilations");
+    Schedule schedule;
     volatile int collected;
 
     Batch(String collector, int collections, boolean stopsAtFailure) {
@@ -18,7 +21,10 @@ final class Batch extends Collector {
         this.stopsAtFailure = stopsAtFailure;
     }
 
-    /** Arguments: the task, the collector, collections per group, programs per group, and the programs' classes. */
+    /**
+     * Arguments: the task, the collector, collections per group, programs per group, and the programs' classes.
+     * Properties: `schedule`, `recompilations`, `recompiled` if those are not for all programs, and `waits`.
+     */
     public static void main(String[] arguments) {
         say("started");
         startHeartbeat();
@@ -27,18 +33,59 @@ final class Batch extends Collector {
             Batch batch = new Batch(arguments[1], Integer.parseInt(arguments[2]), task.equals("first-failure"));
             List<String> names = List.of(arguments).subList(4, arguments.length);
             int size = Integer.parseInt(arguments[3]);
+            if (System.getProperty("schedule") != null) batch.takeControl();
             for (int start = 0; start < names.size(); start += size) {
                 List<String> group = names.subList(start, Math.min(names.size(), start + size));
                 if (task.equals("screen")) batch.screen(group);
                 else if (task.equals("probe")) batch.probe(group.get(0));
                 else batch.test(group);
             }
-            end();
+            batch.end();
         } catch (Throwable thrown) {
             thrown.printStackTrace(System.out);
             say("error " + thrown);
             Runtime.getRuntime().halt(1);
         }
+    }
+
+    static String[] listed(String property) {
+        String items = System.getProperty(property, "");
+        return items.isEmpty() ? new String[0] : items.split("/");
+    }
+
+    void takeControl() {
+        try {
+            schedule = new Schedule(collector, listed("schedule")) {
+                @Override
+                void report(CheckedProgram.WrongResult wrong) {
+                    Batch.this.report(wrong);
+                }
+
+                @Override
+                void announce(CheckedProgram program) {
+                    say("running " + nameOf(program));
+                }
+
+                @Override
+                List<CheckedProgram.WrongResult> play(Round round, List<CheckedProgram> programs) throws Exception {
+                    say("holding " + (programs.size() == 1 ? nameOf(programs.get(0)) : ""));
+                    List<CheckedProgram.WrongResult> failures = super.play(round, programs);
+                    say("released");
+                    return failures;
+                }
+            };
+        } catch (Exception | LinkageError refusal) {
+            say("unheld " + refusal);
+            recompilations = new String[0];
+            collections = Math.max(collections, USUAL_COLLECTIONS);
+        }
+    }
+
+    /** Lets another process look at this one, or change it. */
+    static void pause(String moment) throws IOException {
+        if (!Boolean.getBoolean("waits")) return;
+        say("waiting " + moment);
+        for (int read = 0; read != '\n' && read != -1; ) read = System.in.read();
     }
 
     /** A program may be slow and yet right. It has hung only if a run, or a collection, never ends. */
@@ -64,7 +111,19 @@ final class Batch extends Collector {
         System.out.write(line, 0, line.length);
     }
 
-    static void end() {
+    void end() {
+        try {
+            pause("ended");
+            if (schedule != null) {
+                Phases phases = schedule.phases;
+                say("counted holds=" + phases.holds + " holds_missed=" + phases.misses + " satb_audits="
+                        + Damage.satbAudits + " card_audits=" + Damage.cardAudits + " old_copies_poisoned="
+                        + Damage.poisoned + " referent_audits=" + Damage.referentAudits);
+                if (phases.gate != null) phases.gate.close();
+            }
+        } catch (IOException | InterruptedException gone) {
+            // Every result has been reported.
+        }
         say("ended");
         Runtime.getRuntime().halt(0);
     }
@@ -77,14 +136,21 @@ final class Batch extends Collector {
         List<CheckedProgram> programs = warmUp(names);
         int before = collected;
         say("compiled");
-        while (collections > 0 && !programs.isEmpty()) {
+        pause("compiled");
+        if (schedule != null) schedule.run(programs, false);
+        while ((collections > 0 || schedule != null && !schedule.rounds.isEmpty()) && !programs.isEmpty()) {
             try {
-                disturb(programs, collections);
+                if (collections > 0) disturb(programs, collections);
+                else runMoved(programs);
                 break;
             } catch (CheckedProgram.WrongResult wrong) {
                 report(wrong);
                 programs.remove(wrong.program);
             }
+        }
+        if (schedule != null) {
+            for (int i = 0; i < recompilations.length; i++) recompile(programs, i);
+            schedule.run(programs, true);
         }
         say("collected " + (collected - before));
         for (CheckedProgram program : programs) {
@@ -96,6 +162,22 @@ final class Batch extends Collector {
                 report(wrong);
             }
         }
+    }
+
+    void recompile(List<CheckedProgram> programs, int number) throws Exception {
+        List<String> names = List.of(listed("recompiled"));
+        List<CheckedProgram> chosen = new ArrayList<>();
+        for (CheckedProgram program : programs) if (names.isEmpty() || names.contains(nameOf(program))) chosen.add(program);
+        programs.removeAll(chosen);
+        say("recompiling " + (number + 1));
+        schedule.recompile(chosen, recompilations[number]);
+        say("recompiled");
+        schedule.run(chosen, false);
+        for (CheckedProgram program : List.copyOf(chosen)) {
+            say("running " + nameOf(program));
+            warmUp(chosen, program, program.runs + program.warmInputs);
+        }
+        programs.addAll(chosen);
     }
 
     /** Each runs once before any is warmed up, as a class that one loads may invalidate the code of another. */

@@ -1,5 +1,8 @@
 import java.lang.ref.Reference;
+import java.lang.reflect.Method;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 
 /**
@@ -16,15 +19,22 @@ abstract class CheckedProgram {
         }
     }
 
-    static final Outcome OUTCOME = new Outcome();
+    static final int CARD_SIZE = 512;
+    static final Outcome OUTCOME = new Outcome();  // for any walk over a heap
     /** For each load of a referent in this run, whether it saw one. The collector decides that. */
     static final char[] SIGHTINGS = new char[1 << 18];
-    static int sightings, polls, collectingPoll, allRuns;
+    static int sightings, polls, interruptedPoll, allRuns;
+    static Runnable interruption;
 
     final int warmInputs, lateInputs, warmUpRuns;
     final String[] keys;
     final Map<String, String> endings = new HashMap<>();
     final Map<String, long[]> words = new HashMap<>();
+    final Outcome outcome = new Outcome();
+    final int[] calls;
+    String entry, key;
+    boolean hasLoops, hasReferents, getsReferents;
+    List<byte[]> spacers;
     int input, runs;
 
     CheckedProgram(int warmInputs, int lateInputs, int warmUpRuns) {
@@ -32,6 +42,7 @@ abstract class CheckedProgram {
         this.lateInputs = lateInputs;
         this.warmUpRuns = warmUpRuns;
         keys = new String[warmInputs + lateInputs];
+        calls = new int[keys.length];
         for (int i = 0; i < keys.length; i++) keys[i] = i + ":";
     }
 
@@ -51,27 +62,72 @@ abstract class CheckedProgram {
     }
 
     void prepare(int input) {
+        prepare(input, false);
+    }
+
+    /** Objects that are set apart share no card, so that a store to one cannot make up for a card that another lost. */
+    void prepare(int input, boolean setsApart) {
         this.input = input;
+        spacers = setsApart ? new ArrayList<>() : null;
         reset();
     }
 
-    void check() {
-        Outcome outcome = OUTCOME;
+    void apart() {
+        if (spacers != null) spacers.add(new byte[CARD_SIZE]);
+    }
+
+    /** How often the last run with this input called `poll`. A late input has not run yet. */
+    int callsOf(int input) {
+        return calls[input < warmInputs ? input : 0];
+    }
+
+    Method[] methods() throws ClassNotFoundException {
+        return Class.forName(getClass().getName() + "$UnderTest").getDeclaredMethods();
+    }
+
+    void begin() {
         outcome.clear();
         sightings = polls = 0;
+    }
+
+    void threw(Exception thrown) {
+        outcome.ending = thrown.getClass().getSimpleName();
+    }
+
+    void end() {
+        runs++;
+        allRuns++;
+        calls[input] = polls;
+        key = sightings == 0 ? keys[input] : keys[input].concat(new String(SIGHTINGS, 0, sightings));
+    }
+
+    void execute() {
+        begin();
         try {
             run(outcome);
         } catch (Exception thrown) {
-            outcome.ending = thrown.getClass().getSimpleName();
+            threw(thrown);
         }
-        runs++;
-        allRuns++;
+        end();
+    }
+
+    /** How the last run's result and the heap differ from what is expected, or null. */
+    String difference() {
         describe(outcome);
-        String key = sightings == 0 ? keys[input] : keys[input].concat(new String(SIGHTINGS, 0, sightings));
         if (!endings.containsKey(key)) unforeseen(key, outcome);
         String difference = outcome.difference(endings.get(key), words.get(key));
         outcome.clear();
-        if (difference != null) throw new WrongResult(this, difference + " (input " + input + ", run " + runs + ")");
+        return difference;
+    }
+
+    WrongResult wrong(String difference) {
+        return new WrongResult(this, difference + " (input " + input + ", run " + runs + ")");
+    }
+
+    void check() {
+        execute();
+        String difference = difference();
+        if (difference != null) throw wrong(difference);
     }
 
     /** Later runs with these sightings must agree with this one, which is printed for oopsieve to judge. */
@@ -106,8 +162,20 @@ abstract class CheckedProgram {
         return reference.get() == other;
     }
 
+    static void interruptAt(int poll, Runnable action) {
+        interruptedPoll = poll;
+        interruption = action;
+    }
+
     /** Never inlined, so a call to it is a safepoint. */
     static void poll() {
-        if (++polls == collectingPoll) System.gc();
+        if (++polls != interruptedPoll) return;
+        int ownPolls = polls, ownSightings = sightings;
+        char[] seen = java.util.Arrays.copyOf(SIGHTINGS, sightings);
+        interruptedPoll = 0;
+        interruption.run();  // It may run other programs.
+        System.arraycopy(seen, 0, SIGHTINGS, 0, seen.length);
+        polls = ownPolls;
+        sightings = ownSightings;
     }
 }

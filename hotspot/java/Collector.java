@@ -4,6 +4,8 @@ import java.util.concurrent.Semaphore;
 
 /** Runs compiled programs while collections disturb them. They take turns, so that one collection serves them all. */
 class Collector {
+    static final int USUAL_COLLECTIONS = 6;
+
     void collect() {
         System.gc();
     }
@@ -11,6 +13,12 @@ class Collector {
     /** Each heap is collected between its making and its use, so that barriers meet pointers that are out of date. */
     void collectPrepared(List<CheckedProgram> programs) {
         collect();
+    }
+
+    void runMoved(List<CheckedProgram> programs) {
+        for (CheckedProgram program : programs) program.prepare(0);
+        collectPrepared(programs);
+        for (CheckedProgram program : programs) program.check();
     }
 
     void disturb(List<CheckedProgram> programs, int collections) throws InterruptedException {
@@ -54,11 +62,11 @@ class Collector {
         Random random = new Random(polls);
         for (int i = 0; i < times && polls > 0; i++) {
             program.prepare(0);
-            CheckedProgram.collectingPoll = 1 + random.nextInt(polls);
+            CheckedProgram.interruptAt(1 + random.nextInt(polls), System::gc);
             try {
                 program.check();
             } finally {
-                CheckedProgram.collectingPoll = 0;
+                CheckedProgram.interruptAt(0, null);
             }
         }
     }

@@ -9,8 +9,8 @@ final class Outcome {
     static final int SHORT_ARRAY = 16;
 
     String ending;
-    long[] words = new long[256];
-    String[] names = new String[256];
+    long[] words = new long[64];
+    String[] names = new String[64];
     int size;
     final Object[] objects = new Object[MAX_OBJECTS + 1];
     int objectCount;
@@ -66,6 +66,12 @@ final class Outcome {
             hash = Long.rotateLeft(31 * hash, 7) + word;
         }
         if (length > SHORT_ARRAY) add("the hash of an array", hash);
+    }
+
+    /** It is here because this class is compiled. */
+    static boolean isAmong(long word, long[] words) {
+        for (long each : words) if (each == word) return true;
+        return false;
     }
 
     /** Null if there is none. */

@@ -25,6 +25,23 @@ _HARNESS = (
     "-XX:CompileCommand=compileonly,*Outcome::*",
     "-XX:CompileCommand=dontinline,*CheckedProgram::poll",
 )
+# A schedule needs these. With large buffers, every SATB entry of a run is still there at its end.
+_SCHEDULED = (
+    "-XX:+WhiteBoxAPI",
+    "-XX:CompileCommand=compileonly,*PollTrap::enter",
+    "-XX:CompileCommand=dontinline,*PollTrap::proceed",
+)
+_SATB_BUFFERS = {"g1": "-XX:G1SATBBufferSize=65536", "shenandoah-lrb": "-XX:ShenandoahSATBBufferSize=65536"}
+# C2 reads these anew for each method, and nothing else reads them, so they may change while a JVM runs.
+_CHANGEABLE = """
+MaxInlineSize FreqInlineSize ImplicitNullChecks ConditionalMoveLimit UseCMoveUnconditionally UseCountedLoopSafepoints
+LoopStripMiningIter LoopStripMiningIterShortLoop LoopMaxUnroll LoopUnrollLimit LoopUnswitching PartialPeelLoop
+UseLoopPredicate UseProfiledLoopPredicate RangeCheckElimination SplitIfBlocks UseSuperWord AlignVector OptimizeFill
+DoEscapeAnalysis EliminateLocks ReduceBulkZeroing ReduceFieldZeroing OptimizeUnstableIf UseAutoVectorizationPredicate
+StressSeed StressGCM StressLCM StressIGVN StressCCP StressIncrementalInlining StressMacroExpansion
+StressMacroElimination StressUnstableIfTraps StressLoopPeeling
+"""
+CHANGEABLE = frozenset(_CHANGEABLE.split())
 
 # None of these names a file or a command. Cases rely on the list, so it may only grow.
 _ALLOWED = """
@@ -79,6 +96,14 @@ def with_harness(flags: Iterable[str]) -> tuple[str, ...]:
     """
     scaling = "-XX:CompileCommand=option,*UnderTest::*,double,CompileThresholdScaling,"
     return overridden(_HARNESS, (flag.replace("-XX:CompileThresholdScaling=", scaling) for flag in flags))
+
+
+def for_schedules(collector: str) -> tuple[str, ...]:
+    return (*_SCHEDULED, *([_SATB_BUFFERS[collector]] if collector in _SATB_BUFFERS else []))
+
+
+def can_change(flag: str) -> bool:
+    return name_of(flag) in CHANGEABLE and re.fullmatch(r"-XX:([+-]\w+|\w+=\d{1,9})", flag, re.ASCII) is not None
 
 
 def overridden(flags: Iterable[str], overrides: Iterable[str]) -> tuple[str, ...]:

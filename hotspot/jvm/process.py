@@ -18,6 +18,7 @@ MARKER = "@@ "  # starts each line of our own Java code
 # Any other variable could add flags unseen, as JAVA_TOOL_OPTIONS does, or end up in an hs_err log.
 _INHERITED = ("PATH", "LD_LIBRARY_PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS")
 _PR_SET_PDEATHSIG = 1
+_UNBOUND = "on register of jdk.test.whitebox"  # is said of each of the many methods of WhiteBox that we do not declare
 
 
 class JdkError(Exception):
@@ -52,6 +53,10 @@ class Jvm:
     def __exit__(self, *_: object) -> None:
         self.end()
 
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
     def send(self, line: str) -> None:
         assert self._process.stdin
         with suppress(BrokenPipeError):  # its output then ends, and says why
@@ -65,7 +70,8 @@ class Jvm:
             selector.register(self._process.stdout, selectors.EVENT_READ)
             while True:
                 while self._unread:
-                    self.tail.append(line := self._unread.popleft())
+                    if _UNBOUND not in (line := self._unread.popleft()):
+                        self.tail.append(line)
                     yield line
                     if line.startswith(MARKER):
                         deadline = time.monotonic() + self.patience

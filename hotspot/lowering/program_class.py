@@ -42,6 +42,14 @@ class _JavaClass(JavaMethods):
     def lines(self, expected: Mapping[str, str], warm_up_runs: int) -> list[str]:
         counts = [sum(input_.kind is kind for input_ in self.inputs) for kind in (ir.InputKind.WARM, ir.InputKind.LATE)]
         setup = [f"super({counts[0]}, {counts[1]}, {warm_up_runs});"]
+        statements = list(self.program.statements())
+        traits = {
+            "hasLoops": any(isinstance(statement, ir.Loop) for statement in statements),
+            "hasReferents": any(ir.strength_of(obj.type) for obj in self.program.objects),
+            "getsReferents": any(isinstance(each, ir.ReferentLoad) and each.other is None for each in statements),
+        }
+        setup += [f'super.entry = "{java_name(self.program.entry)}";']
+        setup += [f"super.{trait} = true;" for trait, holds in traits.items() if holds]
         setup += [f'expect("{key}", "{outcome}");' for key, outcome in expected.items()]
         sections = [
             *map(self._class, self.program.classes),
@@ -94,7 +102,7 @@ class _JavaClass(JavaMethods):
         for obj in sorted(program.objects, key=lambda obj: bool(ir.strength_of(obj.type))):
             if obj.name not in named or ir.strength_of(obj.type):
                 declared = "" if obj.name in named else f"{self.type(obj.type)} "
-                yield f"{declared}{java_name(obj.name)} = {self._new(obj)};"
+                yield f"{declared}{java_name(obj.name)} = {self._new(obj)}; apart();"
         fields = {klass.name: klass.fields for klass in program.classes}
         for obj in program.objects:
             name = java_name(obj.name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from ....hotspot.jvm.jdk import Jdk
@@ -26,14 +26,14 @@ def obstacle(jdk: Jdk, setup: Setup) -> str | None:
     """Returns the reason why the JDK cannot run with this setup, if there is one."""
     if setup.collector not in jdk.collectors:
         return f"it has no {setup.collector}"
-    return next((f"it has no flag {flag}" for flag in setup.flags if not jdk.has(flag)), None)
+    return next((f"it has no flag {flag}" for flag in chain(setup.flags, *setup.recompilations) if not jdk.has(flag)), None)
 
 
 def attempts(bench: Workbench, case: JvmCase, quick: bool = False, patience: float = PATIENCE) -> Iterator[Attempt]:
     """Yields attempts without end. `quick` judges a probe by a time limit, and does not wait for its loop to end."""
     has_late_inputs = any(input_.kind is ir.InputKind.LATE for input_ in case.program.inputs)
     tasks = []
-    if not case.has_probe or case.setup.collections or has_late_inputs or case.setup.proved:
+    if not case.has_probe or case.setup.collections or case.setup.is_scheduled or has_late_inputs or case.setup.proved:
         tasks.append(Task.TEST)
     if case.has_probe:
         tasks.append(Task.SCREEN if quick else Task.PROBE)
@@ -61,6 +61,8 @@ def decisive_attempt(bench: Workbench, case: JvmCase) -> Attempt:
 def _shortfall(batch: Batch) -> str | None:
     if not batch.loops_poll:
         return "its flags let counted loops run without polls"
+    if batch.unheld:
+        return f"it passes with free-running collections, but its schedule could not be followed: {batch.unheld}"
     if not batch.as_c2:
         return "it never ran as C2 code"
     if batch.setup.proved and not batch.tally.verdicts:

@@ -13,7 +13,7 @@ from .coverage import covered
 from .refutations import failures_of, program_of, prove_recorded
 from .workbench import PATIENCE, Compiled, Launch, Task, Workbench
 
-GROUP = 25  # programs that share their collections
+GROUP = 50  # programs that share their collections
 
 
 @dataclass
@@ -25,6 +25,8 @@ class Batch:
     group: int = GROUP
     patience: float = PATIENCE
     sample: Container[str] | None = None  # the programs to prove, if not all
+    recompiled: Sequence[str] = ()  # the programs to compile again, if not all
+    unheld: str | None = None  # why free-running collections took the place of the schedule
     tally: Tally = field(default_factory=Tally)
     as_c2: set[str] = field(default_factory=set)
     exercised: set[str] = field(default_factory=set)  # as C2 code, with collections that moved its objects
@@ -40,9 +42,15 @@ class Batch:
         while pending:
             launch = self._launch(pending, self.setup)
             self._count(launch)
-            yield from launch.failures.items()
+            numbers = launch.transcript.compilation_of
+            for name, failure in launch.failures.items():
+                yield name, replace(failure, compilation=numbers.get(name, 0))
             yield from self._refutations(launch)
             pending = [name for name in pending if name not in launch.failures and name not in launch.transcript.runs]
+            if launch.transcript.stuck:
+                # If it is the program that hangs, it will do so again.
+                self.setup = self.setup.free_running()
+                continue
             if launch.death and launch.death.signature == HANG and self.task is Task.SCREEN and len(pending) > 1:
                 # A JVM names no loop that keeps a handshake waiting, and many loops together outlast our patience.
                 for name in pending:
@@ -57,14 +65,14 @@ class Batch:
                     under_way[0] if launch.death.is_environmental else self._bisect(under_way, launch.death)
                 )
                 pending = [name for name in pending if name != guilty]
-                yield guilty, launch.death
+                yield guilty, replace(launch.death, compilation=numbers.get(guilty, 0))
             elif self.task is not Task.FIRST_FAILURE:
                 return
 
     def _launch(self, names: Sequence[str], setup: Setup) -> Launch:
         self.counts["jvms"] += 1
         recorded = (names if self.sample is None else self.sample) if setup.proved else ()
-        return self.bench.launch(self.compiled, names, setup, self.task, self.group, self.patience, recorded)
+        return self.bench.launch(self.compiled, names, setup, self.task, self.group, self.patience, recorded, None, self.recompiled)
 
     def _refutations(self, launch: Launch) -> Iterator[tuple[str, Failure]]:
         """Yields one for each program and kind, though C2 may have compiled the program several times."""
@@ -74,7 +82,8 @@ class Batch:
             for failure in failures_of(proved):
                 if (program_of(proved), failure.kind) not in seen:
                     seen.add((program_of(proved), failure.kind))
-                    yield program_of(proved), failure
+                    number = launch.transcript.compilation_of_id.get(proved.record.compile_id, 0)
+                    yield program_of(proved), replace(failure, compilation=number)
 
     def _bisect(self, names: list[str], death: Failure) -> str:
         """Finds the program behind a crash in a collector's thread. If neither half repeats it, this is a guess."""
@@ -89,6 +98,8 @@ class Batch:
         self.counts.update(seen.counts, runs=sum(seen.runs.values()), objects_moved=seen.moved.total())
         self.counts["cleared_referents_judged"] += len(seen.unforeseen)
         self.counts.update(nmethods_lost=sum(recording.lost for recording in launch.recordings))
+        self.counts.update(holds_stuck=bool(seen.stuck), jvms_unheld=bool(seen.unheld))
+        self.unheld = self.unheld or seen.stuck or seen.unheld
         self.loops_poll &= seen.loops_poll
         self.as_c2 |= seen.compiled
         if seen.compiled:

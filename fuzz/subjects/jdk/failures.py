@@ -39,6 +39,10 @@ def environmental(detail: str, logs: Mapping[str, bytes] | None = None) -> Failu
     return _seen(Rule.CRASH, detail, signature=detail, logs=logs or {}, is_environmental=True)
 
 
+def stuck(reason: str) -> Failure:
+    return environmental(f"oopsieve could not hold the collector: {reason}")
+
+
 def thrown(text: str) -> Failure:
     """`text` is an exception's class and message."""
     name, _, message = text.partition(": ")

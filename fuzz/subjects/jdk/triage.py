@@ -8,8 +8,8 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
-from ....hotspot.harness.standalone import PROGRAM, standalone_source
-from ....hotspot.jvm.flags import overridden
+from ....hotspot.harness.standalone import PROGRAM, Disturbance, standalone_source
+from ....hotspot.jvm.flags import name_of, overridden
 from ....oracles.rules import Rule
 from ...cases.jvm_case import JvmCase, Setup
 from ...findings.failure import HANG, Failure
@@ -81,6 +81,9 @@ def is_cured(bench: Workbench, case: JvmCase, failure: Failure, cure: str) -> bo
     else:
         also = ["-XX:LoopStripMiningIter=0"] if "CountedLoopSafepoints" in cure else []
         setup = setup._replace(flags=overridden(setup.flags, [cure, *also]))
+        cured = set(map(name_of, [cure, *also]))
+        changes = (tuple(flag for flag in flags if name_of(flag) not in cured) for flags in setup.recompilations)
+        setup = setup._replace(recompilations=tuple(flags or (cure,) for flags in changes))
         is_moot = cure in case.setup.flags or not bench.jdk.has(cure)
     with suppress(FlagsRefused):
         patience = HANG_PATIENCE if failure.signature == HANG else PATIENCE
@@ -106,7 +109,9 @@ def standalone(bench: Workbench, name: str, case: JvmCase, failure: Failure | No
         )
         summary = f"{failure.rule} on JDK {bench.jdk}: {failure.detail}. {ending}"
     is_probe = case.has_probe and (failure is None or failure.rule is not Rule.WRONG_RESULT)
-    return standalone_source(name, source, bench.flags(case.setup), case.setup.collections, is_probe, summary)
+    setup = bench.feasible(case.setup)
+    disturbance = Disturbance(setup.collector, setup.collections, setup.schedule, setup.recompilations)
+    return standalone_source(name, source, bench.flags(setup), disturbance, is_probe, summary)
 
 
 def reproducer(bench: Workbench, name: str, steps: Sequence[JvmCase], failure: Failure) -> Reproducer | None:

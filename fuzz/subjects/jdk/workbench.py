@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shutil
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from enum import StrEnum
 from pathlib import Path
@@ -12,10 +12,11 @@ from tempfile import mkdtemp
 from typing import NamedTuple
 
 from ....hotspot.harness.javac import SUPPORT, Javac
+from ....hotspot.harness.schedule import OLDEST_HELD
 from ....hotspot.harness.transcript import Transcript
-from ....hotspot.jvm.flags import UNLOCK, name_of, overridden, with_harness
+from ....hotspot.jvm.flags import UNLOCK, for_schedules, name_of, overridden, with_harness
 from ....hotspot.jvm.jdk import Jdk
-from ....hotspot.jvm.process import JdkError, Jvm, Stalled
+from ....hotspot.jvm.process import MARKER, JdkError, Jvm, Stalled
 from ....hotspot.lowering.expressions import java_name
 from ....hotspot.lowering.program_class import IMPORTS, lower
 from ....hotspot.recording.recorder import Recorder
@@ -31,6 +32,11 @@ _UNCAUGHT = 'Exception in thread "main" '
 _SAFEPOINT_WATCH = ("-XX:+PrintFlagsFinal", "-XX:+SafepointTimeout", "-XX:SafepointTimeoutDelay=400")
 _NO_APX = "-XX:-UseAPX"
 _DEFAULT_WARM_UP = 11_000
+_HOLD_SHARE = 0.4  # of our patience, for one step of a schedule; the gate opens by itself after twice that
+_WAITING = f"{MARKER}waiting "
+
+# It is called with "compiled" after a group's warm-up and with "ended" at the end, and with the id of the waiting JVM.
+Visitor = Callable[[str, int], None]
 
 
 class Task(StrEnum):
@@ -76,7 +82,11 @@ class Workbench:
 
     def flags(self, setup: Setup) -> tuple[str, ...]:
         """Returns all the flags that a run needs, as a jtreg header has them."""
-        return (*UNLOCK, *self.jdk.collectors[setup.collector], *with_harness(setup.flags))
+        scheduling = for_schedules(setup.collector) if setup.is_scheduled else ()
+        return (*UNLOCK, *self.jdk.collectors[setup.collector], *with_harness((*scheduling, *setup.flags)))
+
+    def feasible(self, setup: Setup) -> Setup:
+        return setup.free_running() if self.jdk.version[0] < OLDEST_HELD else setup
 
     def provable_flags(self, given: Sequence[str]) -> tuple[str, ...]:
         """The prover cannot decode APX, which a JVM uses wherever the CPU has it, unless the user has chosen."""
@@ -121,17 +131,24 @@ class Workbench:
         group: int,
         patience: float = PATIENCE,
         recorded: Container[str] = (),
+        visitor: Visitor | None = None,
+        recompiled: Sequence[str] = (),
     ) -> Launch:
+        """`recompiled` names the programs that get the setup's recompilations, if not all do."""
         transcript = Transcript({name: java_name(compiled.programs[name].program.entry) for name in names})
         if task in (Task.SCREEN, Task.PROBE):
-            setup = setup._replace(flags=overridden(_SAFEPOINT_WATCH, setup.flags))
+            setup = Setup(setup.collector, overridden(_SAFEPOINT_WATCH, setup.flags), setup.collections)
+        if setup != self.feasible(setup):
+            setup, transcript.unheld = self.feasible(setup), f"that takes JDK {OLDEST_HELD} or later"
         patterns = [f"{name}$UnderTest::*" for name in names if name in recorded and self.jdk.is_provable]
         recorder = Recorder(Path(mkdtemp(dir=compiled.folder)), patterns) if patterns else None
         recording = (*recorder.flags, *self.provable_flags(setup.flags)) if recorder else ()
         arguments = [*recording, "-XX:+PrintCompilation", "-cp", f"../{SUPPORT}:."]
+        arguments += ["-Dwaits=true"] if visitor else []
+        arguments += _schedule_properties(setup, recompiled, patience * self.jdk.slowness)
         arguments += ["Batch", task, setup.collector, str(setup.collections), str(group), *names]
         with self._jvm(compiled.folder, setup, arguments, patience) as jvm, recorder or nullcontext():
-            death = _watch(jvm, compiled.folder, transcript, stops_at_timeout=task is Task.SCREEN)
+            death = _watch(jvm, compiled.folder, transcript, task is Task.SCREEN, visitor)
         failed = dict(failures.of_programs(transcript, compiled.programs))
         suspect = (death.program or transcript.running) if death else None
         return Launch(transcript, failed, death, suspect, recorder.recordings if recorder else ())
@@ -153,15 +170,35 @@ class Workbench:
         shutil.rmtree(self.folder)
 
 
-def _watch(jvm: Jvm, folder: Path, transcript: Transcript, stops_at_timeout: bool) -> Failure | None:
+def _schedule_properties(setup: Setup, recompiled: Sequence[str], patience: float) -> list[str]:
+    properties = {
+        "schedule": "/".join(map(str, setup.schedule)),
+        "recompilations": "/".join(map(" ".join, setup.recompilations)),
+        "recompiled": "/".join(recompiled),
+        "hold.limit": int(1000 * patience * _HOLD_SHARE),
+    }
+    return [f"-D{name}={value}" for name, value in properties.items()] if setup.is_scheduled else []
+
+
+def _watch(
+    jvm: Jvm, folder: Path, transcript: Transcript, stops_at_timeout: bool, visitor: Visitor | None
+) -> Failure | None:
     """Reads a batch to its end. Says how the JVM died, if it did."""
     try:
         for line in jvm.lines():
             transcript.read(line)
+            if visitor and line.startswith(_WAITING):
+                visitor(line.removeprefix(_WAITING), jvm.pid)
+                jvm.send("")
+            if transcript.stuck and not transcript.is_dying:
+                return failures.stuck(transcript.stuck)
             if (transcript.has_ended or (stops_at_timeout and transcript.has_timed_out)) and not transcript.is_dying:
                 return None
         status = jvm.status()
     except Stalled:
+        if transcript.is_holding and not transcript.is_dying:
+            transcript.stuck = "the JVM stood still within a round of the schedule"
+            return failures.stuck(transcript.stuck)
         return failures.death(folder, 0) or (None if transcript.late else failures.hang(jvm))
     if death := failures.death(folder, status):
         return death

@@ -1,0 +1,83 @@
+"""Schedules for real JVMs. Each round is one in which the lack of some kind of barrier does harm."""
+
+from __future__ import annotations
+
+from ....hotspot.harness.schedule import LATE, Action, Round, Schedule
+from ..choices import Choices
+
+TENURE, YOUNG, DEOPTIMIZE, IDLE = Action.TENURE, Action.YOUNG, Action.DEOPTIMIZE, Action.IDLE
+MARKING, MARKED, RELOCATING = Action.MARKING, Action.MARKED, Action.RELOCATING
+UPDATING, UPDATED = Action.UPDATING, Action.UPDATED
+YOUNG_MARKING, YOUNG_RELOCATING = Action.YOUNG_MARKING, Action.YOUNG_RELOCATING
+
+_OLD_TO_YOUNG = Round((TENURE,), after=(YOUNG,))
+_MOVED_AT_CALL = Round(at_call=(YOUNG,), after=(YOUNG,))
+# Every compilation gets these.
+_MAIN = {
+    "g1": (Round((TENURE, MARKING), after=(YOUNG,)), _MOVED_AT_CALL),
+    "shenandoah-lrb": (Round((MARKING,)), Round((RELOCATING,)), Round((MARKING,), (UPDATING,))),
+    "zgc-single": (Round((MARKING,)), Round((RELOCATING,)), Round((MARKING,), (RELOCATING,))),
+    "zgc-gen": (Round((TENURE, MARKED), after=(YOUNG,)), Round((YOUNG_RELOCATING,)), _MOVED_AT_CALL),
+}
+_STOPS_THE_WORLD = (_OLD_TO_YOUNG, _MOVED_AT_CALL)
+# A batch gets some of these.
+_FURTHER = {
+    "g1": (
+        *(_OLD_TO_YOUNG, Round((TENURE,), (MARKING,)), Round((TENURE, MARKED), (IDLE,))),
+        *(Round(at_call=(TENURE,), after=(YOUNG,)), Round((TENURE, MARKING), (DEOPTIMIZE,))),
+    ),
+    "shenandoah-lrb": (
+        *(Round((TENURE, MARKING)), Round((UPDATING,)), Round((UPDATED,)), Round(at_call=(MARKING,))),
+        *(Round(at_call=(RELOCATING,)), Round((RELOCATING,), (IDLE,)), Round((RELOCATING,), (DEOPTIMIZE,))),
+    ),
+    "zgc-single": (
+        *(Round((TENURE, MARKED)), Round(at_call=(MARKING,)), Round((RELOCATING,), (MARKING,))),
+        Round(at_call=(RELOCATING, DEOPTIMIZE)),
+    ),
+    "zgc-gen": (
+        *(_OLD_TO_YOUNG, Round((TENURE, MARKING)), Round((TENURE, RELOCATING)), Round((TENURE, YOUNG_MARKING))),
+        *(Round(at_call=(MARKED,)), Round(at_call=(YOUNG_RELOCATING, DEOPTIMIZE)), Round((MARKED,), (RELOCATING,))),
+    ),
+}
+_FURTHER_OF_ANY = (Round(at_call=(TENURE, DEOPTIMIZE), after=(YOUNG,)),)
+# These take a pause for each program, and the later ones a whole cycle.
+_AT_POLLS = {
+    "g1": (Round(at_poll=YOUNG), Round((TENURE,), at_poll=MARKING)),
+    "shenandoah-lrb": (Round(at_poll=MARKING), Round((MARKING,), at_poll=RELOCATING)),
+    "zgc-single": (Round(at_poll=MARKING), Round((TENURE, MARKED), at_poll=RELOCATING)),
+    "zgc-gen": (Round(at_poll=YOUNG), Round((TENURE, MARKED), at_poll=IDLE)),
+}
+_DEOPTIMIZED_AT_POLL = Round(at_poll=DEOPTIMIZE)
+_VERIFIERS = {"zgc-gen": ("-XX:+ZVerifyObjects", "-XX:+ZVerifyRemembered"), "zgc-single": ("-XX:+ZVerifyObjects",)}
+# By their own rules they would seldom move anything in so small a heap.
+_MOVING = {
+    "zgc": ("-XX:ZFragmentationLimit=0",),
+    "shenandoah": ("-XX:ShenandoahGarbageThreshold=0", "-XX:ShenandoahImmediateThreshold=100"),
+}
+
+
+def checking_flags(collector: str) -> tuple[str, ...]:
+    """The flags without which a schedule would not show all that it can. ZGC's damage is left to its own verifiers."""
+    return (*_MOVING.get(collector.partition("-")[0], ()), *_VERIFIERS.get(collector, ()))
+
+
+def full_schedule(collector: str) -> Schedule:
+    """Has every kind of round, with several inputs and at several calls."""
+    rounds = (*_MAIN.get(collector, _STOPS_THE_WORLD), *_FURTHER.get(collector, _FURTHER_OF_ANY))
+    main = _MAIN.get(collector, _STOPS_THE_WORLD)
+    others = [each._replace(input=1, call=2) for each in main]
+    others += [each._replace(call=call) for each in main if each.at_call for call in (3, 4, 7)]
+    at_polls = (*_AT_POLLS.get(collector, (Round(at_poll=YOUNG),)), _DEOPTIMIZED_AT_POLL)
+    return (*rounds, *others, *at_polls, *(each._replace(input=LATE) for each in main[:2]))
+
+
+def generate_schedule(choices: Choices, collector: str) -> Schedule:
+    """Draws a schedule that is cheap enough for each compilation of a batch."""
+    main, further = _MAIN.get(collector, _STOPS_THE_WORLD), _FURTHER.get(collector, _FURTHER_OF_ANY)
+    rounds = [each._replace(call=choices.between(1, 6)) for each in main]
+    rounds.append(choices.pick(further)._replace(input=choices.below(3), call=choices.between(1, 40)))
+    return (*rounds, choices.pick(main[:2])._replace(input=LATE))
+
+
+def generate_round_at_poll(choices: Choices, collector: str) -> Round:
+    return choices.pick((*_AT_POLLS.get(collector, (Round(at_poll=YOUNG),)), _DEOPTIMIZED_AT_POLL))

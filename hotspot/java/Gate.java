@@ -1,0 +1,65 @@
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Holds this JVM's collector at a line of its log, with the help of a GateKeeper. */
+final class Gate {
+    final Process keeper;
+    final BufferedReader answers;
+
+    Gate(long limitMillis, boolean tellsOfSafepoints) throws IOException, ReflectiveOperationException {
+        List<String> command = new ArrayList<>(List.of(System.getProperty("java.home") + "/bin/java",
+                "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-Xmx128m"));
+        String source = System.getProperty("jdk.launcher.sourcefile");
+        if (source != null) command.addAll(List.of(source, "gate-keeper"));
+        else command.addAll(List.of("-cp", System.getProperty("java.class.path"), GateKeeper.class.getName()));
+        command.add(Long.toString(limitMillis));
+        keeper = new ProcessBuilder(command).redirectOutput(ProcessBuilder.Redirect.INHERIT).start();
+        answers = new BufferedReader(new InputStreamReader(keeper.getErrorStream()));
+        String[] doors = await("doors", "doors").split(" ");
+        log("/dev/null", "gc,gc+phases");  // The start of a phase is logged only if its end is.
+        String files = "/proc/" + keeper.pid() + "/fd/";
+        for (int i = 1; i <= 2; i++) log(files + doors[i], "gc+start,gc+phases+start=debug");
+        if (tellsOfSafepoints) log(files + doors[3], "vmthread=debug");
+    }
+
+    static void log(String file, String tags) throws IOException, ReflectiveOperationException {
+        String complaint = Internals.diagnosticCommand(
+                "VM.log output=" + file + " output_options=filecount=0 what=" + tags + " decorators=none");
+        if (complaint.contains("rror") || complaint.contains("ailed")) throw new IOException(complaint.trim());
+    }
+
+    String await(String one, String other) throws IOException {
+        for (String line; (line = answers.readLine()) != null; ) {
+            if (line.startsWith(one) || line.startsWith(other)) return line;
+        }
+        throw new IOException("the process that holds the collector has ended");
+    }
+
+    synchronized void order(String lines) throws IOException {
+        keeper.getOutputStream().write((lines + "\n").getBytes());
+        keeper.getOutputStream().flush();
+    }
+
+    /** The lines are separated by slashes. A collector that is held goes on. */
+    void shutAt(String lines) throws IOException {
+        order(lines);
+        await("ready", "ready");
+    }
+
+    void open() throws IOException {
+        order("");
+    }
+
+    /** False if the gate was opened before the collector came to it. */
+    boolean awaitCollector() throws IOException {
+        return await("held", "open").equals("held");
+    }
+
+    void close() throws IOException, InterruptedException {
+        keeper.getOutputStream().close();
+        keeper.waitFor();
+    }
+}

@@ -1,0 +1,38 @@
+import java.lang.reflect.Array;
+
+/** Where a program's objects were before they were relocated. An old copy would still read well, so it is spoiled. */
+final class OldCopies {
+    static final byte POISON = 0x5A;
+
+    final Object[] objects;
+    final long[] addresses;
+
+    OldCopies(CheckedProgram program) {
+        objects = new Slots(program).objects;
+        addresses = new long[objects.length];
+        for (int i = 0; i < objects.length; i++) addresses[i] = WhiteBox.addressOf(objects[i]);
+    }
+
+    /** Asking for an address relocates the object, and heals no slot of the program. Headers and lengths stay. */
+    int poison(long addressMask) {
+        int poisoned = 0;
+        for (int i = 0; i < objects.length; i++) {
+            if (((WhiteBox.addressOf(objects[i]) ^ addresses[i]) & addressMask) == 0) continue;
+            Class<?> type = objects[i].getClass();
+            if (type.isArray()) {
+                long elements = addresses[i] + OffHeap.UNSAFE.arrayBaseOffset(type);
+                fill(elements, type.getComponentType(), Array.getLength(objects[i]));
+            } else if (objects[i] instanceof Outcome.Part) {
+                for (Slots.Member field : Slots.membersOf(type, false)) fill(addresses[i] + field.offset, field.type, 1);
+            }
+            poisoned++;
+        }
+        return poisoned;
+    }
+
+    /** A reference becomes null, as a verifier may follow those of an old copy. */
+    static void fill(long address, Class<?> type, long count) {
+        int size = !type.isPrimitive() ? Slots.OOP_SIZE : type == int.class ? 4 : 8;
+        OffHeap.UNSAFE.setMemory(address, count * size, type.isPrimitive() ? POISON : 0);
+    }
+}

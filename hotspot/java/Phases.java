@@ -1,0 +1,163 @@
+import java.io.IOException;
+import java.util.List;
+
+/** Takes the collector from phase to phase, and holds it there. */
+final class Phases {
+    static final String IDLE = "idle", STARTED = "AFTER MARKING STARTED", TRACED = "BEFORE MARKING COMPLETED";
+
+    /** A phase is held at a line of the log, or else where the request stops. The request makes the collector go on. */
+    static final class Stop {
+        final String phase, lines, request;
+
+        Stop(String phase, String lines, String request) {
+            this.phase = phase;
+            this.lines = lines;
+            this.request = request;
+        }
+    }
+
+    final String collector;
+    final List<List<Stop>> cycles;
+    final Gate gate;
+    List<Stop> cycle;  // null while the collector is idle
+    int place;
+    boolean isControlled;  // by WhiteBox's breakpoints, which can hang Shenandoah
+    Thread requester;
+    int begun, holds, misses;
+
+    Phases(String collector, long limitMillis) throws IOException, ReflectiveOperationException {
+        this.collector = collector;
+        cycles = cyclesOf(collector);
+        gate = cycles.isEmpty() || collector.equals("g1") ? null : new Gate(limitMillis, collector.equals("zgc-gen"));
+        // No cycle is to start unasked, and no allocation is to wait for a collector that is held.
+        WhiteBox.setFlags("-XX:+ZCollectionIntervalOnly", "-XX:-ZProactive", "-XX:-ShenandoahPacing");
+    }
+
+    /** Each of the last lines starts a concurrent phase. At one within a pause the whole JVM would stand still. */
+    static List<List<Stop>> cyclesOf(String collector) {
+        Stop marked = new Stop("marked", null, TRACED);
+        switch (collector) {
+            case "g1":
+                return List.of(List.of(new Stop("marking", null, STARTED), marked));
+            case "shenandoah-lrb":
+                return List.of(List.of(
+                        new Stop("marking", "Concurrent reset/Pause Init Mark/Concurrent marking roots", "gc"),
+                        new Stop("relocating", "Concurrent thread roots", null),
+                        new Stop("updating", "Concurrent update references", null),
+                        new Stop("updated", "Concurrent update thread roots", null)));
+            case "zgc-single":
+                return List.of(List.of(
+                        new Stop("marking", "Pause Mark Start/Concurrent Mark", TRACED), new Stop("marked", null, null),
+                        new Stop("relocating", "Pause Relocate Start/Concurrent Relocate", IDLE)));
+            case "zgc-gen":
+                return List.of(List.of(
+                        new Stop("marking", "Pause Mark Start (Major)/Concurrent Mark", TRACED),
+                        new Stop("marked", null, null),
+                        new Stop("relocating", "O: Pause Relocate Start/O: Concurrent Relocate", IDLE)
+                ), List.of(
+                        new Stop("young-marking", "y: Pause Mark Start/y: Concurrent Mark", "young"),
+                        new Stop("young-relocating", "y: Pause Relocate Start/y: Concurrent Relocate", null)));
+            default:
+                return List.of();
+        }
+    }
+
+    String phase() {
+        return cycle == null ? IDLE : cycle.get(place).phase;
+    }
+
+    /** A collector that lacks the phase does a whole collection instead. */
+    void reach(String phase, Damage damage) throws IOException, InterruptedException {
+        for (List<Stop> stops : cycles) {
+            for (int goal = 0; goal < stops.size(); goal++) {
+                if (!stops.get(goal).phase.equals(phase)) continue;
+                if (cycle != stops || place >= goal) {
+                    finish();
+                    cycle = stops;
+                    place = -1;
+                    begun++;
+                }
+                while (cycle != null && place < goal) {
+                    if (damage != null && place >= 0) damage.leaving(phase());
+                    advance(stops.get(++place));
+                    if (damage != null) damage.entered(phase());
+                }
+                if (cycle != null) holds++;
+                return;
+            }
+        }
+        finish();
+        System.gc();
+    }
+
+    void advance(Stop stop) throws IOException, InterruptedException {
+        if (stop.lines == null) {
+            release();
+            if (stop.request != null) perform(stop.request);
+            return;
+        }
+        gate.shutAt(stop.lines);
+        if (stop.request != null) {
+            requester = new Thread() {
+                @Override
+                public void run() {
+                    try {
+                        perform(stop.request);
+                        gate.open();
+                    } catch (IOException gone) {
+                        // Whoever waits for the gate learns that too.
+                    }
+                }
+            };
+            requester.setDaemon(true);
+            requester.start();
+        }
+        if (!gate.awaitCollector()) {  // as when there is nothing to evacuate
+            misses++;
+            finish();
+        }
+    }
+
+    void perform(String request) {
+        if (request.equals("gc")) {
+            System.gc();
+        } else if (request.equals("young")) {
+            WhiteBox.call("youngGC");
+        } else if (request.equals(IDLE)) {
+            WhiteBox.call("concurrentGCRunToIdle0");
+        } else {
+            if (!isControlled) WhiteBox.call("concurrentGCAcquireControl0");
+            isControlled = true;
+            WhiteBox.call("concurrentGCRunTo0", request);
+        }
+    }
+
+    void release() throws IOException, InterruptedException {
+        if (requester == null) return;
+        gate.open();
+        requester.join();
+        requester = null;
+    }
+
+    void finish() throws IOException, InterruptedException {
+        release();
+        if (isControlled) {
+            perform(IDLE);
+            WhiteBox.call("concurrentGCReleaseControl0");
+        }
+        isControlled = false;
+        cycle = null;
+    }
+
+    void tenure() throws IOException, InterruptedException {
+        finish();
+        WhiteBox.call("fullGC");
+    }
+
+    /** A breakpoint lets a young collection in, and a gate does not. */
+    void collectYoung() throws IOException, InterruptedException {
+        boolean hasGenerations = !collector.startsWith("shenandoah") && !collector.equals("zgc-single");
+        if (requester != null || !hasGenerations) finish();
+        perform(hasGenerations ? "young" : "gc");
+    }
+}

@@ -1,0 +1,63 @@
+import java.nio.LongBuffer;
+
+/**
+ * Makes a pause fall on the first poll of a program's compiled code. The thread spins in code that has no poll until
+ * the JVM asks it to stop, and then calls the program, so the request is still waiting when that code first looks.
+ */
+final class PollTrap extends Thread {
+    static final int THREAD_WORDS = 192, SPINS = 100_000_000;
+    static final long DISARMED_WORD = ~1L;
+    static volatile boolean isSpinning, isDone;
+    static long pageAt;  // where the thread keeps the address of its polling page
+
+    final Runnable action;
+
+    PollTrap(Runnable action) {
+        this.action = action;
+        setDaemon(true);
+    }
+
+    /** The collector must be idle. False if the thread's polling page cannot be found. */
+    static boolean setUp() throws Exception {
+        long thread = Internals.javaThread();
+        LongBuffer words = pageAt == 0 ? Internals.wordsAt(thread, THREAD_WORDS) : null;
+        for (int i = 1; words != null && i < THREAD_WORDS && pageAt == 0; i++) {
+            if (words.get(i - 1) == DISARMED_WORD && words.get(i) > 0 && words.get(i) % 4096 == 0) pageAt = thread + 8 * i;
+        }
+        if (words == null || pageAt == 0) return pageAt != 0;
+        // The first call links what it names, and the second links the compiled code's own call.
+        enter(0, null, null);
+        String[] undoing = WhiteBox.setFlags("-XX:-UseCountedLoopSafepoints", "-XX:LoopStripMiningIter=0");
+        WhiteBox.compileAnew(PollTrap.class.getDeclaredMethod("enter", long.class, CheckedProgram.class, Outcome.class));
+        WhiteBox.setFlags(undoing);
+        enter(0, null, null);
+        return true;
+    }
+
+    void spring(CheckedProgram program, Outcome outcome) throws Exception {
+        isSpinning = isDone = false;
+        start();
+        enter(OffHeap.UNSAFE.getLong(pageAt), program, outcome);
+    }
+
+    static void enter(long disarmedPage, CheckedProgram program, Outcome outcome) throws Exception {
+        isSpinning = true;
+        for (int i = 0; i < SPINS && OffHeap.UNSAFE.getLongVolatile(null, pageAt) == disarmedPage && !isDone; i++) { }
+        proceed(program, outcome);
+    }
+
+    /** Never inlined. The interpreter polls only at a return, or at a branch that it takes. */
+    static void proceed(CheckedProgram program, Outcome outcome) throws Exception {
+        if (program != null) program.run(outcome);
+    }
+
+    @Override
+    public void run() {
+        while (!isSpinning) Thread.yield();
+        try {
+            action.run();
+        } finally {
+            isDone = true;
+        }
+    }
+}

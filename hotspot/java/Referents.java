@@ -1,0 +1,37 @@
+import java.lang.ref.Reference;
+import java.lang.ref.WeakReference;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Those referents in a program's initial heap that nothing else leads to. */
+final class Referents {
+    static final long REFERENT = Internals.offsetOf(Reference.class, "referent");
+
+    final List<Object> references = new ArrayList<>();
+    /** It shares their history. If it outlives a cycle, they may too. */
+    final WeakReference<Object> control;
+    List<Object> kept = new ArrayList<>();
+
+    /** They are kept alive for now, so that they can grow old. */
+    Referents(CheckedProgram program) {
+        kept.add(new Object());
+        control = new WeakReference<>(kept.get(0));
+        List<Object> strong = List.of(new Slots(program).objects);
+        for (Object object : strong) {
+            Object referent = object instanceof Reference ? OffHeap.UNSAFE.getObject(object, REFERENT) : null;
+            if (referent == null || strong.contains(referent)) continue;
+            references.add(object);
+            kept.add(referent);
+        }
+    }
+
+    void letGo() {
+        kept = null;
+    }
+
+    boolean oneSurvived() {
+        if (control.get() != null) return false;
+        for (Object reference : references) if (OffHeap.UNSAFE.getObject(reference, REFERENT) != null) return true;
+        return false;
+    }
+}

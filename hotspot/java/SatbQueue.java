@@ -1,0 +1,60 @@
+import java.nio.LongBuffer;
+
+/**
+ * This thread's SATB buffer, which fills from its end. Where the thread keeps it is learned from what a store in the
+ * interpreter does, so compiled code has no say in that.
+ */
+final class SatbQueue {
+    static final int THREAD_WORDS = 128, NEAR = 3;
+    static Object cell;
+
+    final long indexAt, bufferAt;
+    long buffer, start, sentinel;
+
+    SatbQueue(long indexAt, long bufferAt) {
+        this.indexAt = indexAt;
+        this.bufferAt = bufferAt;
+    }
+
+    /** Marking must be held. Null if a store leaves no entry that can be found. */
+    static SatbQueue find() {
+        long thread = Internals.javaThread();
+        logNewObject();
+        LongBuffer words = Internals.wordsAt(thread, THREAD_WORDS);
+        for (int i = NEAR; words != null && i < THREAD_WORDS - NEAR; i++) {
+            cell = new Object();
+            long logged = WhiteBox.addressOf(cell), before = OffHeap.UNSAFE.getLong(thread + 8 * i);
+            cell = null;
+            long index = OffHeap.UNSAFE.getLong(thread + 8 * i);
+            for (int k = i - NEAR; index < before && before - index <= 64 && k <= i + NEAR; k++) {
+                LongBuffer entry = Internals.wordsAt(OffHeap.UNSAFE.getLong(thread + 8 * k) + before - 8, 1);
+                if (entry != null && entry.get(0) == logged) return new SatbQueue(thread + 8 * i, thread + 8 * k);
+            }
+        }
+        return null;
+    }
+
+    static long logNewObject() {
+        cell = new Object();
+        long address = WhiteBox.addressOf(cell);
+        cell = null;
+        return address;
+    }
+
+    /** The sentinel is new, so the collector drops it if it ever filters or takes the buffer. */
+    void watch() {
+        sentinel = logNewObject();
+        buffer = OffHeap.UNSAFE.getLong(bufferAt);
+        start = OffHeap.UNSAFE.getLong(indexAt);
+    }
+
+    /** The addresses that were logged since `watch`, or null if some of them may have left the buffer. */
+    long[] entries() {
+        long index = OffHeap.UNSAFE.getLong(indexAt);
+        if (buffer == 0 || OffHeap.UNSAFE.getLong(bufferAt) != buffer || index > start) return null;
+        if (OffHeap.UNSAFE.getLong(buffer + start) != sentinel) return null;
+        long[] entries = new long[(int) (start - index) / 8];
+        OffHeap.UNSAFE.copyMemory(null, buffer + index, entries, OffHeap.UNSAFE.arrayBaseOffset(long[].class), start - index);
+        return entries;
+    }
+}

@@ -1,0 +1,169 @@
+import java.io.IOException;
+import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+
+/** Runs compiled programs in rounds, with the collector held where each round says. One cycle serves them all. */
+class Schedule {
+    /** For one step. A step that takes longer says nothing of the JVM, as we may have held it where it cannot wait. */
+    static final long LIMIT_MILLIS = Long.getLong("hold.limit", 20_000);
+    static volatile long deadline;  // 0 outside of a round
+
+    final List<Round> rounds = new ArrayList<>();
+    final Phases phases;
+    Damage damage;
+
+    Schedule(String collector, String... lines) throws IOException, ReflectiveOperationException {
+        for (String line : lines) rounds.add(new Round(line));
+        WhiteBox.open();
+        phases = new Phases(collector, 2 * LIMIT_MILLIS);
+        Thread watchdog = new Thread() {
+            @Override
+            public void run() {
+                for (long end; (end = deadline) == 0 || System.nanoTime() < end; ) LockSupport.parkNanos(200_000_000);
+                giveUp("a step of the schedule took more than " + LIMIT_MILLIS + " ms");
+            }
+        };
+        watchdog.setDaemon(true);
+        watchdog.start();
+    }
+
+    static void giveUp(String reason) {
+        System.out.println("\n@@ stuck " + reason);
+        Runtime.getRuntime().halt(0);
+    }
+
+    static void beginStep() {
+        deadline = System.nanoTime() + 1_000_000 * LIMIT_MILLIS;
+    }
+
+    void report(CheckedProgram.WrongResult wrong) {
+        throw wrong;
+    }
+
+    void announce(CheckedProgram program) { }
+
+    /** Has C2 compile each entry again with some flags changed, and its callees too if they are to be left as calls. */
+    void recompile(List<CheckedProgram> programs, String flags) throws ReflectiveOperationException {
+        String[] undoing = WhiteBox.setFlags(flags.split(" "));
+        for (CheckedProgram program : programs) {
+            announce(program);
+            for (Method method : program.methods()) {
+                boolean isCalled = flags.contains("InlineSize=0") && WhiteBox.isCompiled(method);
+                if (isCalled || method.getName().equals(program.entry)) WhiteBox.compileAnew(method);
+            }
+        }
+        WhiteBox.setFlags(undoing);
+    }
+
+    /** Late inputs undo the compiled code, so their rounds are run apart. A program that fails leaves the list. */
+    void run(List<CheckedProgram> programs, boolean late) throws Exception {
+        for (Round round : rounds) {
+            List<CheckedProgram> suited = new ArrayList<>();
+            for (CheckedProgram program : programs) if (round.isLate == late && round.suits(program)) suited.add(program);
+            if (suited.isEmpty() || (!round.atPoll.isEmpty() && !PollTrap.setUp())) continue;
+            int size = round.takesOneAtATime() ? 1 : suited.size();
+            for (int i = 0; i < suited.size(); i += size) {
+                for (CheckedProgram.WrongResult wrong : play(round, suited.subList(i, i + size))) {
+                    programs.remove(wrong.program);
+                    report(wrong);
+                }
+            }
+        }
+    }
+
+    List<CheckedProgram.WrongResult> play(Round round, List<CheckedProgram> programs) throws Exception {
+        beginStep();
+        damage = new Damage(phases, programs);
+        boolean tenures = round.before.indexOf("tenure") == 0;
+        for (CheckedProgram program : programs) program.prepare(round.inputOf(program), tenures);
+        if (tenures) {
+            damage.keepReferents();
+            act(round.before.subList(0, 1), damage);
+            damage.letReferentsGo();
+        }
+        act(round.before.subList(tenures ? 1 : 0, round.before.size()), damage);
+        boolean referentsAreDoomed = round.before.size() == 2 && phases.phase().startsWith("mark");
+        if (!round.atCall.isEmpty()) runNested(round, programs, 0);
+        else for (CheckedProgram program : programs) run(round, program);
+        act(round.after, damage);
+        act(List.of(Phases.IDLE), damage);
+        if (referentsAreDoomed) damage.auditReferents();
+        List<CheckedProgram.WrongResult> failures = new ArrayList<>();
+        for (CheckedProgram program : programs) {
+            String difference = damage.found.getOrDefault(program, program.difference());
+            if (difference != null) failures.add(program.wrong(difference + ", in the round '" + round.text + "'"));
+        }
+        damage = null;
+        deadline = 0;
+        return failures;
+    }
+
+    /** Damage is looked for only while no program runs, so it is null in another thread. */
+    void act(List<String> actions, Damage damage) {
+        try {
+            for (String action : actions) {
+                beginStep();
+                if (action.equals("tenure")) phases.tenure();
+                else if (action.equals("young") && damage != null) damage.collectYoung();
+                else if (action.equals("young")) phases.collectYoung();
+                else if (action.equals("deoptimize")) WhiteBox.call("deoptimizeFrames", false);
+                else if (action.equals(Phases.IDLE)) phases.finish();
+                else phases.reach(action, damage);
+            }
+        } catch (Exception ours) {
+            giveUp(ours.toString());
+        }
+    }
+
+    void run(Round round, CheckedProgram program) throws InterruptedException {
+        beginStep();
+        if (round.atPoll.isEmpty()) {
+            damage.resuming(program);
+            program.execute();
+            damage.stopped(program);
+            return;
+        }
+        PollTrap trap = new PollTrap(new Runnable() {
+            @Override
+            public void run() {
+                act(round.atPoll, null);
+            }
+        });
+        damage.ranIn.put(program, phases.begun);
+        program.begin();
+        try {
+            trap.spring(program, program.outcome);
+        } catch (Exception thrown) {
+            program.threw(thrown);
+        }
+        program.end();
+        trap.join();
+    }
+
+    /** Each program runs within a call of the one before it, so one action finds all of their frames on the stack. */
+    void runNested(Round round, List<CheckedProgram> programs, int index) {
+        if (index == programs.size()) {
+            act(round.atCall, damage);
+            return;
+        }
+        CheckedProgram program = programs.get(index);
+        boolean[] wasReached = {false};
+        beginStep();
+        CheckedProgram.interruptAt(1 + (round.call - 1) % program.callsOf(program.input), new Runnable() {
+            @Override
+            public void run() {
+                wasReached[0] = true;
+                damage.stopped(program);
+                runNested(round, programs, index + 1);
+                damage.resuming(program);
+            }
+        });
+        damage.resuming(program);
+        program.execute();
+        damage.stopped(program);
+        CheckedProgram.interruptAt(0, null);
+        if (!wasReached[0]) runNested(round, programs, index + 1);
+    }
+}
