@@ -17,21 +17,20 @@ final class PollTrap extends Thread {
         setDaemon(true);
     }
 
-    /** The collector must be idle. False if the thread's polling page cannot be found. */
-    static boolean setUp() throws Exception {
+    /** It must come before any collection, which may leave a stack watermark in the polling word. */
+    static void setUp() throws Exception {
         long thread = Internals.javaThread();
-        LongBuffer words = pageAt == 0 ? Internals.wordsAt(thread, THREAD_WORDS) : null;
+        LongBuffer words = Internals.wordsAt(thread, THREAD_WORDS);
         for (int i = 1; words != null && i < THREAD_WORDS && pageAt == 0; i++) {
             if (words.get(i - 1) == DISARMED_WORD && words.get(i) > 0 && words.get(i) % 4096 == 0) pageAt = thread + 8 * i;
         }
-        if (words == null || pageAt == 0) return pageAt != 0;
+        if (pageAt == 0) throw new IllegalStateException("the thread's polling page was not found");
         // The first call links what it names, and the second links the compiled code's own call.
         enter(0, null, null);
         String[] undoing = WhiteBox.setFlags("-XX:-UseCountedLoopSafepoints", "-XX:LoopStripMiningIter=0");
         WhiteBox.compileAnew(PollTrap.class.getDeclaredMethod("enter", long.class, CheckedProgram.class, Outcome.class));
         WhiteBox.setFlags(undoing);
         enter(0, null, null);
-        return true;
     }
 
     void spring(CheckedProgram program, Outcome outcome) throws Exception {

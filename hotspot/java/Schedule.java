@@ -1,4 +1,3 @@
-import java.io.IOException;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.List;
@@ -14,9 +13,10 @@ class Schedule {
     final Phases phases;
     Damage damage;
 
-    Schedule(String collector, String... lines) throws IOException, ReflectiveOperationException {
+    Schedule(String collector, String... lines) throws Exception {
         for (String line : lines) rounds.add(new Round(line));
         WhiteBox.open();
+        if (String.join("", lines).contains("at poll")) PollTrap.setUp();
         phases = new Phases(collector, 2 * LIMIT_MILLIS);
         Thread watchdog = new Thread() {
             @Override
@@ -62,7 +62,7 @@ class Schedule {
         for (Round round : rounds) {
             List<CheckedProgram> suited = new ArrayList<>();
             for (CheckedProgram program : programs) if (round.isLate == late && round.suits(program)) suited.add(program);
-            if (suited.isEmpty() || (!round.atPoll.isEmpty() && !PollTrap.setUp())) continue;
+            if (suited.isEmpty()) continue;
             int size = round.takesOneAtATime() ? 1 : suited.size();
             for (int i = 0; i < suited.size(); i += size) {
                 for (CheckedProgram.WrongResult wrong : play(round, suited.subList(i, i + size))) {

@@ -26,7 +26,9 @@ def obstacle(jdk: Jdk, setup: Setup) -> str | None:
     """Returns the reason why the JDK cannot run with this setup, if there is one."""
     if setup.collector not in jdk.collectors:
         return f"it has no {setup.collector}"
-    return next((f"it has no flag {flag}" for flag in chain(setup.flags, *setup.recompilations) if not jdk.has(flag)), None)
+    return next(
+        (f"it has no flag {flag}" for flag in chain(setup.flags, *setup.recompilations) if not jdk.has(flag)), None
+    )
 
 
 def attempts(bench: Workbench, case: JvmCase, quick: bool = False, patience: float = PATIENCE) -> Iterator[Attempt]:

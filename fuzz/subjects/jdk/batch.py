@@ -72,7 +72,9 @@ class Batch:
     def _launch(self, names: Sequence[str], setup: Setup) -> Launch:
         self.counts["jvms"] += 1
         recorded = (names if self.sample is None else self.sample) if setup.proved else ()
-        return self.bench.launch(self.compiled, names, setup, self.task, self.group, self.patience, recorded, None, self.recompiled)
+        return self.bench.launch(
+            self.compiled, names, setup, self.task, self.group, self.patience, recorded, None, self.recompiled
+        )
 
     def _refutations(self, launch: Launch) -> Iterator[tuple[str, Failure]]:
         """Yields one for each program and kind, though C2 may have compiled the program several times."""

@@ -4,7 +4,7 @@ import pytest
 from oopsieve.fuzz.cases.jvm_text import format_jvm_case
 from oopsieve.fuzz.cases.reader import parse_case
 from oopsieve.hotspot.crashes.hs_err import read_crash
-from oopsieve.hotspot.harness.standalone import standalone_source
+from oopsieve.hotspot.harness.standalone import Disturbance, standalone_source
 from oopsieve.hotspot.harness.transcript import Transcript
 from oopsieve.model.text_error import TextError
 from support import CORPUS, jvm_case_of, oopsieve
@@ -104,7 +104,9 @@ def test_without_a_jdk_such_a_case_gives_no_verdict():
 
 def test_a_summary_cannot_leave_the_jtreg_header():
     summary = "*/ class Evil {} /* \\u000a\n@run shell evil.sh"
-    source = standalone_source("T", ["final class Program {", "}"], ["-XX:+UseG1GC"], 0, False, summary)
+    source = standalone_source(
+        "T", ["final class Program {", "}"], ["-XX:+UseG1GC"], Disturbance("g1", 0, (), ()), False, summary
+    )
     header = source[: source.index("*/")]
     assert ("Evil" in header, header.count("@run"), "\\" in header) == (True, 1, False)
 
