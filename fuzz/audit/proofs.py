@@ -5,7 +5,7 @@ from __future__ import annotations
 import pickle
 from collections import deque
 from collections.abc import Container, Generator, Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
@@ -132,15 +132,17 @@ def _prove_in_workers(
 
     tasks = chunks()
     first = list(islice(tasks, _WORTH_WORKERS))
-    workers = jobs if len(first) == _WORTH_WORKERS else 1
-    # The classes are too many to send with each task.
-    with NamedTemporaryFile(prefix="oopsieve-") as shared:
-        pickle.dump(jvm, shared)
-        shared.flush()
-        work = partial(_prove_chunk, Path(shared.name), settings)
-        with closing(in_order(work, chain(first, tasks), workers, give_up_oldest_chunk)) as results:
-            for outcome in chain.from_iterable(results):
-                yield outcome.of(sent.popleft(), jvm, settings)
+    with ExitStack() as stack:
+        work, workers = partial(_prove_chunk, jvm, settings), 1
+        if jobs > 1 and len(first) == _WORTH_WORKERS:
+            # The classes are too many to send with each task. If the disk is full, this process does all of the work.
+            with suppress(OSError):
+                shared = Path(stack.enter_context(NamedTemporaryFile(prefix="oopsieve-")).name)
+                shared.write_bytes(pickle.dumps(jvm))
+                work, workers = partial(_prove_chunk, shared, settings), jobs
+        results = stack.enter_context(closing(in_order(work, chain(first, tasks), workers, give_up_oldest_chunk)))
+        for outcome in chain.from_iterable(results):
+            yield outcome.of(sent.popleft(), jvm, settings)
 
 
 @lru_cache(maxsize=1)
@@ -149,5 +151,5 @@ def _description(path: Path) -> JvmDescription:
     return jvm
 
 
-def _prove_chunk(shared: Path, settings: ProofSettings, chunk: list[NMethodRecord]) -> list[_Outcome]:
-    return [_prove(record, _description(shared), settings) for record in chunk]
+def _prove_chunk(jvm: JvmDescription | Path, settings: ProofSettings, chunk: list[NMethodRecord]) -> list[_Outcome]:
+    return [_prove(record, _description(jvm) if isinstance(jvm, Path) else jvm, settings) for record in chunk]

@@ -80,10 +80,10 @@ class SelfChecks:
                     self.warn(check.complaint)
 
     def _check(self, kind: JvmKind) -> SelfCheck:
-        if self._classes is None:
-            try:
+        try:
+            if self._classes is None:
                 compile_sample(kind.java, folder := Path(mkdtemp(dir=self.scratch)))
-            except JdkError as failure:
-                return SelfCheck(f"the prover cannot be checked on this JVM: {failure}")
-            self._classes = folder
-        return self_check(kind, self._classes, self.scratch)
+                self._classes = folder
+            return self_check(kind, self._classes, self.scratch)
+        except (JdkError, OSError) as failure:  # A full disk must not end the program, which is still running.
+            return SelfCheck(f"the prover cannot be checked on this JVM: {failure}")

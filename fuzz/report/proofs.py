@@ -45,8 +45,8 @@ def describe_work(program: RecordedProgram, nmethods: int, proof_seconds: float)
     jvms, compiling = len(program.recordings), program.compile_seconds
     yield f"C2 compiled {nmethods:,} nmethods{f' in {jvms:,} JVMs' if jvms > 1 else ''}."
     if nmethods:
-        beside = "" if compiling is None else f" The JVM's own compilers took {compiling:,.1f} s, for all methods."
-        yield f"Proving them took {proof_seconds:,.1f} CPU s.{beside}"
+        beside = "" if compiling is None else f" The JVM's own compilers took {compiling:,.2f} s, for all methods."
+        yield f"Proving them took {proof_seconds:,.2f} CPU s.{beside}"
     if others := program.jvms_not_audited:
         yield f"JVMs that were not given oopsieve's option, and so were not audited: {others:,}"
     if lost := program.lost_methods:
