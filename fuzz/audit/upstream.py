@@ -53,7 +53,7 @@ LOGS_EARLIER_VALUE = StockBug(
     "JDK-8242115",
     Rule.MISSED_STORE_BARRIER,
     "a pre-barrier logs what its slot held before a safepoint (JDK-8242115)",
-    (),
+    ("8242115-g1-logs-an-earlier-value", "8242115-shenandoah-logs-an-earlier-value"),
 )
 
 

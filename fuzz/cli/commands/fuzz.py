@@ -14,7 +14,6 @@ from ..options import (
     Jobs,
     Json,
     MaxUnknown,
-    Require,
     Requirement,
     parse_seconds,
 )
@@ -62,7 +61,10 @@ def fuzz(
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this dask.distributed cluster.")] = None,
     probes: Annotated[bool, Option(help="On a JDK, also probe long loops for missing polls.")] = True,
     max_unknown: MaxUnknown = "5%",  # type: ignore[assignment]
-    require: Require = Requirement.CHECKED,
+    require: Annotated[
+        Requirement | None,
+        Option(case_sensitive=False, help="'checked' accepts that verdict too.", show_default="proved"),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Compile random programs with and without optimizations, in the model or on real JDKs, and judge them."""
@@ -72,4 +74,5 @@ def fuzz(
 
     request = FuzzRequest(gc or [], proofs, fault, jdk or [], baseline_jdk, jvm_flag or [], vary_flag or [], probes)
     options = CampaignOptions(out, seed, Limits(programs, time, max_findings).or_default(), jobs, scheduler, as_json)
-    raise typer.Exit(fuzz_subject(request, options, Demands(max_unknown, require is Requirement.PROVED)))
+    require_proved = require is Requirement.PROVED or (require is None and proofs is not Proofs.NONE)
+    raise typer.Exit(fuzz_subject(request, options, Demands(max_unknown, require_proved)))

@@ -77,7 +77,7 @@ def compare_batch(plan: JdkPlan, baseline: Target, indices: range) -> list[Compa
         tally = comparison.tally
         for (origin, method), new in after.items():
             proved = new.proved
-            tally.add_proof(proved.proof.results)
+            tally.add_proof(proved.proof.results, proved.upstream)
             case = JvmCase(programs[origin].program, setup)
             for failure in failures_of(proved):
                 refuted = JvmCase(case.program, setup._replace(proved=(failure.rule,)))

@@ -80,7 +80,7 @@ class Batch:
         """Yields one for each program and kind, though C2 may have compiled the program several times."""
         seen = set()
         for proved in prove_recorded(launch.recordings, self.setup.proved):
-            self.tally.add_proof(proved.proof.results)
+            self.tally.add_proof(proved.proof.results, proved.upstream)
             for failure in failures_of(proved):
                 if (program_of(proved), failure.kind) not in seen:
                     seen.add((program_of(proved), failure.kind))
