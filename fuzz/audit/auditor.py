@@ -66,7 +66,9 @@ class Auditor:
     ) -> Generator[Proof, None, None]:
         """Proves the nmethods of one JVM, and yields each proof once it is counted."""
         options = self.options
-        settings = ProofSettings(options.rules, self.extras, options.poll_budget, options.jobs, bool(self._sightings))
+        settings = ProofSettings(
+            options.rules, self.extras, options.poll_budget, options.jobs, saves=bool(self._sightings), hides_data=True
+        )
         with closing(prove_records(records, jvm, settings)) as results:
             for proved in results:
                 self.add_proof(proved.proof, file, proved.upstream)

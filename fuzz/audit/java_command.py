@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...hotspot.jvm.jdk import OLDEST_PROVABLE, declared_release
+from ..system.files import write_whole
 from ..system.status import Refusal, Status
 
 PLACEHOLDER = "{}"
@@ -34,10 +35,12 @@ def excluded_patterns(request: AuditRequest) -> list[str]:
     return [_pattern("--exclude", text) for text in request.excluded]
 
 
-def with_jvm_option(request: AuditRequest, command: Sequence[str], option: str) -> list[str]:
-    if request.is_harness:
-        return [word.replace(PLACEHOLDER, option) for word in command]
-    return [command[0], option, *command[1:]]
+def with_jvm_flags(request: AuditRequest, command: Sequence[str], flags: Sequence[str], scratch: Path) -> list[str]:
+    """A harness has room for one option, so it gets a file of them. A JVM takes only one such file."""
+    if not request.is_harness:
+        return [command[0], *flags, *command[1:]]
+    write_whole(file := scratch / "flags", "\n".join(f"'{flag}'" for flag in flags))
+    return [word.replace(PLACEHOLDER, f"-XX:VMOptionsFile={file}") for word in command]
 
 
 def command_of(request: AuditRequest) -> list[str]:

@@ -12,11 +12,10 @@ from ...hotspot.recording.recorder import Recorder
 from ...hotspot.recording.recording import JvmKind, Recording
 from ..findings.tally import Tally
 from ..judging.proving import Proof
-from ..system.files import write_whole
 from ..system.scratch import scratch_folder
 from ..system.signals import leave, on_ending_signals
 from .auditor import Auditor, build_of
-from .java_command import PLACEHOLDER, AuditRequest, command_of, excluded_patterns, method_patterns, with_jvm_option
+from .java_command import PLACEHOLDER, AuditRequest, command_of, excluded_patterns, method_patterns, with_jvm_flags
 from .jvm_crashes import add_crash
 from .running import Ending, run_command
 from .self_check import SelfCheck, SelfChecks
@@ -124,16 +123,13 @@ def record(
 ) -> RecordedProgram:
     """`step` is told now and then how many nmethods have been compiled."""
     with Recorder(scratch, method_patterns(request), excluded_patterns(request), kills_at_end=True) as recorder:
-        checks, flags = SelfChecks(recorder, scratch, warn), scratch / "flags"
-        write_whole(flags, "\n".join(f"'{flag}'" for flag in recorder.flags))
+        checks = SelfChecks(recorder, scratch, warn)
 
         def meanwhile() -> None:
             checks.catch_up()
             step(sum(recording.installed for recording in recorder.recordings))
 
-        ending = run_command(
-            with_jvm_option(request, command, f"-XX:VMOptionsFile={flags}"), stdout, recorder, meanwhile
-        )
+        ending = run_command(with_jvm_flags(request, command, recorder.flags, scratch), stdout, recorder, meanwhile)
     checks.catch_up()
     return RecordedProgram(request, ending, recorder, list(checks.done.values()))
 

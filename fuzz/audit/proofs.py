@@ -19,7 +19,7 @@ from ...hotspot.records.record import NMethodRecord
 from ...oracles.rules import Rule
 from ..judging.proving import Extras, Proof, proof_of, refutations
 from ..system.workers import in_order
-from .scrubbing import with_used_klasses, without_data
+from .scrubbing import with_used_klasses, without_counter_values, without_data
 from .upstream import StockBug, with_stock_bugs
 
 _CHUNK = 8  # nmethods to a task; their costs differ a thousandfold, so each worker needs many in hand
@@ -32,6 +32,7 @@ class ProofSettings(NamedTuple):
     poll_budget: int | None = None
     jobs: int | None = None  # with None, this process proves each nmethod, and only when its proof is asked for
     saves: bool = False  # whether to make a file for each nmethod that has a finding
+    hides_data: bool = False  # whether the code is a user's, whose constants must stay out of the reasons
 
 
 class Proved(NamedTuple):
@@ -104,6 +105,8 @@ def _judged(record: NMethodRecord, jvm: JvmDescription, settings: ProofSettings)
         nmethod = to_nmethod(record, jvm, settings.poll_budget)
         proof = proof_of(nmethod, settings.extras, settings.rules)
         results, bugs = with_stock_bugs(nmethod, jvm, proof.results)
+        if settings.hides_data:
+            results = {rule: without_counter_values(result) for rule, result in results.items()}
         proof = proof._replace(results=results, failures=refutations(nmethod, results))
     except Exception as bug:
         reason = f"the prover failed on it with {type(bug).__name__}, which is a bug in oopsieve"

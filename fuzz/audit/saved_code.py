@@ -44,7 +44,7 @@ def judge_saved_code(path: Path, expected: str | None) -> Judgement:
     dump, tally, broken = open_dump(path), Tally(), dict[str, None]()
     dump.require_known_protocol()
     with reading(path):
-        for proved in prove_records(dump.records, dump.jvm, ProofSettings()):
+        for proved in prove_records(dump.records, dump.jvm, ProofSettings(hides_data=True)):
             proof = proved.proof
             tally.add_proof(proof.results, proved.upstream)
             tally.counts["nmethods"] += 1

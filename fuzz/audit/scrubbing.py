@@ -5,19 +5,32 @@ No list says what the prover needs. Each cut is tried, and is kept only if the v
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import chain
 
 from ...hotspot.nmethods.conversion import to_nmethod
-from ...hotspot.nmethods.immediates import data_instructions, number_in, overwritten
+from ...hotspot.nmethods.immediates import HIDDEN, SMALL, data_instructions, number_in, overwritten
 from ...hotspot.nmethods.used_klasses import growing_tables
 from ...hotspot.protocols.description import JvmDescription
 from ...hotspot.records.record import NMethodRecord
 from ...model.nmethod.instructions import Instruction
+from ...oracles.proof.core.verdict import Result
 
+_COUNTER_VALUE = re.compile(r"(?:(?<=going from )|(?<=in steps of ))-?\d+")
 HasSameVerdicts = Callable[[NMethodRecord, JvmDescription], bool]
+
+
+def without_counter_values(result: Result) -> Result:
+    """A refuted loop's first value and stride are computed from the code's constants."""
+
+    def kept(number: re.Match[str]) -> str:
+        size = abs(int(number[0]))
+        return number[0] if size < SMALL or size.bit_count() == 1 else HIDDEN
+
+    return result._replace(reason=_COUNTER_VALUE.sub(kept, result.reason))
 
 
 def with_used_klasses(record: NMethodRecord, jvm: JvmDescription, is_same: HasSameVerdicts) -> JvmDescription:

@@ -19,7 +19,7 @@ from ..records.record import NMethodRecord
 
 HIDDEN = "<hidden>"
 _ON_DATA = ("mov", "movabs", "push", "cmp", "test", "add", "adc", "sub", "sbb", "imul", "and", "or", "xor")
-_SMALL = 0x20  # Smaller numbers are no text, and too few to be secrets.
+SMALL = 0x20  # Smaller numbers are no text, and too few to be secrets.
 _BEYOND_FIELDS = 1 << 12  # an offset
 _FILLERS = range(0x21, 0x7F)
 _LAST_NUMBER = re.compile(r"-?0x[0-9a-f]+(?=\]?$)")
@@ -37,13 +37,13 @@ def number_in(instruction: Instruction) -> int | None:
         case _, (Mem(base=base), Imm()) if base == R15:
             return None
         case "mov", (Mem(size=1 | 2), Imm(number)):  # a letter, even if it looks like a mask
-            return number if number >= _SMALL and number != 0xFF else None
+            return number if number >= SMALL and number != 0xFF else None
         case mnemonic, (*_, Imm(number)) if mnemonic in _ON_DATA:
             number -= next((1 << bits for bits in (32, 64) if number >> bits - 1 == 1), 0)
         case _:
             return None
     is_mask = any((abs(number) + more).bit_count() == 1 for more in (0, 1))
-    return None if abs(number) < _SMALL or is_mask else number
+    return None if abs(number) < SMALL or is_mask else number
 
 
 def text_without_data(instruction: Instruction) -> str:

@@ -6,7 +6,7 @@ public class Loops {
     static final long PIN = Long.parseLong(System.getenv().getOrDefault("PIN", "0"));
     static volatile int flag;
     static Object last;
-    static int calls;
+    static int calls, step = 1;
 
     static boolean other() {
         return ++calls != 0;
@@ -59,6 +59,21 @@ public class Loops {
         return n;
     }
 
+    static int testFromPin(int end) {
+        int n = 0;
+        for (int i = (int) PIN; i < end; i++) {
+            if (i % 7 == flag) other(); else n += i;
+        }
+        return n;
+    }
+
+    /** Under Shenandoah, up to JDK 26, the second store logs `a` and not what the slot holds after the loop's poll. */
+    static void storeTwice(Object[] cell, Object a, int end) {
+        cell[0] = a;
+        for (int i = 0; i < end; i += step) { }
+        cell[0] = cell;
+    }
+
     public static void main(String[] args) throws Exception {
         int[] a = {1, 2, 3, 4, 5, 6, 300, 4};
         long[] b = {1, 2, 300, 4};
@@ -67,6 +82,8 @@ public class Loops {
             testCall(b);
             testSideExit(a, i & 7);
             testTwoCauses(a, 3);
+            testFromPin((int) PIN + 9);
+            storeTwice(new Object[1], a, Integer.MAX_VALUE >> (i & 1) + 28);
         }
         if (args.length > 0) {
             Runtime.getRuntime().addShutdownHook(new Thread(() -> {

@@ -27,7 +27,7 @@ from oopsieve.oracles.rules import Rule
 from support import DATA, oopsieve
 
 HOT = ["-Xbatch", "-XX:-TieredCompilation", "-XX:CompileCommand=quiet", "-XX:-CreateCoredumpOnCrash"]
-HOT += [f"-XX:CompileCommand=dontinline,Loops::{name}" for name in ("test*", "other")]
+HOT += [f"-XX:CompileCommand=dontinline,Loops::{name}" for name in ("test*", "other", "storeTwice")]
 PASSWORD, PIN = "hunter2x", 0x5EC2E7_1234
 
 
@@ -62,7 +62,7 @@ def stock(jdk25, classes, tmp_path_factory):
 def test_polls_that_stock_jdks_lose_are_upstream_and_overloads_stay_apart(stock):
     _, status, report = stock
     assert statuses(report) == [
-        (name, "upstream") for name in ("testCall", "testCall", "testSideExit", "testTwoCauses")
+        (name, "upstream") for name in ("testCall", "testCall", "testFromPin", "testSideExit", "testTwoCauses")
     ]
     assert (status, all("has a call" in finding["cause"] for finding in report["findings"])) == (0, True)
     assert (report["compile_seconds"] is not None, report["proof_seconds"] is not None) == (True, True)
@@ -74,6 +74,14 @@ def test_upstream_takes_a_version_that_the_corpus_expects(stock, version, status
     Path("a.nmethods").write_bytes(encode_nmethods(replace(saved.jvm, version=version), *saved))
     result = oopsieve("prove", "a.nmethods")
     assert (result.exit_code, "upstream  poll-distance in Loops::testCall" in result.stdout) == (status, not status)
+
+
+def test_a_stale_pre_barrier_is_upstream_only_where_stock_jdks_have_it(jdk25, classes):
+    status, report = audit(jdk25, classes, "--only", "Loops::storeTwice", java=["-XX:+UseShenandoahGC", "Loops"])
+    assert (status, statuses(report)) == (0, [("storeTwice", "upstream")])
+    saved = SavedNMethods(Path(report["findings"][0]["dump"]))
+    Path("a.nmethods").write_bytes(encode_nmethods(replace(saved.jvm, version=(27, 0, 0)), *saved))
+    assert [oopsieve("prove", path).exit_code for path in (saved.path, "a.nmethods")] == [0, 3]
 
 
 def test_a_side_loop_is_upstream_only_if_it_and_its_twin_test_a_scaled_counter():
@@ -137,11 +145,15 @@ def test_no_secret_is_in_saved_code_or_in_queries_and_few_classes_are(stock):
     overloads = map(SavedNMethods, folder.glob("Loops-testCall*.nmethods"))
     saved, record = next((file, each) for file in overloads for each in file if each.signature.parameters == ("int[]",))
     listing = oopsieve("show", saved.path).stdout
-    queries = "".join(path.read_text() for path in (folder / "smt").iterdir())
+    queries = "".join(path.read_text() for path in (*(folder / "smt").iterdir(), folder / "audit.json"))
     assert (listing.count("<hidden>") >= 3, len(saved.jvm.klasses) < 100) == (True, True)
     for secret in (PASSWORD[:4].encode(), PIN.to_bytes(8, "little")[:4]):
         assert secret not in record.code
-    assert not any(number in queries + listing for number in (f"{PIN:x}", str(PIN), f"{PIN % 2**32:x}"))
+    assert not any(
+        number in queries + listing + json.dumps(report)
+        for number in (f"{PIN % 2**32:x}", str(PIN % 2**32), str(-PIN % 2**32))
+    )
+    assert "going from <hidden>" in json.dumps(report["findings"])
     (again,) = json.loads(oopsieve("prove", saved.path, "--json").stdout)["methods"]
     gists = [
         [(each["verdict"], each["pc"]) for each in row["verdicts"].values()] for row in (again, *report["methods"])
@@ -163,7 +175,7 @@ def test_the_secrets_are_in_the_jvm_s_own_dump_and_not_in_our_listing_of_it(jdk2
 
 def test_exclude_and_rule_narrow_the_audit(jdk25, classes):
     status, report = audit(jdk25, classes, "--exclude", "*::testT*", "--exclude", "*::testS*", "--rule", "Stale-Oop")
-    assert {row["method"] for row in report["methods"]} == {"Loops::testCall"}
+    assert {row["method"] for row in report["methods"]} == {"Loops::testCall", "Loops::testFromPin"}
     assert (status, list(report["proofs"]), report["findings"], report["nmethods_lost"]) == (0, ["stale-oop"], [], 0)
     assert oopsieve("audit", "--rule", "crash", "--", "Loops").exit_code == 2
 
