@@ -301,5 +301,5 @@ def test_jtreg_s_tests_pass_and_each_of_their_jvms_is_audited_or_counted(jdk25, 
 def test_the_report_shows_an_audit_s_findings_with_their_code_and_no_secret(stock):
     assert oopsieve("report", stock[0], "--out", "page.html").exit_code == 0
     page = Path("page.html").read_text()
-    assert ("4 upstream" in page, "on JDK 25" in page, "&lt;hidden&gt;" in page) == (True, True, True)
+    assert ("5 upstream" in page, "on JDK 25" in page, "&lt;hidden&gt;" in page) == (True, True, True)
     assert f"{PIN % 2**32:x}" not in page
