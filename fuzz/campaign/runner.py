@@ -97,7 +97,6 @@ class Campaign:
             history, build, case = entry.finding.history, self.subject.builds[entry.compiler], entry.finding.case
             if history is None or history.replayed_on == build or self.interrupted:
                 continue
-            entry.cause.stop_guessing()
             fails, was_fixed = self.subject.replay(entry), history.is_fixed
             self.subject.require_same_builds()
             if isinstance(fails, str):

@@ -15,6 +15,7 @@ from .schedule import Schedule
 PROGRAM = "Program"
 _IMPORT = re.compile(r"^import (.*);\n+", re.MULTILINE)
 _COMMENT = re.compile(r"//.*|/\*(?s:.*?)\*/")
+_QUIET = '@SuppressWarnings({"deprecation", "removal"})'  # as Unsafe is
 _DRIVERS = ("Batch", "CompileServer", "Sample")
 _REQUIRES = {"ZGC": "Z", "G1GC": "G1", "ShenandoahGC": "Shenandoah", "ParallelGC": "Parallel", "SerialGC": "Serial"}
 
@@ -52,7 +53,7 @@ def standalone_source(
         imports.update(_IMPORT.findall(source))
         body = re.sub(r"^(?=(final |abstract )?class )", "static ", _IMPORT.sub("", source), flags=re.MULTILINE)
         sections.append(body.splitlines())
-    code = "\n".join([f"public class {name} {{", *indented(spaced(sections)), "}"])
+    code = "\n".join([_QUIET, f"public class {name} {{", *indented(spaced(sections)), "}"])
     used = sorted(full for full in imports if re.search(rf"\b{full.rpartition('.')[2]}\b", code))
     header = _header(name, flags, summary, "sun.misc.Unsafe" in used, is_probe)
     return "\n".join([*header, "", *(f"import {full};" for full in used), "", code, ""])

@@ -25,12 +25,19 @@ final class PollTrap extends Thread {
             if (words.get(i - 1) == DISARMED_WORD && words.get(i) > 0 && words.get(i) % 4096 == 0) pageAt = thread + 8 * i;
         }
         if (pageAt == 0) throw new IllegalStateException("the thread's polling page was not found");
-        // The first call links what it names, and the second links the compiled code's own call.
-        enter(0, null, null);
+        CheckedProgram nothing = new CheckedProgram(1, 0, 0) {
+            void reset() { }
+
+            void run(Outcome outcome) { }
+
+            void describe(Outcome outcome) { }
+        };
+        // Linking a call would answer the request. So the bytecode runs once now, and then the compiled code does.
+        enter(0, nothing, null);
         String[] undoing = WhiteBox.setFlags("-XX:-UseCountedLoopSafepoints", "-XX:LoopStripMiningIter=0");
         WhiteBox.compileAnew(PollTrap.class.getDeclaredMethod("enter", long.class, CheckedProgram.class, Outcome.class));
         WhiteBox.setFlags(undoing);
-        enter(0, null, null);
+        enter(0, nothing, null);
     }
 
     void spring(CheckedProgram program, Outcome outcome) throws Exception {
@@ -47,7 +54,7 @@ final class PollTrap extends Thread {
 
     /** Never inlined. The interpreter polls only at a return, or at a branch that it takes. */
     static void proceed(CheckedProgram program, Outcome outcome) throws Exception {
-        if (program != null) program.run(outcome);
+        program.run(outcome);
     }
 
     @Override

@@ -30,6 +30,7 @@ _SCHEDULED = (
     "-XX:+WhiteBoxAPI",
     "-XX:CompileCommand=compileonly,*PollTrap::enter",
     "-XX:CompileCommand=dontinline,*PollTrap::proceed",
+    "-XX:CompileCommand=inline,sun.misc.Unsafe::isMemoryAccessWarned",
 )
 _SATB_BUFFERS = {"g1": "-XX:G1SATBBufferSize=65536", "shenandoah-lrb": "-XX:ShenandoahSATBBufferSize=65536"}
 # C2 reads these anew for each method, and nothing else reads them, so they may change while a JVM runs.
@@ -55,7 +56,7 @@ OptimizeUnstableIf UseAutoVectorizationPredicate
 UseCompressedOops UseCompactObjectHeaders ObjectAlignmentInBytes HeapBaseMinAddress UseTLAB UseCondCardMark
 StressSeed StressGCM StressLCM StressIGVN StressCCP StressIncrementalInlining StressMacroExpansion
 StressMacroElimination StressUnstableIfTraps StressLoopPeeling StressLongCountedLoop StressReflectiveCode
-SafepointALot HandshakeALot GuaranteedSafepointInterval DeoptimizeALot DeoptimizeNMethodBarriersALot VerifyOops
+SafepointTimeoutDelay SafepointALot HandshakeALot GuaranteedSafepointInterval DeoptimizeALot DeoptimizeNMethodBarriersALot VerifyOops
 VerifyBeforeGC VerifyAfterGC VerifyDuringGC ExplicitGCInvokesConcurrent MaxTenuringThreshold
 ZVerifyRoots ZVerifyObjects ZVerifyRemembered ZVerifyOops ZVerifyMarking ZVerifyForwarding ZStressRelocateInPlace
 ZFragmentationLimit ZTenuringThreshold ZBufferStoreBarriers ZCollectionIntervalMinor
