@@ -16,6 +16,3 @@ class Cause:
     # What its programs need, such as an atomic. A stored cause may lack this, and is then worked out from its case.
     operations: frozenset[str] | None = None
     blamed: frozenset[str] = frozenset()  # in the model: the optimizations that any of its failures needed
-
-    def stop_guessing(self) -> None:
-        pass

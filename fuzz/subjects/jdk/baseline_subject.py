@@ -45,7 +45,8 @@ class BaselineSubject(JdkSubject):
                 kept.append(difference)
 
     def finish(self, seed: int, this_run: Tally, total: Tally) -> None:
-        self._saved = [self._save(difference, seed) for kept in self._differences.values() for difference in kept]
+        ordered = (difference for kept in self._differences.values() for difference in sorted(kept, key=_added_sites))
+        self._saved = [self._save(difference, seed) for difference in ordered]
         if not self._saved:
             self.doubts.append("no barrier is newly elided or kept, so these programs did not exercise the change")
 
@@ -71,6 +72,11 @@ class BaselineSubject(JdkSubject):
             f"{compared} Slots that only have more or fewer accesses are left out: {counts['resized_slots']:,}.",
         ]
         return Summary({"differences": list(map(_as_json, self._saved))}, lines, {}, shows_amount=False)
+
+
+def _added_sites(difference: Difference) -> int:
+    """A change is plainest where the sites are the same ones, so those come first."""
+    return abs(len(difference.changed) - len(difference.baseline))
 
 
 def _sides(difference: Difference) -> dict[str, list[Barrier]]:

@@ -67,7 +67,7 @@ def prove_case(path: Path, case: Case, auditor: Auditor) -> Iterator[Proof]:
     nmethods = harness.compile(case.options).nmethods
     auditor.tally.counts["programs"] += 1
     for nmethod in nmethods:
-        proof = proof_of(nmethod, auditor.extras, sources=statements_by_site(case.program))
+        proof = proof_of(nmethod, auditor.extras, auditor.options.rules, sources=statements_by_site(case.program))
         auditor.add_proof(proof, path)
         for failure in proof.failures:
             seen = replayed(harness, nmethods, nmethod, proof.results[failure.rule])
