@@ -2,24 +2,33 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Option
 
 from ...campaign.budget import Proofs
-from ..options import (
-    Jobs,
-    Json,
-    parse_seconds,
-)
+from ...system.status import Refusal
+from ..options import Jobs, Json, parse_seconds
+
+_SEEDS, _SITES = 5, 20
 
 
 def score(
     fault: Annotated[list[str] | None, Option(help="A fault to score; repeatable.", show_default="all")] = None,
     gc: Annotated[list[str] | None, Option(help="A collector or family; repeatable.", show_default="all")] = None,
-    seeds: Annotated[int, Option(min=1, max=1000, help="How many campaigns each fault gets.")] = 5,
-    seed: Annotated[int, Option(min=0, help="The first of their seeds.")] = 1,
+    jdk: Annotated[
+        Path | None, Option(metavar="HOME", help="Plant the faults in this JDK's live code, and not in the model.")
+    ] = None,
+    sites: Annotated[
+        int | None,
+        Option(min=1, max=1000, help="With --jdk: how many faults of each kind to plant.", show_default=str(_SITES)),
+    ] = None,
+    seeds: Annotated[
+        int | None, Option(min=1, max=1000, help="How many campaigns each fault gets.", show_default=str(_SEEDS))
+    ] = None,
+    seed: Annotated[int, Option(min=0, help="The first of their seeds; with --jdk, the only one.")] = 1,
     time: Annotated[
         float | None,
         Option(
@@ -38,9 +47,18 @@ def score(
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
-    """Measure how soon random programs catch each fault, and with which oracle. Exit 1 if one is missed."""
+    """Measure how well planted faults are caught, and with which oracle. Exit 1 if one is missed."""
+    if jdk:
+        from ..score_jdk import score_jdk
+
+        of_model = {"--seeds": seeds, "--time": time, "--gentle": gentle, "--proofs": proofs, "--reduce": reduces}
+        if given := [name for name, value in of_model.items() if value]:
+            raise Refusal(f"{given[0]} is for the model's faults, and does not go with --jdk")
+        raise typer.Exit(score_jdk(jdk, fault or [], gc or [], sites or _SITES, seed, jobs, as_json))
+    if sites:
+        raise Refusal("--sites needs --jdk")
     from ...subjects.model.score import Scoring
     from ..score import score_faults
 
-    scoring = Scoring(fault or [], gc or [], range(seed, seed + seeds), time, proofs, gentle)
+    scoring = Scoring(fault or [], gc or [], range(seed, seed + (seeds or _SEEDS)), time, proofs, gentle)
     raise typer.Exit(score_faults(scoring, reduces, jobs, as_json))

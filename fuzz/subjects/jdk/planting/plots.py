@@ -1,0 +1,86 @@
+"""A plot is a worker's share of the faults: a few of each kind, under one collector. It follows from the seed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+from .....hotspot.jvm.flags import overridden
+from ....cases.jvm_case import JvmCase, Setup
+from ....cases.jvm_text import format_jvm_case
+from ....generator.choices import Choices
+from ....generator.jdk.programs import generate_jdk_program
+from ....generator.jdk.schedules import checking_flags, full_schedule
+from ....generator.jdk.setups import WARM_UPS, generate_flags
+from ..benches import bench_for
+from ..plan import Target
+from ..trial import valid_program
+from ..workbench import FlagsRefused
+from .faults import Kind, Site
+from .survey import Reached, Survey
+from .tries import Outcome, try_fault
+
+_BATCH = 40  # programs
+_MOST_BATCHES = 6
+
+
+class Plot(NamedTuple):
+    target: Target
+    scratch: Path
+    seed: str
+    collector: str
+    wanted: dict[Kind, int]
+
+
+class Planted(NamedTuple):
+    kind: str
+    collector: str
+    site: Site
+    took_slow_path: bool | None  # while it had its barrier
+    outcome: Outcome
+    case: str  # the program and its setup, without the fault
+
+
+def plant_plot(plot: Plot) -> list[Planted]:
+    lacking, planted = dict(plot.wanted), list[Planted]()
+    for number in range(_MOST_BATCHES):
+        with suppress(FlagsRefused):
+            planted += _plant_batch(plot, f"{plot.seed} {number}", lacking)
+        if not any(lacking.values()):
+            break
+    return planted
+
+
+def _plant_batch(plot: Plot, seed: str, lacking: dict[Kind, int]) -> Iterator[Planted]:
+    """Counts `lacking` down."""
+    bench, setup = bench_for(plot.target.jdk, plot.scratch), _setup(plot, seed)
+    programs = [valid_program(generate_jdk_program, f"{seed} {index}") for index in range(_BATCH)]
+    with bench.compiled(programs, setup) as compiled:
+        reached = Survey({kind.lost for kind, count in lacking.items() if count}).run(bench, compiled, setup)
+        for kind in lacking:
+            candidates = [each for each in reached if each.site.lost == kind.lost]
+            for site, took_slow_path in _one_in_each_program(candidates, Random(f"{seed} {kind.name}")):
+                if lacking[kind] and (outcome := try_fault(bench, compiled, setup, site)):
+                    lacking[kind] -= 1
+                    case = format_jvm_case(JvmCase(compiled.programs[site.program].program, setup))
+                    yield Planted(kind.name, plot.collector, site, took_slow_path, outcome, case)
+
+
+def _setup(plot: Plot, seed: str) -> Setup:
+    choices, collector, jdk = Choices.seeded(seed), plot.collector, plot.target.jdk
+    flags = (choices.pick(WARM_UPS), *generate_flags(choices, collector, plot.target.accepts, for_probes=False))
+    needed = (*filter(jdk.has, checking_flags(collector)), *bench_for(jdk, plot.scratch).provable_flags(flags))
+    return Setup(collector, overridden(flags, needed), collections=0, schedule=full_schedule(collector))
+
+
+def _one_in_each_program(candidates: Sequence[Reached], random: Random) -> list[Reached]:
+    """Otherwise a few large programs would supply most of the sites."""
+    by_program: dict[str, list[Reached]] = {}
+    for each in sorted(candidates, key=repr):
+        by_program.setdefault(each.site.program, []).append(each)
+    chosen = list(map(random.choice, by_program.values()))
+    random.shuffle(chosen)
+    return chosen
