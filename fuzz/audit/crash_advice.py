@@ -71,9 +71,13 @@ def is_null_dereference(log: CrashLog) -> bool:
 
 
 def advise(log: CrashLog) -> list[Step]:
+    if log.outside_cause == NO_MEMORY and log.task:
+        reason = "A compilation was under way, and may have taken the memory. See whether this helps:"
+        return [*_OUTSIDE[NO_MEMORY], Step(reason, _java(log.jvm, _exclusion(log.task.method)))]
+    if log.outside_cause == NO_THREADS and not (log.jvm.platform or "linux").startswith("linux"):
+        return [Step("This is a limit on threads or on their memory. Start fewer threads, or lower -Xss.")]
     if log.outside_cause:
-        has_ulimit = not (log.jvm.platform or "").startswith("windows")
-        return [*_OUTSIDE[log.outside_cause if has_ulimit or log.outside_cause == KILLED else NO_MEMORY]]
+        return list(_OUTSIDE[log.outside_cause])
     return list(_not_a_bug(log)) or list(_for_a_bug(log))
 
 
@@ -101,7 +105,7 @@ def _for_a_bug(log: CrashLog) -> Iterator[Step]:
         yield from _for_compiled_code(log, frame)
     elif any(each.name.startswith("Unsafe_") or "Unsafe::" in each.name for each in log.frames[:3]):
         yield Step("The program called Unsafe, which checks no address. Look at its caller in the log's Java frames.")
-    elif frame and frame.code is Code.LIBRARY and log.site.thread != GC_THREAD:
+    elif _is_in_foreign_code(log):
         yield Step("It crashed in a native library, outside the JVM. Check its use of JNI:", _java(jvm, "-Xcheck:jni"))
     elif frame or log.site.thread == GC_THREAD:
         yield from _verify(jvm)
@@ -110,6 +114,13 @@ def _for_a_bug(log: CrashLog) -> Iterator[Step]:
         yield Step("This part of the log does not say where the JVM crashed. Ask for the whole hs_err_pid*.log.")
     if jvm.release and jvm.release < OLDEST_PROVABLE:
         yield Step(f"See whether it also crashes on the latest update of JDK {jvm.release}, and on a newer JDK.")
+
+
+def _is_in_foreign_code(log: CrashLog) -> bool:
+    """A library that the JVM itself called, as it does memcpy, was most likely handed something bad."""
+    if not log.frames or log.frames[0].code is not Code.LIBRARY or log.site.thread == GC_THREAD:
+        return False
+    return next((frame.code for frame in log.frames if frame.code is not Code.LIBRARY), None) is not Code.VM
 
 
 def _for_compiled_code(log: CrashLog, frame: Frame) -> Iterator[Step]:

@@ -39,5 +39,8 @@ class CrashLog(NamedTuple):
 
 def parse_log(pasted: Pasted) -> CrashLog:
     log = pasted.log
+    site, jvm = read_site(log), read_jvm(log)
+    if not (jvm.platform or "").endswith("-amd64"):
+        site = site._replace(oops={})  # other CPUs lay out their colours differently
     stack = read_signal(log), read_frames(log), read_task(log)
-    return CrashLog(pasted, read_crash(log), outside_cause(log), *stack, read_site(log), read_jvm(log))
+    return CrashLog(pasted, read_crash(log), outside_cause(log), *stack, site, jvm)

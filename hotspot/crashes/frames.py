@@ -57,7 +57,7 @@ def read_frames(log: str) -> list[Frame]:
     if stack and not (lines and lines[0].startswith(stack[-1]) and len(stack) == 1):
         lines = stack
     frames = (_frame(printable(line[:2000])) for line in lines)
-    return [frame for frame in frames if frame and not _REPORTING.match(frame.name)]
+    return [frame for frame in frames if frame and not _REPORTING.search(frame.name)]
 
 
 def _frame(line: str) -> Frame | None:

@@ -17,7 +17,11 @@ KILLED = "another process sent the JVM a fatal signal"
 _SIGNAL = re.compile(
     r"\b(SIG[A-Z]+|EXCEPTION_[A-Z_]+) \(0x\w+\)|^siginfo: ?si_signo[:=] ?(?:\d+ \()?(SIG[A-Z]+)[):]", re.MULTILINE
 )
-_CHECK = re.compile(r"Internal Error \((?:[^\n]*[/\\])?([\w.+-]+):\d+\).*(?:\n(?:# ?)?(?!JRE version|#)(.+))?")
+# JDK 8 names no file for some of its fatal errors.
+_CHECK = re.compile(
+    r"(?:Internal Error \((?:[^\n]*[/\\])?([\w.+-]+):\d+\).*|pid=.*(?=\n(?:# ?)?fatal error: ))"
+    r"(?:\n(?:# ?)?+(?!JRE version)(.+))?"
+)
 _TASK = re.compile(r"Current CompileTask:\n(C[12]|JVMCI)[^\n]*? (\S+::\S+) ")
 _NO_THREADS = re.compile(r"^(?:# ?)?(?:Cannot|Failed to|Unable to) (?:create|start) .*thread", re.I | re.MULTILINE)
 _PROGRAM = re.compile(r"(Program\d*)\$UnderTest::([\w$]+)")
@@ -71,15 +75,23 @@ def read_crash(log: str) -> Crash:
     culprit = culprit_of(frames)
     compiled = culprit.name if culprit and culprit.code is Code.C2 and culprit.name else None
     places = " < ".join(map(str, frames[:_TOP_FRAMES]))
+    brief = " < ".join(dict.fromkeys(_without_templates(str(frame)) for frame in frames[:_TOP_FRAMES]))
     if check := _CHECK.search(log[:_HEAD]):
         text = scrubbed(check[2]) if check[2] else "an internal error"
         # A message's numbers and names vary from run to run; the condition before it does not.
         cause = re.sub(r"0x\w+|\d+", "N", text.partition(" failed:")[0])
         if frames and text.removeprefix("fatal error").removeprefix("Error").strip() == WITHHELD:
-            text, cause = f"{text} in {places}", f"{cause} in {places}"
+            text, cause = f"{text} in {brief}", f"{cause} in {places}"
         halt = f", at a halt in {culprit}" if culprit and culprit is not frames[0] else ""
-        return Crash(f"{check[1]}: {text}{halt}{during}", f"{check[1]}: {cause}", program, method, compiled)
+        file = f"{check[1]}: " if check[1] else ""
+        return Crash(f"{file}{text}{halt}{during}", f"{file}{cause}", program, method, compiled)
     name = read_signal(log) or "a fatal error"
     if frames and frames[0].code in (Code.VM, Code.LIBRARY):
-        return Crash(f"{name} in {places}{during}", f"{name} in {places}", program, method, compiled)
+        return Crash(f"{name} in {brief}{during}", f"{name} in {places}", program, method, compiled)
     return Crash(f"{name}{f' in {frames[0]}' if frames else ''}{during}", None, program, method, compiled)
+
+
+def _without_templates(function: str) -> str:
+    while (shorter := re.sub(r"(?<=\w)(?<!operator)<[^<>]*(>|$)", "", function)) != function:
+        function = shorter
+    return function.removeprefix("void ")

@@ -85,6 +85,8 @@ def _unquoted(line: str) -> str:
         with suppress(ValueError, RecursionError):
             record = json.loads(line)
             return next((record[key] for key in _JSON_KEYS if isinstance(record.get(key), str)), line)
+    if "# JRE version:" in line and " # # " in line:  # a web page has joined the lines
+        return re.sub(r" (?=#(?: |$))", "\n", line)
     return re.sub(r"(\\r)?\\n", "\n", line).replace('\\"', '"') if "\\n#" in line else line
 
 

@@ -39,6 +39,7 @@ def reduced(flags, fails, deadline=math.inf):
 
     ending = Ending(0, SWITCHES, COMPILED, 0)
     program = SimpleNamespace(invocation=Invocation(flags, "A"), run=lambda _: Run(ending, None), ask=lambda _: ending)
+    program.intrinsics = lambda _: ["_abs"]
     return Reducer(SimpleNamespace(program=program, judge=judge), CRASH, deadline).reduce(lambda: None)
 
 
@@ -48,7 +49,7 @@ def test_a_switch_that_only_disturbs_one_seed_is_no_cure():
 
     found = reduced(("-Xss2m", "-XX:+StressGCM", "-XX:StressSeed=3"), fails)
     assert (found.flags, found.methods) == (["-XX:+StressGCM", "-XX:StressSeed=3"], ["A::hot"])
-    assert (found.cures, found.partial_cures, found.switches_tried) == (["-XX:-Guilty"], ["-XX:-Lucky"], 3)
+    assert (found.cures, found.partial_cures, found.switches_tried) == (["-XX:-Guilty"], ["-XX:-Lucky"], 4)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -56,6 +57,11 @@ def test_a_failure_that_comes_now_and_then_gets_no_false_cure(seed):
     luck = random.Random(seed)
     found = reduced(("-Xss2m", "-Xcomp"), lambda flags: "-Xcomp" in flags and luck.random() < 0.4)
     assert ("-Xcomp" in found.flags, found.cures) == (True, ["-XX:-Guilty"])
+
+
+def test_an_intrinsic_that_the_method_uses_may_be_the_cure():
+    found = reduced((), lambda flags: "-XX:DisableIntrinsic=_abs" not in flags)
+    assert found.cures == ["-XX:-Guilty", "-XX:DisableIntrinsic=_abs"]
 
 
 def test_a_reduction_that_runs_out_of_time_says_where():

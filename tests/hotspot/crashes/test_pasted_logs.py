@@ -135,6 +135,8 @@ def test_a_log_cut_anywhere_claims_nothing_that_the_whole_does_not(name):
         ({"frame": "V  [libjvm.so+0x12]  Unsafe_GetLong+0x3"}, "called Unsafe", "Verify"),
         ({"frame": "J 43 c2 a.B$$Lambda$7/0x0000000800c0a000.run()V (8 bytes)"}, "'a.B$$Lambda*::run'", "None"),
         ({"frame": "J 43 jvmci a.Cart.total()V (8 bytes)"}, "in JVMCI code", "oopsieve audit"),
+        ({"more": "Native frames: (J=compiled)\nC  [libc.so.6+0x1]\nV  [libjvm.so+0x2]"}, "Verify", "jni"),
+        ({"headline": "INVALID (0xe0000000) at pc=0x0, pid=1\n#  fatal error: OutOfMemory encountered: Metaspace"}, "leak", "Verify"),
         ({"stack": 0}, "-Xss", "Verify"),
         ({"gc": "z", "version": "11.0.2"}, "VerifyBeforeGC", "ZVerify"),
         ({"gc": "z", "version": "25.0.1"}, "zgc-gen", "unknown kind"),
@@ -174,6 +176,11 @@ def test_constants_in_the_code_are_hidden_and_offsets_are_not(report):
     said = report(more=f"[MachCode]\n0x00007f000000101f: 90 {code}\n[/MachCode]")
     assert ("[rax + 0x10]" in said, "shr rax, 3" in said) == (True, True)
     assert [number for number in ("746e7568", "0x65", "0x72") if number in said] == []
+
+
+def test_a_head_whose_lines_were_joined_is_read(report):
+    log = (LOGS / "zgc-gen-header-only.log").read_text()
+    assert report(" ".join(log.split("\n")).encode()) == report(log.encode())
 
 
 def test_two_crashes_in_one_file_are_not_mixed(tmp_path):

@@ -69,6 +69,14 @@ class JavaProgram:
             pasted = find_log(decoded(text or (ending.output if ending.status == -signal.SIGABRT else b"")))
         return Run(ending, pasted and parse_log(pasted))
 
+    def intrinsics(self, flags: Sequence[str]) -> list[str]:
+        """Gives the names of those that the compilers use in a run."""
+        with self._folder() as folder:
+            log = folder / "compilation.log"
+            self.run([*flags, "-XX:+LogCompilation", f"-XX:LogFile={log}"])
+            names = re.findall(rb"<intrinsic id='(_\w+)'", log.read_bytes() if log.exists() else b"")
+        return [name.decode() for name in dict.fromkeys(names)]
+
     def ask(self, flags: Sequence[str]) -> Ending:
         """Starts the JVM with these flags, and without the program."""
         with self._folder() as folder:

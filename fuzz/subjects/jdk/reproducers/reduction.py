@@ -132,11 +132,10 @@ class Reducer:
         if not found.needs_compiler:
             return
         found.passes_with_c1 = self._passes(overridden(self._steady_flags, C1_ALONE))
-        others = [flag for flag in self._steady_flags if not flag.startswith(_ONLY)]
 
         @cache
         def suffice(*methods: str) -> bool:
-            return bool(methods) and self._fails([*others, *(_ONLY + method for method in methods)])
+            return bool(methods) and self._fails(self._compiling_only(methods))
 
         compiled = self._compiled_methods()
         own = [method for method in compiled if not method.startswith(_OF_THE_JDK)]
@@ -144,6 +143,10 @@ class Reducer:
         suspects = next((methods for methods in (named, own, compiled) if suffice(*methods)), [])
         # Callers are left out first, as they may fail only by inlining the guilty method.
         found.methods = [suspects, *ever_fewer(suspects[::-1], lambda methods: suffice(*methods))][-1]
+
+    def _compiling_only(self, methods: Sequence[str]) -> Sequence[str]:
+        others = [flag for flag in self._steady_flags if not flag.startswith(_ONLY)]
+        return [*others, *(_ONLY + method for method in methods)] if methods else self._steady_flags
 
     def _compiled_methods(self) -> list[str]:
         """In the order of their first compilation."""
@@ -157,7 +160,9 @@ class Reducer:
         listed = decoded(self._program.ask([*found.flags, "-XX:+PrintFlagsFinal"]).output).splitlines()
         given = set(map(name_of, found.flags))
         other_ways = [found.flags, self._program.invocation.flags, *self._with_other_seeds()]
-        for cure in (f"-XX:-{name}" for name in switches_that_are_on(listed) if name not in given):
+        candidates = [f"-XX:-{name}" for name in switches_that_are_on(listed) if name not in given]
+        intrinsics = self._program.intrinsics(self._compiling_only(found.methods))
+        for cure in (*candidates, *(f"-XX:DisableIntrinsic={name}" for name in intrinsics)):
             if self._passes([*self._steady_flags, cure]):
                 holds = all(self._judge([*flags, cure]).kind is Kind.PASSES for flags in other_ways)
                 (found.cures if holds else found.partial_cures).append(cure)
