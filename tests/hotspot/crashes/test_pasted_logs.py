@@ -136,7 +136,11 @@ def test_a_log_cut_anywhere_claims_nothing_that_the_whole_does_not(name):
         ({"frame": "J 43 c2 a.B$$Lambda$7/0x0000000800c0a000.run()V (8 bytes)"}, "'a.B$$Lambda*::run'", "None"),
         ({"frame": "J 43 jvmci a.Cart.total()V (8 bytes)"}, "in JVMCI code", "oopsieve audit"),
         ({"more": "Native frames: (J=compiled)\nC  [libc.so.6+0x1]\nV  [libjvm.so+0x2]"}, "Verify", "jni"),
-        ({"headline": "INVALID (0xe0000000) at pc=0x0, pid=1\n#  fatal error: OutOfMemory encountered: Metaspace"}, "leak", "Verify"),
+        (
+            {"headline": "INVALID (0xe0000000) at pc=0x0, pid=1\n#  fatal error: OutOfMemory encountered: Metaspace"},
+            "leak",
+            "Verify",
+        ),
         ({"stack": 0}, "-Xss", "Verify"),
         ({"gc": "z", "version": "11.0.2"}, "VerifyBeforeGC", "ZVerify"),
         ({"gc": "z", "version": "25.0.1"}, "zgc-gen", "unknown kind"),
