@@ -9,6 +9,7 @@ from typing import Any
 
 from ...hotspot.crashes.crash_log import CrashLog, parse_log
 from ...hotspot.crashes.crash_site import bare_code
+from ...hotspot.crashes.crashed_jvm import SOME_ZGC
 from ...hotspot.crashes.frames import Code
 from ...hotspot.crashes.pasted import Pasted, decoded, find_log, unpacked
 from ...hotspot.dumps.calibration import calibrate
@@ -43,6 +44,11 @@ class CrashReport:
     @property
     def follows_dump(self) -> bool:
         return self.log.pasted.follows_code
+
+    @property
+    def collector(self) -> str | None:
+        """Is None where only the barriers in the code can tell."""
+        return None if self.log.jvm.collector == SOME_ZGC else self.log.jvm.collector
 
     @property
     def method(self) -> str | None:
@@ -116,9 +122,8 @@ def _prove(report: CrashReport, pc: int, auditor: Auditor) -> None:
     printed = next((each for each in _nmethods(report.log.pasted.log) if each.start <= pc < each.end), None)
     if printed is None:
         return
-    collector = report.log.jvm.collector
     try:
-        jvm = calibrate([printed], collector)
+        jvm = calibrate([printed], report.collector)
         record = to_record(printed, jvm)
     except TextError:
         return  # the paste has damaged the code, and the rest of the log still has something to say

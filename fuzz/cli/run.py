@@ -10,11 +10,11 @@ from typing import NamedTuple
 from ..cases.case import CLEAN
 from ..findings.conclusion import Demands
 from ..findings.judgement import Judgement
-from ..report.junit import junit_xml
+from ..report.junit import clear_junit, junit_xml
 from ..subjects.jdk.judge import judges_for
 from ..subjects.suite import Suite
-from ..system.files import require_writable, write_whole
-from ..system.status import Refusal, Status
+from ..system.files import write_whole
+from ..system.status import Status
 from .summary import print_ending
 
 _WIDTH = len("FAIL poll-distance")
@@ -27,7 +27,7 @@ class RunRequest(NamedTuple):
     homes: Sequence[Path]
     allowed_flags: Container[str]
     ignores_expectations: bool
-    max_unknown: float
+    demands: Demands
     junit: Path | None
     as_json: bool
 
@@ -37,8 +37,7 @@ def run_cases(request: RunRequest) -> Status:
         if not request.as_json:
             print(line, flush=True)
 
-    if request.junit:
-        _clear_junit(request.junit)
+    clear_junit(request.junit)
     suite = Suite(request.paths, request.allowed_flags, request.ignores_expectations)
     if request.homes:
         _tabulate_jdks(suite, request.homes, say)
@@ -47,19 +46,13 @@ def run_cases(request: RunRequest) -> Status:
     for result in suite.replay_on_model():
         say(f"{_MARKS[result.judgement.passed]:<4}  {result.name}: {result.judgement}")
     if request.junit:
-        write_whole(request.junit, junit_xml(suite.results, request.max_unknown))
+        write_whole(
+            request.junit, junit_xml(suite.results, request.demands.max_unknown, request.demands.require_proved)
+        )
     counts = Counter(result.judgement.passed for result in suite.results)
     say(f"{counts[True]} passed, {counts[False]} failed" + (f", {counts[None]} not judged" if counts[None] else ""))
     facts = {"cases": [result.as_json() for result in suite.results]}
-    return print_ending(suite.tally(), suite.conclusion(Demands(request.max_unknown)), request.as_json, facts)
-
-
-def _clear_junit(path: Path) -> None:
-    """Removes the old results first, or a refusal would leave them for CI to publish."""
-    require_writable(path.parent)
-    if path.suffix.lower() != ".xml":
-        raise Refusal(f"--junit {path}: expected the name of an .xml file to write")
-    path.unlink(missing_ok=True)
+    return print_ending(suite.tally(), suite.conclusion(request.demands), request.as_json, facts)
 
 
 def _tabulate_jdks(suite: Suite, homes: Sequence[Path], say: Say) -> None:

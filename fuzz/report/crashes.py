@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from ...hotspot.crashes.crash_log import CrashLog
 from ...hotspot.crashes.crashed_jvm import SOME_ZGC
+from ...hotspot.nmethods.immediates import text_without_data
 from ...model.isa.x86.decode import decode
 from ...model.nmethod import NMethod
-from ...model.nmethod.instructions import Instruction
-from ..audit.crash_advice import NULL_PAGE, is_null_dereference
+from ..audit.crash_advice import is_null_dereference
 from ..audit.crash_logs import CrashReport
 from .listing import format_instruction
 from .proofs import describe_proof
 
 _BEFORE, _AFTER = 14, 8  # instructions shown
-_HIDDEN = "<hidden>"
-_FIRST_CHARACTER = 0x20
-_NUMBER = re.compile(r"\b0x[0-9a-f]+")
-_HOLDS_NO_DATA = re.compile(r"j\w+ |call |(sh[lr]|sa[lr]|ro[lr]) \w+,|(add|sub|and) rsp,")
 
 
 def describe_crash(report: CrashReport) -> Iterator[str]:
@@ -55,23 +50,9 @@ def _facts(log: CrashLog) -> Iterator[str]:
     yield from (f"{register:<3} = {oop}" for register, oop in site.oops.items())
 
 
-def _without_data(instruction: Instruction) -> Instruction:
-    """A compiler folds the program's constants into its code, even a password, one character at a time."""
-    text = instruction.text
-
-    def shown(number: re.Match[str]) -> str:
-        inside = re.search(r"\[([^\]]*)$", text[: number.start()])
-        if inside and inside[1].startswith(("rip", "rsp")):
-            return number[0]
-        is_offset = inside and instruction.mnemonic != "lea"
-        return number[0] if int(number[0], 16) < (NULL_PAGE if is_offset else _FIRST_CHARACTER) else _HIDDEN
-
-    return instruction if _HOLDS_NO_DATA.match(text) else instruction._replace(text=_NUMBER.sub(shown, text))
-
-
 def _around(nmethod: NMethod, pc: int) -> Iterator[str]:
     """Lists the instructions near the pc, and the last safepoint before those."""
-    code = list(map(_without_data, decode(nmethod.code, nmethod.base).values()))
+    code = list(decode(nmethod.code, nmethod.base).values())
     here = next((index for index, instruction in enumerate(code) if instruction.end > pc), len(code))
     start = max(0, here - _BEFORE)
     stops = [each for each in code[:start] if each.pc in nmethod.polls or each.end in nmethod.oop_maps]
@@ -83,9 +64,9 @@ def _around(nmethod: NMethod, pc: int) -> Iterator[str]:
 
 
 def _bare_listing(start: int, code: bytes, pc: int) -> Iterator[str]:
-    instructions = list(map(_without_data, decode(code, start).values()))
+    instructions = list(decode(code, start).values())
     here = next((index for index, instruction in enumerate(instructions) if instruction.pc == pc), None)
     if here is None:
         return
     for instruction in instructions[max(0, here - _BEFORE) : here + (_AFTER if here else 0) + 1]:
-        yield f"{'=>' if instruction.pc == pc else '  '} {instruction.pc:#x}  {instruction.text}"
+        yield f"{'=>' if instruction.pc == pc else '  '} {instruction.pc:#x}  {text_without_data(instruction)}"

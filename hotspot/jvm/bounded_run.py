@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import hashlib
 import os
 import selectors
@@ -11,11 +10,10 @@ import subprocess
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from .process import _INHERITED, _PR_SET_PDEATHSIG
+from .process import launch
 
 KEPT_BYTES = 8 << 20  # of each stream
 _PAUSE = 0.01  # seconds
@@ -41,20 +39,6 @@ class _Stream:
     def kept(self) -> bytes:
         rest = f"\n{self._digest.hexdigest()}\n" if len(self._start) == KEPT_BYTES else ""
         return bytes(self._start) + rest.encode()
-
-
-def launch(command: Sequence[str | Path], folder: Path, stdin: int, stderr: int) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        command,
-        cwd=folder,
-        env={name: os.environ[name] for name in _INHERITED if name in os.environ} | {"LC_ALL": "C.UTF-8"},
-        stdin=stdin,
-        stdout=subprocess.PIPE,
-        stderr=stderr,
-        bufsize=0,
-        start_new_session=True,
-        preexec_fn=partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, signal.SIGKILL),
-    )
 
 
 def run_bounded(command: Sequence[str | Path], folder: Path, limit: float) -> Ending:

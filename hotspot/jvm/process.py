@@ -29,23 +29,28 @@ class Stalled(Exception):
     """The JVM made no progress in the time allowed."""
 
 
+def launch(command: Sequence[str | Path], folder: Path, stdin: int, stderr: int) -> subprocess.Popen[bytes]:
+    """Starts a process in a group of its own. It dies with us, however we end."""
+    return subprocess.Popen(
+        command,
+        cwd=folder,
+        env={name: os.environ[name] for name in _INHERITED if name in os.environ} | {"LC_ALL": "C.UTF-8"},
+        stdin=stdin,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+        bufsize=0,
+        start_new_session=True,  # or Ctrl-C would look like a crash
+        preexec_fn=partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, signal.SIGKILL),
+    )
+
+
 class Jvm:
     def __init__(self, command: Sequence[str | Path], folder: Path, patience: float) -> None:
         self.patience = patience
         self.tail: deque[str] = deque(maxlen=30)
         self._unread: deque[str] = deque()
         self._partial = b""
-        self._process = subprocess.Popen(
-            command,
-            cwd=folder,
-            env={name: os.environ[name] for name in _INHERITED if name in os.environ} | {"LC_ALL": "C.UTF-8"},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            bufsize=0,
-            start_new_session=True,  # or Ctrl-C would look like a crash
-            preexec_fn=partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, signal.SIGKILL),
-        )
+        self._process = launch(command, folder, subprocess.PIPE, subprocess.STDOUT)
 
     def __enter__(self) -> Jvm:
         return self

@@ -14,13 +14,15 @@ from ..options import (
     Jdks,
     Json,
     MaxUnknown,
+    Require,
+    Requirement,
 )
 from .java_files import SECONDS_PER_RUN, TRIES, JvmFlags, Timeout, Tries, refuse_given
 
 
 def run(
     paths: Annotated[
-        list[Path] | None, Argument(metavar="[CASE|DIR|FILE.java]...", show_default="the shipped corpus")
+        list[Path] | None, Argument(metavar="CASE|DIR|FILE.java", show_default="the shipped corpus")
     ] = None,
     jdk: Jdks = None,
     allow_flag: AllowFlag = None,
@@ -28,6 +30,7 @@ def run(
         bool, Option("--ignore-expectations", help="Run each case on each JDK, and count any failure.")
     ] = False,
     max_unknown: MaxUnknown = "0%",  # type: ignore[assignment]
+    require: Require = Requirement.PROVED,
     junit: Annotated[Path | None, Option(dir_okay=False, metavar="FILE", help="Also write JUnit XML.")] = None,
     jvm_flag: JvmFlags = None,
     timeout: Timeout = None,
@@ -38,6 +41,7 @@ def run(
 
     A Java file that is named is compiled and run on each JDK, and compared with -Xint.
     """
+    from ...findings.conclusion import Demands
     from ...subjects.jdk.reproducers.source import is_java_file
     from ..run import RunRequest, run_cases
 
@@ -52,5 +56,6 @@ def run(
         limits = Limits(timeout or SECONDS_PER_RUN, tries or TRIES)
         raise typer.Exit(run_reproducers(paths, ReproducerRequest(jdk or [], jvm_flag or [], limits, as_json)))
     refuse_given({"--jvm-flag": jvm_flag, "--timeout": timeout, "--tries": tries}, "cases")
-    request = RunRequest(paths or [], jdk or [], allow_flag or [], ignore_expectations, max_unknown, junit, as_json)
+    demands = Demands(max_unknown, require is Requirement.PROVED)
+    request = RunRequest(paths or [], jdk or [], allow_flag or [], ignore_expectations, demands, junit, as_json)
     raise typer.Exit(run_cases(request))

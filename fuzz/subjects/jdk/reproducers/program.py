@@ -16,7 +16,7 @@ from .....hotspot.crashes.crash_log import CrashLog, parse_log
 from .....hotspot.crashes.pasted import decoded, find_log
 from .....hotspot.harness.javac import TOOL_FLAGS, CompileError
 from .....hotspot.jvm.bounded_run import Ending, run_bounded
-from .....hotspot.jvm.jdk import NO_CRASH_FILES, Jdk, inspect_jdk
+from .....hotspot.jvm.jdk import NO_CRASH_FILES, OLDEST, Jdk, declared_release, inspect_jdk
 from .....hotspot.jvm.process import JdkError
 from .....hotspot.records.descriptors import printable
 from ....system.status import Refusal
@@ -90,6 +90,8 @@ class JavaProgram:
 
 
 def open_jdk(home: Path, scratch: Path) -> Jdk:
+    if (release := declared_release(home) or OLDEST) < OLDEST:
+        raise Refusal(f"--jdk {home}: this is Java {release}, and oopsieve needs JDK {OLDEST} or later")
     try:
         return inspect_jdk(home, scratch)
     except JdkError as failure:
