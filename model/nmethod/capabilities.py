@@ -25,6 +25,7 @@ class Capabilities(NamedTuple):
 
     # Loops and the library.
     has_intrinsics: bool = False  # Some loops are hand-written, and Reference.clear has no pre-barrier.
+    has_sized_copies: bool = False  # It has a copy stub for each size of element.
     has_long_loops: bool = False  # They have too many trips for a refutation to follow each.
 
     # Barriers.

@@ -58,7 +58,8 @@ def _require_new(path: Path, array: Value) -> None:
 def copy(path: Path, stub: CallTarget) -> None:
     """A copy is the load and store of any one slot. A stub for oops has their barriers, but none for the arrays."""
     routine, (*arrays, count) = stub.routine, path.cpu.c_arguments[:3]
-    _require_fitting_width(path, stub, *(path.get(register).pointee for register in arrays))
+    if path.capabilities.has_sized_copies:
+        _require_fitting_width(path, stub, *(path.get(register).pointee for register in arrays))
     path.use(path.get(count), "is a count")
     index = path.cpu.result  # The call destroys it anyway.
     path.state.values[index], klasses = Value(t.variable()), path.axioms.klasses
