@@ -19,7 +19,7 @@ from ...hotspot.records.record import NMethodRecord
 from ...oracles.rules import Rule
 from ..judging.proving import Extras, Proof, proof_of, refutations
 from ..system.workers import in_order
-from .scrubbing import with_used_klasses, without_counter_values, without_data
+from .scrubbing import smallest, with_used_klasses, without_counter_values, without_data
 from .upstream import StockBug, with_stock_bugs
 
 _CHUNK = 8  # nmethods to a task; their costs differ a thousandfold, so each worker needs many in hand
@@ -50,11 +50,13 @@ class Proved(NamedTuple):
 
     def as_file(self, scrubs: bool = False) -> bytes:
         """Returns a .nmethods file, from which the proof can be repeated. A user's code needs `scrubs`."""
-        jvm = with_used_klasses(self.record, self.jvm, self._has_same_verdicts)
-        return encode_nmethods(jvm, self.scrubbed(jvm) if scrubs else self.record)
+        if scrubs:
+            record, jvm = smallest(self.record, self.jvm, self._has_same_verdicts)
+            return encode_nmethods(jvm, record)
+        return encode_nmethods(with_used_klasses(self.record, self.jvm, self._has_same_verdicts), self.record)
 
-    def scrubbed(self, jvm: JvmDescription) -> NMethodRecord:
-        return without_data(self.record, jvm, self._has_same_verdicts)
+    def scrubbed(self) -> NMethodRecord:
+        return without_data(self.record, self.jvm, self._has_same_verdicts)
 
     def _has_same_verdicts(self, record: NMethodRecord, jvm: JvmDescription) -> bool:
         def gist(proved: Proved) -> object:
@@ -95,7 +97,7 @@ def _prove(record: NMethodRecord, jvm: JvmDescription, settings: ProofSettings) 
     proved = _judged(record, jvm, settings._replace(extras=settings.extras._replace(smt=False)))
     proof = proved.proof
     if settings.extras.smt:  # The queries quote the code's constants.
-        proof = proof._replace(smt=_judged(proved.scrubbed(jvm), jvm, settings).proof.smt)
+        proof = proof._replace(smt=_judged(proved.scrubbed(), jvm, settings).proof.smt)
     is_saved = settings.saves and (proof.failures or proved.upstream)
     return _Outcome(proof, proved.bugs, proved.as_file(scrubs=True) if is_saved else None)
 

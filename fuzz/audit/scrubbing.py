@@ -33,6 +33,18 @@ def without_counter_values(result: Result) -> Result:
     return result._replace(reason=_COUNTER_VALUE.sub(kept, result.reason))
 
 
+def smallest(
+    record: NMethodRecord, jvm: JvmDescription, is_same: HasSameVerdicts
+) -> tuple[NMethodRecord, JvmDescription]:
+    """Most nmethods can take both cuts whole, which one proof shows."""
+    nmethod = to_nmethod(record, jvm)
+    least = overwritten(record, data_instructions(nmethod)), replace(jvm, klasses=next(growing_tables(nmethod)))
+    if is_same(*least):
+        return least
+    jvm = with_used_klasses(record, jvm, is_same)
+    return without_data(record, jvm, is_same), jvm
+
+
 def with_used_klasses(record: NMethodRecord, jvm: JvmDescription, is_same: HasSameVerdicts) -> JvmDescription:
     smaller = (replace(jvm, klasses=table) for table in growing_tables(to_nmethod(record, jvm)))
     return next((each for each in smaller if is_same(record, each)), jvm)
