@@ -42,7 +42,7 @@ def prove_files(
             if not as_json:
                 print(*describe_crash(report), sep="\n")
             if report.follows_dump:
-                _prove_dump(open_dump(path, collector), auditor, as_json)
+                _prove_dump(open_dump(path, collector or report.collector), auditor, as_json)
         else:
             _prove_dump(open_dump(path, collector), auditor, as_json)
     conclusion = auditor.conclusion(demands)
