@@ -23,7 +23,7 @@ def prove_guilty(
         return [], f"JDK {comparison.program.jdk} is too old to prove"
     for _ in range(found.runs):
         with Recorder(Path(mkdtemp(dir=scratch)), found.methods) as recorder:
-            outcome = comparison.judge(found.flags, recorder.flags)
+            outcome = comparison.judge(found.steady_flags, recorder.flags)
         if outcome.is_like(found.failure):
             break
     else:

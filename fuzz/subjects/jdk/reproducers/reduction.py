@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache
 from itertools import islice
 
 from .....hotspot.crashes.pasted import decoded
@@ -44,6 +44,7 @@ class Reduction:
     flags: list[str]
     failed: int = 1
     runs: int = 1  # with the flags that it came with
+    adds_xbatch: bool = False
     needs_compiler: bool | None = None
     methods: list[str] = field(default_factory=list)  # it fails when only these are compiled
     passes_with_c1: bool | None = None
@@ -51,6 +52,11 @@ class Reduction:
     partial_cures: list[str] = field(default_factory=list)  # it still fails with all its flags, or with another seed
     switches_tried: int = 0
     unfinished: str | None = None  # the step in which the time ran out
+
+    @property
+    def steady_flags(self) -> list[str]:
+        """Without -Xbatch, a program may pass only because it ended before the compiler did."""
+        return [*self.flags, "-Xbatch"] if self.adds_xbatch else self.flags
 
 
 class Reducer:
@@ -120,18 +126,13 @@ class Reducer:
         for fewer in ever_fewer(self._found.flags, lambda flags: suffice(*flags)):
             self._found.flags = fewer
 
-    @cached_property
-    def _steady_flags(self) -> Sequence[str]:
-        """Without -Xbatch, a program may pass only because it ended before the compiler did."""
-        flags = self._found.flags
-        return flags if "-Xbatch" in flags or not self._fails([*flags, "-Xbatch"]) else [*flags, "-Xbatch"]
-
     def _find_methods(self) -> None:
         found = self._found
+        found.adds_xbatch = "-Xbatch" not in found.flags and self._fails([*found.flags, "-Xbatch"])
         found.needs_compiler = not self._fails_once([*(flag for flag in found.flags if flag != "-Xcomp"), "-Xint"])
         if not found.needs_compiler:
             return
-        found.passes_with_c1 = self._passes(overridden(self._steady_flags, C1_ALONE))
+        found.passes_with_c1 = self._passes(overridden(self._found.steady_flags, C1_ALONE))
 
         @cache
         def suffice(*methods: str) -> bool:
@@ -145,12 +146,12 @@ class Reducer:
         found.methods = [suspects, *ever_fewer(suspects[::-1], lambda methods: suffice(*methods))][-1]
 
     def _compiling_only(self, methods: Sequence[str]) -> Sequence[str]:
-        others = [flag for flag in self._steady_flags if not flag.startswith(_ONLY)]
-        return [*others, *(_ONLY + method for method in methods)] if methods else self._steady_flags
+        others = [flag for flag in self._found.steady_flags if not flag.startswith(_ONLY)]
+        return [*others, *(_ONLY + method for method in methods)] if methods else self._found.steady_flags
 
     def _compiled_methods(self) -> list[str]:
         """In the order of their first compilation."""
-        printed = self._program.run([*self._steady_flags, "-XX:+PrintCompilation"]).ending.errors
+        printed = self._program.run([*self._found.steady_flags, "-XX:+PrintCompilation"]).ending.errors
         return list(dict.fromkeys(_COMPILED.findall(decoded(printed))))
 
     def _find_cures(self) -> None:
@@ -163,14 +164,14 @@ class Reducer:
         candidates = [f"-XX:-{name}" for name in switches_that_are_on(listed) if name not in given]
         intrinsics = self._program.intrinsics(self._compiling_only(found.methods))
         for cure in (*candidates, *(f"-XX:DisableIntrinsic={name}" for name in intrinsics)):
-            if self._passes([*self._steady_flags, cure]):
+            if self._passes([*self._found.steady_flags, cure]):
                 holds = all(self._judge([*flags, cure]).kind is Kind.PASSES for flags in other_ways)
                 (found.cures if holds else found.partial_cures).append(cure)
             found.switches_tried += 1
 
     def _with_other_seeds(self) -> list[Sequence[str]]:
         """Any change to the graph changes what a seed does to it, so a true cure must hold for other seeds too."""
-        flags = self._steady_flags
+        flags = self._found.steady_flags
         seeds = [f"-XX:StressSeed={seed}" for seed in _OTHER_SEEDS] if _has_seed(flags) else []
         failing = filter(self._fails_once, (overridden(flags, [seed]) for seed in seeds if seed not in flags))
         return list(islice(failing, _SEEDS_TO_CURE))
