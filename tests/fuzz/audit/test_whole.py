@@ -56,7 +56,7 @@ def test_handles_reserved_stacks_and_string_comparisons_are_proved(request, jdk,
 
 
 def test_a_verdict_of_checked_has_a_reason(jdk25):
-    result = audit(jdk25, "java.base", "--only", "java.lang.System::initPhase1", "-XX:+UseShenandoahGC")
+    result = audit(jdk25, "java.base", "--only", "java.lang.System::initPhase1", flags=["-XX:+UseShenandoahGC"])
     (reason,) = json.loads(result.stdout)["checked_reasons"]
     assert "@Stable" in reason
 
