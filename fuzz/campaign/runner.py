@@ -20,12 +20,13 @@ from ..findings.conclusion import Conclusion, Demands, conclude
 from ..findings.finding import History, Standing
 from ..findings.tally import Tally
 from ..system.workers import Delay, Pool
-from .budget import Limits
+from .budget import Limits, TriageBudget
 from .records import Entry, Run, Sample, Suspicion, Totals
 from .store import Store
 from .subject import Step, Subject
 
 SAVE_PERIOD = 2.0  # seconds
+UNEXAMINED = "unexamined"  # the folder for failures that there was no time for
 GRACE = 300.0  # past the time limit, for a run that has no result yet
 
 
@@ -61,7 +62,7 @@ class Campaign:
 
     def run(self, limits: Limits, pool: Pool, tell: Callable[[str | None], None]) -> None:
         """Calls `tell` often, with any news. Afterwards the total has the findings, and the subject the doubts."""
-        self._limits, self._tell = limits, tell
+        self._limits, self._tell, self.triage = limits, tell, TriageBudget(limits)
         try:
             self._run_on_same_builds(pool)
         except JdkError as failure:
@@ -171,14 +172,31 @@ class Campaign:
         subject = self.subject
         while not self._is_stopped() and (pending := self.store.next_pending(subject.builds)):
             number, was_taken_up, suspicion = pending
+            kind, start = (suspicion.compiler, suspicion.failure.oracle, suspicion.failure.kind), self.seconds
+            if self._may_leave(kind):
+                self._leave(suspicion)
+                self._save(done=number)
+                continue
             self.store.take_up(number)
             entry = self._examine(suspicion, bool(was_taken_up) and self.store.last_run_crashed)
             subject.require_same_builds()
+            self.triage.spend(kind, self.seconds - start)
             news = self._file(entry) if entry else None
             self._count(Tally(subject.counts))
             subject.counts.clear()
             self._save(done=number)
             self._tell(news)
+
+    def _may_leave(self, kind: object) -> bool:
+        """Until there is a new finding the verdict may hang on any failure, so each is examined."""
+        fails_anyway = any(entry.finding.standing is Standing.NEW for entry in self.entries)
+        return fails_anyway and not self.subject.is_model and not self.triage.allows(kind, self.seconds)
+
+    def _leave(self, suspicion: Suspicion) -> None:
+        if not self.tally.counts["unexamined"]:
+            self._tell(f"To keep the search going, some failures are only saved in {self.subject.folder / UNEXAMINED}")
+        self.subject.save_unexamined(suspicion, self.subject.folder / UNEXAMINED)
+        self._count(Tally(Counter(unexamined=1)))
 
     def _examine(self, suspicion: Suspicion, has_crashed_us: bool) -> Entry | None:
         """A failure that breaks oopsieve itself must not stop every later run."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Container
 
-from ...hotspot.jvm.flags import COLLECTOR_SWITCHES, can_change, objection
+from ...hotspot.jvm.flags import COLLECTOR_SWITCHES, POLL_FLAGS, can_change, name_of, objection
 from ...hotspot.jvm.jdk import Version, format_version
 from ...model.ir import program as ir
 from ...model.ir.printer import format_program
@@ -41,6 +41,8 @@ def _recompilations(header: Header) -> tuple[tuple[str, ...], ...]:
     sets = tuple(tuple(part.split()) for part in line.text.split(";") if part.strip())
     for flag in (flag for flags in sets for flag in flags if not can_change(flag)):
         raise TextError(line.number, f"{flag[:60]!r} is not one of C2's flags that can change while a JVM runs")
+    for flag in (flag for flags in sets for flag in flags if "prove" in header and name_of(flag) in POLL_FLAGS):
+        raise TextError(line.number, f"{flag} cannot change in a JVM whose code is proved")
     return sets
 
 

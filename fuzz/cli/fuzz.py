@@ -49,6 +49,8 @@ def fuzz_subject(request: FuzzRequest, options: CampaignOptions, demands: Demand
         "seed": campaign.seed,
         "builds": subject.builds,
         "programs_this_run": campaign.tally.counts["programs"],
+        "seconds": round(campaign.seconds, 1),
+        "triage_seconds": round(campaign.triage.spent, 1),
         "doubts": subject.doubts,
     }
     return print_ending(campaign.total, campaign.conclusion(demands), options.as_json, facts)

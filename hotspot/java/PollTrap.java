@@ -1,3 +1,4 @@
+import java.lang.reflect.Method;
 import java.nio.LongBuffer;
 
 /**
@@ -18,13 +19,18 @@ final class PollTrap extends Thread {
     }
 
     /** It must come before any collection, which may leave a stack watermark in the polling word. */
-    static void setUp() throws Exception {
+    static void findPollingPage() {
         long thread = Internals.javaThread();
         LongBuffer words = Internals.wordsAt(thread, THREAD_WORDS);
         for (int i = 1; words != null && i < THREAD_WORDS && pageAt == 0; i++) {
             if (words.get(i - 1) == DISARMED_WORD && words.get(i) > 0 && words.get(i) % 4096 == 0) pageAt = thread + 8 * i;
         }
         if (pageAt == 0) throw new IllegalStateException("the thread's polling page was not found");
+    }
+
+    static void compile() throws Exception {
+        Method enter = PollTrap.class.getDeclaredMethod("enter", long.class, Object.class, Object.class);
+        if (WhiteBox.isCompiled(enter)) return;
         CheckedProgram nothing = new CheckedProgram(1, 0, 0) {
             void reset() { }
 
@@ -33,11 +39,11 @@ final class PollTrap extends Thread {
             void describe(Outcome outcome) { }
         };
         // Linking a call would answer the request. So the bytecode runs once now, and then the compiled code does.
-        enter(0, nothing, null);
+        enter(0, nothing, nothing.outcome);
         String[] undoing = WhiteBox.setFlags("-XX:-UseCountedLoopSafepoints", "-XX:LoopStripMiningIter=0");
-        WhiteBox.compileAnew(PollTrap.class.getDeclaredMethod("enter", long.class, CheckedProgram.class, Outcome.class));
+        WhiteBox.compileAnew(enter);
         WhiteBox.setFlags(undoing);
-        enter(0, nothing, null);
+        enter(0, nothing, nothing.outcome);
     }
 
     void spring(CheckedProgram program, Outcome outcome) throws Exception {
@@ -46,15 +52,16 @@ final class PollTrap extends Thread {
         enter(OffHeap.UNSAFE.getLong(pageAt), program, outcome);
     }
 
-    static void enter(long disarmedPage, CheckedProgram program, Outcome outcome) throws Exception {
+    /** Its arguments are mere objects, so that no class that is loaded later can undo its code. */
+    static void enter(long disarmedPage, Object program, Object outcome) throws Exception {
         isSpinning = true;
         for (int i = 0; i < SPINS && OffHeap.UNSAFE.getLongVolatile(null, pageAt) == disarmedPage && !isDone; i++) { }
         proceed(program, outcome);
     }
 
     /** Never inlined. The interpreter polls only at a return, or at a branch that it takes. */
-    static void proceed(CheckedProgram program, Outcome outcome) throws Exception {
-        program.run(outcome);
+    static void proceed(Object program, Object outcome) throws Exception {
+        ((CheckedProgram) program).run((Outcome) outcome);
     }
 
     @Override

@@ -16,7 +16,7 @@ class Schedule {
     Schedule(String collector, String... lines) throws Exception {
         for (String line : lines) rounds.add(new Round(line));
         WhiteBox.open();
-        if (String.join("", lines).contains("at poll")) PollTrap.setUp();
+        if (String.join("", lines).contains("at poll")) PollTrap.findPollingPage();
         phases = new Phases(collector, 2 * LIMIT_MILLIS);
         Thread watchdog = new Thread() {
             @Override
@@ -63,6 +63,7 @@ class Schedule {
             List<CheckedProgram> suited = new ArrayList<>();
             for (CheckedProgram program : programs) if (round.isLate == late && round.suits(program)) suited.add(program);
             if (suited.isEmpty()) continue;
+            if (!round.atPoll.isEmpty()) PollTrap.compile();
             int size = round.takesOneAtATime() ? 1 : suited.size();
             for (int i = 0; i < suited.size(); i += size) {
                 for (CheckedProgram.WrongResult wrong : play(round, suited.subList(i, i + size))) {

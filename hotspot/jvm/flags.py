@@ -33,16 +33,18 @@ _SCHEDULED = (
     "-XX:CompileCommand=inline,sun.misc.Unsafe::isMemoryAccessWarned",
 )
 _SATB_BUFFERS = {"g1": "-XX:G1SATBBufferSize=65536", "shenandoah-lrb": "-XX:ShenandoahSATBBufferSize=65536"}
-# C2 reads these anew for each method, and nothing else reads them, so they may change while a JVM runs.
+# C2 reads these anew for each method, so they may change while a JVM runs.
 _CHANGEABLE = """
 MaxInlineSize FreqInlineSize ImplicitNullChecks ConditionalMoveLimit UseCMoveUnconditionally UseCountedLoopSafepoints
 LoopStripMiningIter LoopStripMiningIterShortLoop LoopMaxUnroll LoopUnrollLimit LoopUnswitching PartialPeelLoop
-UseLoopPredicate UseProfiledLoopPredicate RangeCheckElimination SplitIfBlocks UseSuperWord AlignVector OptimizeFill
-DoEscapeAnalysis EliminateLocks ReduceBulkZeroing ReduceFieldZeroing OptimizeUnstableIf UseAutoVectorizationPredicate
+UseProfiledLoopPredicate RangeCheckElimination SplitIfBlocks UseSuperWord AlignVector
+DoEscapeAnalysis ReduceBulkZeroing ReduceFieldZeroing OptimizeUnstableIf UseAutoVectorizationPredicate
 StressSeed StressGCM StressLCM StressIGVN StressCCP StressIncrementalInlining StressMacroExpansion
 StressMacroElimination StressUnstableIfTraps StressLoopPeeling
 """
 CHANGEABLE = frozenset(_CHANGEABLE.split())
+# The prover reads these once from the JVM, to learn how often a loop must poll.
+POLL_FLAGS = frozenset(("UseCountedLoopSafepoints", "LoopStripMiningIter", "LoopStripMiningIterShortLoop"))
 
 # None of these names a file or a command. Cases rely on the list, so it may only grow.
 _ALLOWED = """
@@ -56,7 +58,8 @@ OptimizeUnstableIf UseAutoVectorizationPredicate
 UseCompressedOops UseCompactObjectHeaders ObjectAlignmentInBytes HeapBaseMinAddress UseTLAB UseCondCardMark
 StressSeed StressGCM StressLCM StressIGVN StressCCP StressIncrementalInlining StressMacroExpansion
 StressMacroElimination StressUnstableIfTraps StressLoopPeeling StressLongCountedLoop StressReflectiveCode
-SafepointTimeoutDelay SafepointALot HandshakeALot GuaranteedSafepointInterval DeoptimizeALot DeoptimizeNMethodBarriersALot VerifyOops
+SafepointTimeoutDelay
+SafepointALot HandshakeALot GuaranteedSafepointInterval DeoptimizeALot DeoptimizeNMethodBarriersALot VerifyOops
 VerifyBeforeGC VerifyAfterGC VerifyDuringGC ExplicitGCInvokesConcurrent MaxTenuringThreshold
 ZVerifyRoots ZVerifyObjects ZVerifyRemembered ZVerifyOops ZVerifyMarking ZVerifyForwarding ZStressRelocateInPlace
 ZFragmentationLimit ZTenuringThreshold ZBufferStoreBarriers ZCollectionIntervalMinor

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from ...campaign.budget import Limits, Proofs
+from ...campaign.budget import TRIAGE_PERCENT, Limits, Proofs
 from ..options import (
     Jdks,
     Jobs,
@@ -60,6 +60,9 @@ def fuzz(
     vary_flag: Annotated[list[str] | None, Option(metavar="FLAG", help="A flag to try on and off; repeatable.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this dask.distributed cluster.")] = None,
     probes: Annotated[bool, Option(help="On a JDK, also probe long loops for missing polls.")] = True,
+    triage: Annotated[
+        int, Option(min=1, max=100, metavar="PERCENT", help="On a JDK, the share of the time for examining failures.")
+    ] = TRIAGE_PERCENT,
     max_unknown: MaxUnknown = "5%",  # type: ignore[assignment]
     require: Annotated[
         Requirement | None,
@@ -73,6 +76,7 @@ def fuzz(
     from ..fuzz import CampaignOptions, fuzz_subject
 
     request = FuzzRequest(gc or [], proofs, fault, jdk or [], baseline_jdk, jvm_flag or [], vary_flag or [], probes)
-    options = CampaignOptions(out, seed, Limits(programs, time, max_findings).or_default(), jobs, scheduler, as_json)
+    limits = Limits(programs, time, max_findings, triage).or_default()
+    options = CampaignOptions(out, seed, limits, jobs, scheduler, as_json)
     require_proved = require is Requirement.PROVED or (require is None and proofs is not Proofs.NONE)
     raise typer.Exit(fuzz_subject(request, options, Demands(max_unknown, require_proved)))

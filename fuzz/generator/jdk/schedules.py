@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ....hotspot.harness.schedule import LATE, Action, Round, Schedule
 from ..choices import Choices
+from .setups import MOVING, flags_of
 
 TENURE, YOUNG, DEOPTIMIZE, IDLE = Action.TENURE, Action.YOUNG, Action.DEOPTIMIZE, Action.IDLE
 MARKING, MARKED, RELOCATING = Action.MARKING, Action.MARKED, Action.RELOCATING
@@ -48,17 +49,12 @@ _AT_POLLS = {
     "zgc-gen": (Round(at_poll=YOUNG), Round((TENURE, MARKED), at_poll=IDLE)),
 }
 _DEOPTIMIZED_AT_POLL = Round(at_poll=DEOPTIMIZE)
-_VERIFIERS = {"zgc-gen": ("-XX:+ZVerifyObjects", "-XX:+ZVerifyRemembered"), "zgc-single": ("-XX:+ZVerifyObjects",)}
-# By their own rules they would seldom move anything in so small a heap.
-_MOVING = {
-    "zgc": ("-XX:ZFragmentationLimit=0",),
-    "shenandoah": ("-XX:ShenandoahGarbageThreshold=0", "-XX:ShenandoahImmediateThreshold=100"),
-}
+_VERIFIERS = {"zgc-gen": "+ZVerifyObjects +ZVerifyRemembered", "zgc-single": "+ZVerifyObjects"}
 
 
 def checking_flags(collector: str) -> tuple[str, ...]:
     """The flags without which a schedule would not show all that it can. ZGC's damage is left to its own verifiers."""
-    return (*_MOVING.get(collector.partition("-")[0], ()), *_VERIFIERS.get(collector, ()))
+    return tuple(flags_of(f"{MOVING.get(collector.partition('-')[0], '')} {_VERIFIERS.get(collector, '')}"))
 
 
 def full_schedule(collector: str) -> Schedule:

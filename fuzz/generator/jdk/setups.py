@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from ....hotspot.jvm.flags import can_change, overridden
 from ..choices import Choices
 
 # A method with loops is compiled after 12 or 48 calls. Only 48 give the code around them a profile.
@@ -62,6 +63,8 @@ _COMPILER = (
     *_on(12, "StressCCP", "StressIncrementalInlining", "StressMacroExpansion", "StressMacroElimination"),
     *_on(8, "StressUnstableIfTraps", "StressLoopPeeling"),
 )
+# By their own rules they would seldom move anything in so small a heap.
+MOVING = {"zgc": "ZFragmentationLimit=0", "shenandoah": "ShenandoahGarbageThreshold=0 ShenandoahImmediateThreshold=100"}
 _COLLECTORS = (
     *_on(70, "ExplicitGCInvokesConcurrent", collectors=("g1",)),
     Knob(40, ("MaxTenuringThreshold=0", "MaxTenuringThreshold=1"), ("g1", "parallel", "serial")),
@@ -70,9 +73,7 @@ _COLLECTORS = (
     Knob(
         40, ("ShenandoahGCMode=generational", "ShenandoahGCMode=generational", "ShenandoahGCMode=iu"), ("shenandoah",)
     ),
-    # By their own rules they would seldom move anything in so small a heap.
-    Knob(100, ("ZFragmentationLimit=0",), ("zgc",)),
-    Knob(100, ("ShenandoahGarbageThreshold=0 ShenandoahImmediateThreshold=100",), ("shenandoah",)),
+    *(Knob(100, (setting,), (family,)) for family, setting in MOVING.items()),
 )
 _VERIFIERS = (
     *_on(60, "ZVerifyRoots", "ZVerifyObjects", collectors=("zgc",)),
@@ -114,7 +115,22 @@ def generate_flags(
             flags += setting
     if for_probes and collector in ("parallel", "serial") and "-XX:+UseCountedLoopSafepoints" not in flags:
         flags += flags_of("+UseCountedLoopSafepoints LoopStripMiningIter=1000")
+    return _with_seed(choices, flags, accepts)
+
+
+def generate_recompilation(choices: Choices, accepts: Callable[[str], bool]) -> tuple[str, ...]:
+    """Draws flags to change in a running JVM. If no flag that can change is accepted, there are none."""
+    flags: tuple[str, ...] = ()
+    for knob in _COMPILER:
+        is_on, setting = choices.chance(knob.percent), flags_of(choices.pick(knob.settings))
+        if (strip := setting[-1].partition("LoopStripMiningIter=")[2]).isdigit():
+            setting.append(f"-XX:LoopStripMiningIterShortLoop={int(strip) // 10}")  # as a JVM does at its start
+        if is_on and all(map(can_change, setting)) and all(map(accepts, setting)):
+            flags = overridden(flags, setting)
+    return _with_seed(choices, flags, accepts)
+
+
+def _with_seed(choices: Choices, flags: Sequence[str], accepts: Callable[[str], bool]) -> tuple[str, ...]:
     seed = f"-XX:StressSeed={choices.below(1 << 16)}"
-    if any(flag.startswith("-XX:+Stress") for flag in flags) and accepts(seed):
-        flags.append(seed)
-    return tuple(flags)
+    is_stressed = any(flag.startswith("-XX:+Stress") for flag in flags)
+    return (*flags, seed) if is_stressed and accepts(seed) else tuple(flags)

@@ -10,7 +10,9 @@ from ..coverage import Coverage
 
 JDK_EVENTS = {
     "programs_run_as_c2": "programs ran as C2 code",
-    "collections": "collections",
+    "compilations": "compilations ran and were checked, each of one program with one set of flags",
+    "holds": "times the collector was held in a phase",
+    "collections": "collections ran freely",
     "objects_moved": "objects moved",
     "programs_proved": "programs were proved too",
     "osr_nmethods": "OSR nmethods",
@@ -21,6 +23,9 @@ JDK_EVENTS = {
 # A summary shows these only if they happened.
 UNUSUAL_EVENTS = {
     "wasted_programs": "programs were wasted: not C2 code, or no collection moved their objects",
+    "jvms_unheld": "JVMs could not be held, and had free-running collections instead; holding takes JDK 17 or later",
+    "holds_stuck": "holds were given up at their time limit, and their programs ran with free-running collections",
+    "unexamined": "failures were only saved in unexamined/, for 'oopsieve reduce'",
     "setups_refused": "sets of flags that the JVM refused, and that were replaced by plain ones",
     "timeouts_not_repeated": "probes that were slow to answer, but not when tried again",
     "probes_without_polls": "probes were not judged, as the flags let loops run without polls",

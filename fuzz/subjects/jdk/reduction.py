@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 
+from ....hotspot.jvm.flags import overridden
 from ....model.ir import program as ir
 from ....oracles.reference.evaluation import OverLimit
 from ....oracles.rules import Rule
@@ -33,7 +34,22 @@ def _with_setup(case: JvmCase, **changes: object) -> JvmCase:
 
 
 def _no_collections(case: JvmCase) -> Iterator[JvmCase]:
+    yield _with_setup(case, collections=0, schedule=())
     yield _with_setup(case, collections=0)
+
+
+def _one_compilation(case: JvmCase) -> Iterator[JvmCase]:
+    yield _with_setup(case, recompilations=())
+    for changes in case.setup.recompilations:
+        yield _with_setup(case, flags=overridden(case.setup.flags, changes), recompilations=())
+
+
+def _shorter_schedule(case: JvmCase) -> Iterator[JvmCase]:
+    schedule = case.setup.schedule
+    yield from (_with_setup(case, schedule=(each,)) for each in schedule)
+    for place, each in enumerate(schedule):
+        for simpler in (each._replace(after=()), each._replace(at_call=(), call=1), each._replace(input=0)):
+            yield _with_setup(case, schedule=(*schedule[:place], simpler, *schedule[place + 1 :]))
 
 
 def _default_collector(case: JvmCase) -> Iterator[JvmCase]:
@@ -71,7 +87,9 @@ _PROGRAM_PASSES = (
     *(declarations.drop_parameters, declarations.zero_initial_values),
 )
 _PASSES: tuple[Pass[JvmCase], ...] = (
+    _one_compilation,
     _no_collections,
+    _shorter_schedule,
     _default_collector,
     _narrower_range,
     *map(on_program, _PROGRAM_PASSES),
@@ -84,6 +102,8 @@ def _size(case: JvmCase, text: str) -> tuple[int, ...]:
     return (
         *program_size(case.program),
         len(traits_of(case.program)),
+        len(setup.recompilations),
+        len(setup.schedule),
         setup.collections,
         setup.collector != _DEFAULT_COLLECTOR,
         len(setup.flags),

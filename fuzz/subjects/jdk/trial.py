@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain
 
-from ....hotspot.jvm.flags import overridden
+from ....hotspot.jvm.flags import POLL_FLAGS, name_of, overridden
 from ....hotspot.jvm.jdk import Jdk
 from ....model.ir import program as ir
 from ....oracles.reference.evaluation import OverLimit
@@ -17,8 +18,10 @@ from ...cases.jvm_case import COLLECTIONS, PROVABLE_RULES, JvmCase, Setup
 from ...cases.jvm_text import format_jvm_case
 from ...findings.failure import Failure
 from ...generator.choices import Choices
+from ...generator.jdk.barrier_kernels import generate_barrier_kernel
 from ...generator.jdk.programs import generate_jdk_program, generate_probe
-from ...generator.jdk.setups import WARM_UPS, generate_flags, sets_pace
+from ...generator.jdk.schedules import checking_flags, generate_round_at_poll, generate_schedule
+from ...generator.jdk.setups import WARM_UPS, generate_flags, generate_recompilation, sets_pace
 from .batch import Batch
 from .benches import bench_for
 from .expected import Expected, InputOverLimit
@@ -27,7 +30,10 @@ from .workbench import FlagsRefused, Task
 
 BATCH = 100  # programs per JVM and per javac run
 # Most bugs need both a shape and some flags, and a small program costs less to compile again than to make.
-RECOMPILATIONS, SMALL = 2, 25
+FURTHER_JVMS, RECOMPILATIONS, SMALL = 2, 6, 25
+_BARRIER_KERNEL_EVERY = 6
+# Of the JVMs. The collector's own threads race with the program only where it runs freely.
+_CHECKING_PERCENT, _FREE_RUNNING_PERCENT, _AT_POLL_PERCENT = 60, 15, 8
 PROGRAMS_PER_PROBE = 5
 PROVE_ONE_IN = 3  # programs under `auto`, and only with their first flags; that costs under half of the time
 MAX_STEPS = 80_000
@@ -53,28 +59,55 @@ def valid_program(generate: Callable[[Choices], ir.Program], seed: str) -> Expec
             program = generate(choices)
 
 
+def generator_of(index: int) -> Callable[[Choices], ir.Program]:
+    return generate_barrier_kernel if index % _BARRIER_KERNEL_EVERY == 1 else generate_jdk_program
+
+
+def _collectors_for(choices: Choices, target: Target, number: int) -> list[str]:
+    """They take turns to come first. The others are of other families, so that even one batch meets every barrier."""
+    turns = range(max(_WEIGHTS.values()))
+    weighted = [name for turn in turns for name in target.collectors if turn < _WEIGHTS.get(name, _USUAL_WEIGHT)]
+    chosen = [weighted[number % len(weighted)]]
+    for _ in range(FURTHER_JVMS):
+        families = {name.partition("-")[0] for name in chosen} | {"parallel", "serial"}
+        chosen.append(choices.pick([name for name in weighted if name.partition("-")[0] not in families] or weighted))
+    return chosen
+
+
 def setups_for(plan: JdkPlan, target: Target, number: int, for_probes: bool) -> list[Setup]:
     """The first is for all of the batch, and the others for its small programs."""
     choices = Choices.seeded(f"{plan.seed} {'probes' if for_probes else 'batch'} {number}")
-    turns = range(max(_WEIGHTS.values()))
-    weighted = [name for turn in turns for name in target.collectors if turn < _WEIGHTS.get(name, _USUAL_WEIGHT)]
     warm_up = choices.pick(WARM_UPS)  # the classes are compiled for it
+    proved = 0 if for_probes else {Proofs.NONE: 0, Proofs.AUTO: 1, Proofs.ALL: 1 + FURTHER_JVMS}[plan.proofs]
+    users = {name_of(flag) for flag in chain(plan.flags, *chain(*plan.varied))}
 
-    def draw(collector: str, collections: int) -> Setup:
+    def draw(place: int, collector: str) -> Setup:
         flags = (warm_up, *generate_flags(choices, collector, target.accepts, for_probes))
+        if not for_probes and choices.chance(_CHECKING_PERCENT if number else 100):
+            flags = overridden(flags, filter(target.accepts, checking_flags(collector)))
         varied = [flag for states in plan.varied for flag in choices.pick(states)]
-        return Setup(collector, overridden(flags, (*plan.flags, *varied)), collections)
+        setup = Setup(collector, overridden(flags, (*plan.flags, *varied)), 0, PROVABLE_RULES if place < proved else ())
+        fixed = users | (POLL_FLAGS if setup.proved else set())
+        return (
+            setup if for_probes else _scheduled(choices, setup, lambda f: target.accepts(f) and name_of(f) not in fixed)
+        )
 
-    # The collectors take turns, so that a short campaign meets them all.
-    first = draw(weighted[number % len(weighted)], 0 if for_probes else COLLECTIONS)
-    setups = [first, *(draw(choices.pick(weighted), 0) for _ in range(0 if for_probes else RECOMPILATIONS))]
-    proved = 0 if for_probes else {Proofs.NONE: 0, Proofs.AUTO: 1, Proofs.ALL: len(setups)}[plan.proofs]
-    return [*(setup._replace(proved=PROVABLE_RULES) for setup in setups[:proved]), *setups[proved:]]
+    return [draw(*each) for each in enumerate(_collectors_for(choices, target, number)[: 1 if for_probes else None])]
+
+
+def _scheduled(choices: Choices, setup: Setup, may_change: Callable[[str], bool]) -> Setup:
+    """A round at a poll is too dear to repeat for many compilations."""
+    schedule = generate_schedule(choices, setup.collector)
+    setup = setup._replace(collections=COLLECTIONS if choices.chance(_FREE_RUNNING_PERCENT) else 0)
+    if choices.chance(_AT_POLL_PERCENT):
+        return setup._replace(schedule=(*schedule, generate_round_at_poll(choices, setup.collector)))
+    changes = (generate_recompilation(choices, may_change) for _ in range(RECOMPILATIONS))
+    return setup._replace(schedule=schedule, recompilations=tuple(filter(None, changes)))
 
 
 def run_batch(plan: JdkPlan, indices: range) -> list[Step]:
     trial, number = Step(indices.stop), indices.start // BATCH
-    programs = {f"program {i}": valid_program(generate_jdk_program, f"{plan.seed} {i}") for i in indices}
+    programs = {f"program {i}": valid_program(generator_of(i), f"{plan.seed} {i}") for i in indices}
     batches = [_run(plan, target, number, programs, Task.TEST, trial) for target in range(len(plan.targets))]
     exercised = len(set.intersection(*(batch.exercised for batch in batches)))
     trial.tally.counts.update(
@@ -104,10 +137,14 @@ def _run(plan: JdkPlan, target: int, number: int, programs: dict[str, Expected],
         origins = dict(zip(compiled.programs, programs, strict=True))
         small = {name: expected for name, expected in compiled.programs.items() if expected.program.size() <= SMALL}
         sample = set(list(origins)[:: 1 if plan.proofs is Proofs.ALL else PROVE_ONE_IN])
-        batches = [Batch(bench, compiled, first, task, sample=sample)]
-        batches += (Batch(bench, compiled._replace(programs=small), setup, task) for setup in others)
+        # Under `auto`, a program that is proved has one compilation in that JVM.
+        again = [name for name in small if plan.proofs is not Proofs.AUTO or name not in sample]
+        first = first if again else first._replace(recompilations=())
+        batches = [Batch(bench, compiled, first, task, BATCH, sample=sample, recompiled=again)]
+        batches += (Batch(bench, compiled._replace(programs=small), setup, task, BATCH) for setup in others)
         for batch in batches:
             plain = batch.setup._replace(flags=overridden(filter(sets_pace, batch.setup.flags), plan.flags))
+            plain = plain._replace(recompilations=())
             try:
                 failures = list(_failures(batch, plain))
             except FlagsRefused:
@@ -126,7 +163,8 @@ def _failures(batch: Batch, plain: Setup) -> Iterator[tuple[str, JvmCase, Failur
     """If JVMs keep dying, the flags are likelier to blame than the programs; and then, the JDK as a whole."""
     deaths = 0
     for name, failure in batch.failures():
-        setup = batch.setup._replace(proved=(failure.rule,) if failure.is_refutation else ())
+        setup = batch.setup.of_compilation(failure.compilation)
+        setup = setup._replace(proved=(failure.rule,) if failure.is_refutation else ())
         yield name, JvmCase(batch.compiled.programs[name].program, setup), failure
         deaths += failure.rule is Rule.CRASH
         if deaths == _DEATHS_PER_SETUP:
