@@ -190,7 +190,7 @@ class Campaign:
     def _may_leave(self, kind: object) -> bool:
         """Until there is a new finding the verdict may hang on any failure, so each is examined."""
         fails_anyway = any(entry.finding.standing is Standing.NEW for entry in self.entries)
-        return fails_anyway and not self.subject.is_model and not self.triage.allows(kind, self.seconds)
+        return fails_anyway and self.subject.has_slow_triage and not self.triage.allows(kind, self.seconds)
 
     def _leave(self, suspicion: Suspicion) -> None:
         if not self.tally.counts["unexamined"]:

@@ -40,6 +40,7 @@ class Subject(ABC):
     """A subject has one or more compilers, each known by a name: the model with its fault, or the path of a JDK."""
 
     is_model: ClassVar[bool]  # stored with each run, for the report
+    has_slow_triage: ClassVar[bool] = False  # if so, a campaign bounds the time that it takes
     batch: ClassVar[int]  # programs to a task
     name: str  # runs with the same name make up a campaign
     title: str  # says what this run is about to do

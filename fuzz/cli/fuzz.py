@@ -49,10 +49,11 @@ def fuzz_subject(request: FuzzRequest, options: CampaignOptions, demands: Demand
         "seed": campaign.seed,
         "builds": subject.builds,
         "programs_this_run": campaign.tally.counts["programs"],
-        "seconds": round(campaign.seconds, 1),
-        "triage_seconds": round(campaign.triage.spent, 1),
         "doubts": subject.doubts,
     }
+    if not subject.is_model:
+        facts |= {"compilations": campaign.total.counts["compilations"], "seconds": round(campaign.seconds, 1)}
+        facts |= {"triage_seconds": round(campaign.triage.spent, 1)}
     return print_ending(campaign.total, campaign.conclusion(demands), options.as_json, facts)
 
 

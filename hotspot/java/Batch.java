@@ -116,7 +116,8 @@ final class Batch extends Collector {
             pause("ended");
             if (schedule != null) {
                 Phases phases = schedule.phases;
-                say("counted holds=" + phases.holds + " holds_missed=" + phases.misses + " satb_audits="
+                say("counted collections=" + (phases.begun + phases.unheldCollections) + " holds=" + phases.holds
+                        + " holds_missed=" + phases.misses + " satb_audits="
                         + Damage.satbAudits + " card_audits=" + Damage.cardAudits + " old_copies_poisoned="
                         + Damage.poisoned + " referent_audits=" + Damage.referentAudits);
                 if (phases.gate != null) phases.gate.close();

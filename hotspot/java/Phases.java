@@ -23,7 +23,7 @@ final class Phases {
     int place;
     boolean isControlled;  // by WhiteBox's breakpoints, which can hang Shenandoah
     Thread requester;
-    int begun, holds, misses;
+    int begun, holds, misses, unheldCollections;
 
     Phases(String collector, long limitMillis) throws IOException, ReflectiveOperationException {
         this.collector = collector;
@@ -87,6 +87,7 @@ final class Phases {
             }
         }
         finish();
+        unheldCollections++;
         System.gc();
     }
 
@@ -151,6 +152,7 @@ final class Phases {
 
     void tenure() throws IOException, InterruptedException {
         finish();
+        unheldCollections++;
         WhiteBox.call("fullGC");
     }
 
@@ -158,6 +160,7 @@ final class Phases {
     void collectYoung() throws IOException, InterruptedException {
         boolean hasGenerations = !collector.startsWith("shenandoah") && !collector.equals("zgc-single");
         if (requester != null || !hasGenerations) finish();
+        unheldCollections++;
         perform(hasGenerations ? "young" : "gc");
     }
 }

@@ -57,11 +57,15 @@ def checking_flags(collector: str) -> tuple[str, ...]:
     return tuple(flags_of(f"{MOVING.get(collector.partition('-')[0], '')} {_VERIFIERS.get(collector, '')}"))
 
 
+def _at_call(each: Round, call: int) -> Round:
+    return each._replace(call=call) if each.at_call else each
+
+
 def full_schedule(collector: str) -> Schedule:
     """Has every kind of round, with several inputs and at several calls."""
     rounds = (*_MAIN.get(collector, _STOPS_THE_WORLD), *_FURTHER.get(collector, _FURTHER_OF_ANY))
     main = _MAIN.get(collector, _STOPS_THE_WORLD)
-    others = [each._replace(input=1, call=2) for each in main]
+    others = [_at_call(each, 2)._replace(input=1) for each in main]
     others += [each._replace(call=call) for each in main if each.at_call for call in (3, 4, 7)]
     at_polls = (*_AT_POLLS.get(collector, (Round(at_poll=YOUNG),)), _DEOPTIMIZED_AT_POLL)
     return (*rounds, *others, *at_polls, *(each._replace(input=LATE) for each in main[:2]))
@@ -70,8 +74,8 @@ def full_schedule(collector: str) -> Schedule:
 def generate_schedule(choices: Choices, collector: str) -> Schedule:
     """Draws a schedule that is cheap enough for each compilation of a batch."""
     main, further = _MAIN.get(collector, _STOPS_THE_WORLD), _FURTHER.get(collector, _FURTHER_OF_ANY)
-    rounds = [each._replace(call=choices.between(1, 6)) for each in main]
-    rounds.append(choices.pick(further)._replace(input=choices.below(3), call=choices.between(1, 40)))
+    rounds = [_at_call(each, choices.between(1, 6)) for each in main]
+    rounds.append(_at_call(choices.pick(further), choices.between(1, 40))._replace(input=choices.below(3)))
     return (*rounds, choices.pick(main[:2])._replace(input=LATE))
 
 

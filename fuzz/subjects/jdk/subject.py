@@ -40,7 +40,7 @@ _ADDS = "format: 1\ngc: g1\njvm:\ncollections: 0\nprogram: static int n = 1; int
 
 
 class JdkSubject(Subject):
-    is_model, batch = False, BATCH
+    is_model, has_slow_triage, batch = False, True, BATCH
 
     def __init__(self, folder: Path, plan: JdkPlan, prover_objects: Callable[[], bool]) -> None:
         """`prover_objects` says whether the prover refutes some code with a planted fault, from any compiler."""

@@ -1,0 +1,31 @@
+"""Examining failures must leave time for the search."""
+
+import json
+
+from oopsieve.fuzz.campaign.budget import Limits, TriageBudget
+from oopsieve.fuzz.subjects.model.subject import ModelSubject
+from support import oopsieve
+
+
+def test_a_new_kind_of_failure_is_examined_when_repeats_no_longer_are():
+    budget = TriageBudget(Limits(seconds=600))
+    budget.spend("poll", 50)
+    assert [budget.allows(kind, 100) for kind in ("poll", "crash")] == [False, True]
+    assert budget.allows("poll", 550)
+    budget.spend("crash", 70)
+    assert not budget.allows("wrong", 550)
+    assert TriageBudget(Limits(triage_percent=100), spent=1e6).allows("wrong", 1)
+
+
+def test_failures_are_left_only_once_the_run_fails_anyway_and_none_is_lost(tmp_path, monkeypatch):
+    def campaign(out):
+        options = ("--fault", "stable-test-wrong-bit", "--proofs", "none", "--programs", 12, "--seed", 3, "--jobs", 1)
+        result = oopsieve("fuzz", *options, "--json", "--out", tmp_path / out)
+        (finding,) = json.loads(result.stdout)["findings"]
+        return result.exit_code, finding["occurrences"], len(list((tmp_path / out).glob("unexamined/*.case")))
+
+    monkeypatch.setattr(TriageBudget, "allows", lambda *_: False)
+    status, failures, left = campaign("unbounded")
+    assert (status, failures > 1, left) == (1, True, 0)
+    monkeypatch.setattr(ModelSubject, "has_slow_triage", True)
+    assert campaign("bounded") == (1, 1, failures - 1)

@@ -1,0 +1,146 @@
+"""Schedules on real JDKs: that they hold, that their checks see damage, and that a stuck one blames no JDK."""
+
+import os
+import signal
+from dataclasses import replace
+
+import psutil
+import pytest
+from oopsieve.fuzz.cases.jvm_case import Setup
+from oopsieve.fuzz.generator.jdk.barrier_kernels import generate_barrier_kernel
+from oopsieve.fuzz.generator.jdk.schedules import checking_flags, full_schedule
+from oopsieve.fuzz.subjects.jdk import workbench
+from oopsieve.fuzz.subjects.jdk.attempts import attempts
+from oopsieve.fuzz.subjects.jdk.batch import Batch
+from oopsieve.fuzz.subjects.jdk.expected import Expected
+from oopsieve.fuzz.subjects.jdk.triage import standalone
+from oopsieve.fuzz.subjects.jdk.trial import valid_program
+from oopsieve.fuzz.subjects.jdk.workbench import Task
+from patched_jvms import MISTAKES, patched_jdk
+from support import QUICK, jvm_case_of
+
+FLAGS = tuple(QUICK.split())
+# Statics lead to both nodes all along, so no outcome could show that a barrier was left out.
+STORES = """class Node { Node next; int value; }
+object Node a = {next: b}; object Node b = {value: 7}; static Node first = a; static Node second = b;
+int main() { Node p = first; p.next = new Node(); return 1; } run main();"""
+LOADS = """class Node { Node next; int value; }
+object Node a = {next: b}; object Node b = {value: 7}; static Node first = a;
+int main() { return first.next.value; } run main();"""
+LOOKS = """class Node { } object Node doomed = {}; object WeakReference<Node> w = {doomed};
+static WeakReference<Node> weak = w; static int total;
+void main() { int gone; %s total = gone; } run main();"""
+LOOKS_IN_A_LOOP = LOOKS % "for (int i = 1; i < 194; i += 4) { gone = weak.refersTo(null); if (i >= 0) { } }"
+
+
+def scheduled(program, gc, *rounds, flags=""):
+    return jvm_case_of(program, gc, " ".join((QUICK, *checking_flags(gc), flags)), "\n".join(("schedule:", *rounds)))
+
+
+@pytest.mark.parametrize(
+    ("bench", "collector", "checks"),
+    [
+        ("bench17", "zgc-single", ["old_copies_poisoned"]),
+        ("bench17", "shenandoah-lrb", ["satb_audits", "old_copies_poisoned"]),
+        ("bench25", "zgc-gen", []),
+        ("bench25", "g1", ["satb_audits", "card_audits"]),
+    ],
+)
+def test_right_code_passes_every_kind_of_round(request, bench, collector, checks):
+    bench = request.getfixturevalue(bench)
+    programs = [valid_program(generate_barrier_kernel, f"kernel {index}") for index in range(12)]
+    changes = (("-XX:+StressGCM", "-XX:StressSeed=1"),)
+    setup = Setup(collector, (*FLAGS, *checking_flags(collector)), 0, (), full_schedule(collector), changes)
+    with bench.compiled(programs, setup) as compiled:
+        batch = Batch(bench, compiled, setup, Task.TEST)
+        assert (list(batch.failures()), batch.unheld) == ([], None)
+    assert batch.counts["compilations"] >= 20
+    assert min(batch.counts[key] for key in ("holds", *checks)) >= 10
+
+
+@pytest.mark.parametrize(
+    ("mistake", "gc", "program", "round_", "damage"),
+    [
+        ("g1-satb-active-offset", "g1", STORES, "before: marking", "a lost SATB entry: Node.next"),
+        ("g1-young-card-value", "g1", STORES, "before: tenure; after: young", "a lost card"),
+    ],
+    ids=["satb", "card"],
+)
+def test_damage_is_seen_where_the_outcome_hides_it(
+    bench25, monkeypatch, tmp_path, mistake, gc, program, round_, damage
+):
+    case = scheduled(program, gc, round_)
+    assert next(attempts(bench25, case))[:2] == (None, None)
+    mistake = next(each for each in MISTAKES if (each.name, each.release) == (mistake, 25))
+    monkeypatch.setattr(bench25, "jdk", replace(bench25.jdk, root=patched_jdk(bench25.jdk.home, mistake, tmp_path)))
+    failure = next(attempts(bench25, case)).failure
+    assert failure.detail.startswith(damage)
+    (alone,) = bench25.run_standalone("T", standalone(bench25, "T", case, failure), [case.setup])
+    assert alone.detail.startswith(damage)
+
+
+def run_edited(bench, monkeypatch, case, old, new):
+    """Runs Java that does what code with a faulty barrier would."""
+    source = bench.java_source
+    monkeypatch.setattr(bench, "java_source", lambda *given: [line.replace(old, new) for line in source(*given)])
+    return next(attempts(bench, case)).failure
+
+
+def test_a_read_of_an_old_copy_fails(bench25, monkeypatch):
+    case = scheduled(LOADS, "shenandoah-lrb", "before: relocating", flags="-XX:-UseCompressedOops")
+    assert next(attempts(bench25, case))[:2] == (None, None)
+    stale = 'OffHeap.UNSAFE.getLong(first, Internals.offsetOf(Node.class, "next"))'
+    read = f'OffHeap.UNSAFE.getInt({stale} + Internals.offsetOf(Node.class, "value"))'
+    failure = run_edited(bench25, monkeypatch, case, "first.next.value", read)
+    assert failure.detail.startswith(f"the result is {0x5A5A5A5A}, but should be 7")
+
+
+def test_a_referent_that_is_kept_alive_is_seen(bench25, monkeypatch):
+    case = scheduled(LOOKS % "gone = weak.refersTo(null);", "g1", "before: tenure marking")
+    assert next(attempts(bench25, case))[:2] == (None, None)
+    failure = run_edited(bench25, monkeypatch, case, "weak.refersTo(null)", "weak.get() == null")
+    assert failure.detail.startswith("a referent outlived a marking")
+
+
+def test_marking_ends_at_a_loop_s_own_poll(bench25):
+    """There, and only there, this JDK has the dead referent in an oop map."""
+    flags = "-XX:LoopStripMiningIter=10"
+    elsewhere = scheduled(LOOKS_IN_A_LOOP, "zgc-gen", "before: tenure marked; after: idle", flags=flags)
+    assert next(attempts(bench25, elsewhere))[:2] == (None, None)
+    # A pause that the collector did not ask for may take the poll first, so there are several rounds.
+    case = scheduled(LOOKS_IN_A_LOOP, "zgc-gen", *["before: tenure marked; at poll: idle"] * 8, flags=flags)
+    failure = next(attempts(bench25, case)).failure
+    assert b"zverify_broken_object" in failure.logs["hs_err"]
+
+
+def test_a_stuck_hold_is_no_failure_and_collections_run_freely_instead(bench25, monkeypatch):
+    def stop_the_gate_keeper(moment, pid):
+        for keeper in psutil.Process(pid).children():
+            os.kill(keeper.pid, signal.SIGSTOP)
+
+    launch = bench25.launch
+    monkeypatch.setattr(workbench, "_HOLD_SHARE", 0.02)
+    monkeypatch.setattr(bench25, "launch", lambda *given: launch(*given[:7], visitor=stop_the_gate_keeper))
+    failure, shortfall, tally = next(attempts(bench25, scheduled(LOADS, "shenandoah-lrb", "before: relocating")))
+    assert (failure, tally.counts["holds_stuck"], tally.counts["collections"] >= 6) == (None, 1, True)
+    assert "its schedule could not be followed: a step of the schedule took more than 600 ms" in shortfall
+
+
+def test_a_jdk_that_is_too_old_to_hold_says_so(bench17, monkeypatch):
+    monkeypatch.setattr(bench17, "jdk", replace(bench17.jdk, version=(11, 0, 1)))
+    failure, shortfall, tally = next(attempts(bench17, scheduled(STORES, "g1", "before: marking")))
+    assert (failure, "JDK 17 or later" in shortfall, tally.counts["collections"] >= 6) == (None, True, True)
+
+
+def test_a_recompilation_takes_its_flags_and_is_named_in_a_failure(bench25):
+    loop = "static int n = 900; int main() { int h; for (int i = 0; i < n; i++) h = h * 31 + i; return h; }"
+    case = jvm_case_of(
+        f"{loop} late {{ n = 3; }} run main();", more="recompile: -XX:LoopMaxUnroll=1; -XX:LoopMaxUnroll=2\nschedule:"
+    )
+    expected = Expected(case.program)
+    expected.outcomes["1:"] = "returns 0 3"
+    with bench25.compiled([expected], case.setup) as compiled:
+        batch = Batch(bench25, compiled, case.setup, Task.TEST)
+        ((_, failure),) = batch.failures()
+    assert (batch.counts["compilations"], batch.counts["jvms"]) == (3, 1)
+    assert case.setup.of_compilation(failure.compilation).recompilations == (("-XX:LoopMaxUnroll=2",),)
