@@ -69,6 +69,7 @@ abstract class CheckedProgram {
     void prepare(int input, boolean setsApart) {
         this.input = input;
         spacers = setsApart ? new ArrayList<>() : null;
+        apart();
         reset();
     }
 
