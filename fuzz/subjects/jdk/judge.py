@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import NamedTemporaryFile, mkdtemp
 
 from ....hotspot.harness.javac import CompileError
 from ....hotspot.jvm.jdk import Jdk
@@ -21,8 +21,9 @@ from ...system.status import Refusal, Status
 from ..judge import Judge
 from .attempts import decisive_attempt, obstacle, quick_failures
 from .benches import folder_for_benches, open_jdks
+from .demonstration import demonstrate, evidence_of
 from .failures import suffix_of
-from .saving import finding_of, finish, java_name_for
+from .saving import finding_of, finish, java_file_for, java_name_for
 from .triage import failure_when_interpreted, standalone
 from .workbench import FlagsRefused, Workbench
 
@@ -69,6 +70,10 @@ class JdkJudge(Judge):
             return Judgement(True, expected, (failure.rule,), tally=Tally(tally.counts))
         tally.findings.append(finding := finding_of(self.jdk, own, failure, path))
         finding.files = {name: _keep_log(name, log) for name, log in failure.logs.items()}
+        if finding.jvm and (shown := demonstrate(self.bench, java_name_for(path), [own], failure)):
+            java = Path(mkdtemp(prefix="oopsieve-"), java_file_for(path).name)
+            java.write_text(shown.source)
+            finding.jvm.shown_by, finding.files["java"] = evidence_of(shown), str(java)
         return Judgement(False, expected, (failure.rule,), tally=tally)
 
     def reduce(self, path: Path, case: AnyCase, target: Path) -> Finding:
@@ -93,9 +98,14 @@ class JdkJudge(Judge):
         return {"jdk": str(self.jdk.home), "version": str(self.jdk)}
 
     def standalone_test(self, path: Path, case: JvmCase) -> str:
-        """Returns the source of a jtreg test for this JDK."""
+        """Returns the source of a jtreg test for this JDK. That of a refuted case fails, if a schedule can show it."""
+        bench, name = self.bench, java_name_for(path)
         try:
-            return standalone(self.bench, java_name_for(path), case, None)
+            failure = next(quick_failures(bench, case)) if case.setup.proved else None
+            shown = demonstrate(bench, name, [case], failure) if failure else None
+            return shown.source if shown else standalone(bench, name, case, None)
+        except (CompileError, FlagsRefused) as refusal:
+            raise Refusal(f"--jdk {self._given_home} cannot run {path}: {refusal}") from None
         except OverLimit as limit:
             raise Refusal(f"{path}: this program cannot be run as Java: {limit}") from None
 
