@@ -28,7 +28,7 @@ from ...findings.finding import Standing
 from ...judging.harness import Harness
 from ...judging.replay import replay
 from ...reducer.editing import with_replacement
-from .symptoms import most_telling, symptom_of
+from .symptoms import is_distinctive, most_telling, symptom_of
 from .triage import finding_of, recurrence, save_case, triage, with_only
 
 _EVENTS = dict.fromkeys((DEOPTIMIZE, DEOPTIMIZE_CALLERS, INTERPRET), "the interpreter") | {UNLOAD: "unloading"}
@@ -92,9 +92,9 @@ class ModelCauses(Causes[Suspect, Reduced]):
         if entry.finding.standing is Standing.KNOWN:
             agrees = needed <= used and known.cures <= cause.cures <= known.blamed
         else:
-            # An optimization may only set the stage for a bug. Two symptoms in common outweigh that.
+            # An optimization may only set the stage for a bug. Distinctive symptoms outweigh that.
             shares_blame = bool(known.cures & cause.cures) or known.cures == cause.cures
-            agrees = (needed <= used or used <= needed) and (shares_blame or len(symptoms) > 1)
+            agrees = (needed <= used or used <= needed) and (shares_blame or is_distinctive(symptoms))
         blame = ", ".join(sorted(cause.cures)) or "no optimization"
         return f"it has the same symptom ({'; '.join(sorted(symptoms))}), and needs {blame}" if agrees else None
 

@@ -18,6 +18,7 @@ _DEFECTS = {
     "a loop has too few polls": r"poll budget",
     "the code goes astray": r"segmentation fault|runs away|without a poll",
 }
+_COMMON = re.compile("|".join([*_DEFECTS, "not marked", "not logged", "without its barrier"]))
 _PLACES = re.compile(r"^at \S+, |; it came from .*| \(since .*|,? at \S+| -?(0x\w+|\d+)\b")
 
 
@@ -31,3 +32,9 @@ def symptom_of(failure: Failure) -> str:
 def most_telling(symptoms: frozenset[str]) -> frozenset[str]:
     """The prover names the step that the code lacks, while the emulator names only what came of that in one run."""
     return frozenset(symptom for symptom in symptoms if symptom.startswith(Oracle.PROVER)) or symptoms
+
+
+def is_distinctive(symptoms: frozenset[str]) -> bool:
+    """Says whether two bugs are unlikely to share these: there are several, or the prover names a rare defect."""
+    rare = (each for each in symptoms if each.startswith(Oracle.PROVER) and not _COMMON.search(each))
+    return len(symptoms) > 1 or any(rare)

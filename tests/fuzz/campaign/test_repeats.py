@@ -57,6 +57,12 @@ def test_a_known_finding_takes_less_than_a_new_one_and_learns_nothing():
         assert (len(entries), entries[0].cause == before) == (findings, note is not None)
 
 
+@pytest.mark.parametrize(("name", "is_repeat"), [("patch-ignores-prefix", True), ("region-test-too-coarse", False)])
+def test_only_a_rare_symptom_outweighs_a_difference_in_blame(name, is_repeat):
+    entry = feed_model(name, [])
+    assert bool(model.ModelCauses(OUT).is_same(entry, replace(entry.cause, cures=frozenset(["osr"])))) == is_repeat
+
+
 def test_a_repeat_is_saved_with_its_evidence_and_replays():
     entries = []
     first = feed_model("spill-before-heal", entries, "JDK-1")
