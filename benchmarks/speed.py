@@ -36,7 +36,7 @@ from oopsieve.oracles.reference.evaluation import OverLimit
 from yardstick import Yardstick
 
 ROUNDS, PROGRAMS, NMETHODS, INSTRUCTIONS, HELLOS = 8, 320, 40, 200, 4
-JDK_PROGRAMS = {"none": 1500, "all": 200}
+JDK_PROGRAMS = {"none": 1000, "all": 100}
 HELLO = 'public class Hello { public static void main(String[] arguments) { System.out.println("Hello"); } }'
 OOPSIEVE = (sys.executable, "-c", "from oopsieve.fuzz.cli import main; main()")
 
@@ -136,10 +136,11 @@ def jdk(homes: Sequence[Path]) -> Iterator[str]:
             hellos = [timed_command(hello, folder)[0] for _ in range(HELLOS)]
             seconds, output = timed_command([*OOPSIEVE, "fuzz", "--jdk", str(home), *options], folder)
             hellos += [timed_command(hello, folder)[0] for _ in range(HELLOS)]
-        totals, cost = json.loads(output), seconds / programs
+        totals, cost = json.loads(output), seconds / json.loads(output)["compilations"]
         yield (
-            f"JDK {totals['jdks'][0]['version']}, --proofs {proving}: {1000 * cost:.0f} ms a program, "
+            f"JDK {totals['jdks'][0]['version']}, --proofs {proving}: {1000 * cost:.1f} ms a compilation, "
             f"1/{mean(hellos) / cost:.1f} of Hello's {1000 * mean(hellos):.0f} ms; "
+            f"{totals['compilations'] / programs:.1f} compilations and "
             f"{totals['statements'] / programs:.0f} statements a program; "
             f"{totals['programs_run_as_c2'] / programs:.1%} ran as C2 code; "
             f"{len(totals['findings'])} findings, whose triage is in the cost"
