@@ -17,6 +17,7 @@ class Action(StrEnum):
     DEOPTIMIZE = "deoptimize"
     MARKING = "marking"
     MARKED = "marked"
+    CLEARING = "clearing"
     RELOCATING = "relocating"
     UPDATING = "updating"
     UPDATED = "updated"

@@ -86,7 +86,7 @@ final class Damage {
         oldCopies.clear();
     }
 
-    // Referents that should have died. Only Reference.get may keep one alive.
+    // Referents that should have died, or lived. Reference.get keeps one alive or does not see it, and refersTo never does.
 
     void keepReferents() {
         for (CheckedProgram program : programs) if (program.hasReferents) referents.put(program, new Referents(program));
@@ -96,9 +96,13 @@ final class Damage {
         for (Referents each : referents.values()) each.letGo();
     }
 
-    void auditReferents() {
+    /** They are doomed if they were old, and marking had begun before the run. */
+    void auditReferents(boolean areDoomed) {
         for (Map.Entry<CheckedProgram, Referents> each : referents.entrySet()) {
-            if (each.getKey().getsReferents || each.getValue().references.isEmpty()) continue;
+            if (each.getKey().getsReferents && each.getValue().oneCameBack(each.getKey())) {
+                found.putIfAbsent(each.getKey(), "a reference was cleared, though the program had got its referent and kept it");
+            }
+            if (!areDoomed || each.getKey().getsReferents || each.getValue().references.isEmpty()) continue;
             referentAudits++;
             if (each.getValue().oneSurvived()) {
                 found.putIfAbsent(each.getKey(), "a referent outlived a marking, though only refersTo had looked at it");

@@ -4,6 +4,7 @@ import java.util.List;
 /** Takes the collector from phase to phase, and holds it there. */
 final class Phases {
     static final String IDLE = "idle", STARTED = "AFTER MARKING STARTED", TRACED = "BEFORE MARKING COMPLETED";
+    static final String[] NO_EVACUATION = {"-XX:ShenandoahImmediateThreshold=0", "-XX:ShenandoahGarbageThreshold=100"};
 
     /** A phase is held at a line of the log, or else where the request stops. The request makes the collector go on. */
     static final class Stop {
@@ -23,6 +24,7 @@ final class Phases {
     int place;
     boolean isControlled;  // by WhiteBox's breakpoints, which can hang Shenandoah
     Thread requester;
+    String[] undoing = {};
     int begun, holds, misses, unheldCollections;
 
     Phases(String collector, long limitMillis) throws IOException, ReflectiveOperationException {
@@ -40,20 +42,22 @@ final class Phases {
             case "g1":
                 return List.of(List.of(new Stop("marking", null, STARTED), marked));
             case "shenandoah-lrb":
+                Stop marking = new Stop("marking", "Concurrent reset/Pause Init Mark/Concurrent marking roots", "gc");
                 return List.of(List.of(
-                        new Stop("marking", "Concurrent reset/Pause Init Mark/Concurrent marking roots", "gc"),
-                        new Stop("relocating", "Concurrent thread roots", null),
+                        marking, new Stop("relocating", "Concurrent thread roots", null),
                         new Stop("updating", "Concurrent update references", null),
-                        new Stop("updated", "Concurrent update thread roots", null)));
+                        new Stop("updated", "Concurrent update thread roots", null)
+                ), List.of(marking, new Stop("clearing", "Concurrent weak references", null)));
             case "zgc-single":
                 return List.of(List.of(
                         new Stop("marking", "Pause Mark Start/Concurrent Mark", TRACED), new Stop("marked", null, null),
-                        new Stop("relocating", "Pause Relocate Start/Concurrent Relocate", IDLE)));
+                        new Stop("clearing", "Concurrent Process Non-Strong", IDLE),
+                        new Stop("relocating", "Pause Relocate Start/Concurrent Relocate", null)));
             case "zgc-gen":
                 return List.of(List.of(
                         new Stop("marking", "Pause Mark Start (Major)/Concurrent Mark", TRACED),
-                        new Stop("marked", null, null),
-                        new Stop("relocating", "O: Pause Relocate Start/O: Concurrent Relocate", IDLE)
+                        new Stop("marked", null, null), new Stop("clearing", "Concurrent Process Non-Strong", IDLE),
+                        new Stop("relocating", "O: Pause Relocate Start/O: Concurrent Relocate", null)
                 ), List.of(
                         new Stop("young-marking", "y: Pause Mark Start/y: Concurrent Mark", "young"),
                         new Stop("young-relocating", "y: Pause Relocate Start/y: Concurrent Relocate", null)));
@@ -76,6 +80,8 @@ final class Phases {
                     cycle = stops;
                     place = -1;
                     begun++;
+                    // With nothing to evacuate, only the barrier for referents stands between a dead one and the program.
+                    if (phase.equals("clearing")) undoing = WhiteBox.setFlags(NO_EVACUATION);
                 }
                 while (cycle != null && place < goal) {
                     if (damage != null && place >= 0) damage.leaving(phase());
@@ -146,6 +152,8 @@ final class Phases {
             perform(IDLE);
             WhiteBox.call("concurrentGCReleaseControl0");
         }
+        WhiteBox.setFlags(undoing);
+        undoing = new String[0];
         isControlled = false;
         cycle = null;
     }

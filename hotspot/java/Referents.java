@@ -8,6 +8,7 @@ final class Referents {
     static final long REFERENT = Internals.offsetOf(Reference.class, "referent");
 
     final List<Object> references = new ArrayList<>();
+    final List<Integer> hashes = new ArrayList<>();  // of their referents, which a pointer would keep alive
     /** It shares their history. If it outlives a cycle, they may too. */
     final WeakReference<Object> control;
     List<Object> kept = new ArrayList<>();
@@ -21,12 +22,21 @@ final class Referents {
             Object referent = object instanceof Reference ? OffHeap.UNSAFE.getObject(object, REFERENT) : null;
             if (referent == null || strong.contains(referent)) continue;
             references.add(object);
+            hashes.add(System.identityHashCode(referent));
             kept.add(referent);
         }
     }
 
     void letGo() {
         kept = null;
+    }
+
+    boolean oneCameBack(CheckedProgram program) {
+        for (int i = 0; i < references.size(); i++) {
+            if (OffHeap.UNSAFE.getObject(references.get(i), REFERENT) != null) continue;
+            for (Object object : new Slots(program).objects) if (System.identityHashCode(object) == hashes.get(i)) return true;
+        }
+        return false;
     }
 
     boolean oneSurvived() {

@@ -34,6 +34,7 @@ final class Round {
 
     boolean suits(CheckedProgram program) {
         if (isLate && program.lateInputs == 0) return false;
+        if (before.contains("clearing") && !program.hasReferents) return false;
         return (atCall.isEmpty() || program.callsOf(inputOf(program)) > 0) && (atPoll.isEmpty() || program.hasLoops);
     }
 

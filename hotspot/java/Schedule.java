@@ -79,18 +79,16 @@ class Schedule {
         damage = new Damage(phases, programs);
         boolean tenures = round.before.indexOf("tenure") == 0;
         for (CheckedProgram program : programs) program.prepare(round.inputOf(program), tenures);
-        if (tenures) {
-            damage.keepReferents();
-            act(round.before.subList(0, 1), damage);
-            damage.letReferentsGo();
-        }
+        damage.keepReferents();
+        if (tenures) act(round.before.subList(0, 1), damage);
+        damage.letReferentsGo();
         act(round.before.subList(tenures ? 1 : 0, round.before.size()), damage);
-        boolean referentsAreDoomed = round.before.size() == 2 && phases.phase().startsWith("mark");
+        boolean referentsAreDoomed = tenures && round.before.size() == 2 && phases.phase().startsWith("mark");
         if (!round.atCall.isEmpty()) runNested(round, programs, 0);
         else for (CheckedProgram program : programs) run(round, program);
         act(round.after, damage);
         act(List.of(Phases.IDLE), damage);
-        if (referentsAreDoomed) damage.auditReferents();
+        damage.auditReferents(referentsAreDoomed);
         List<CheckedProgram.WrongResult> failures = new ArrayList<>();
         for (CheckedProgram program : programs) {
             String difference = damage.found.getOrDefault(program, program.difference());

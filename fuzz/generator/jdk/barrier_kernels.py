@@ -211,8 +211,8 @@ def _referent(kernel: _Kernel) -> None:
     kernel.body.append(ir.If(world.new_site(), ir.Compare("!=", referent, _NULL), kernel.block_of(keep)))
 
 
-_STEPS = ((_store, 6), (_load, 5), (_poll, 4), (_move, 2), (_atomic, 2), (_loop, 2))
-_RARE_STEPS = (_compare, _store_after_poll, _copy, _clone, _referent)
+_STEPS = ((_store, 6), (_load, 5), (_poll, 4), (_move, 2), (_atomic, 3), (_loop, 2), (_referent, 2))
+_RARE_STEPS = (_compare, _store_after_poll, _copy, _clone)
 
 
 def generate_barrier_kernel(choices: Choices) -> ir.Program:

@@ -8,7 +8,7 @@ from .setups import MOVING, flags_of
 
 TENURE, YOUNG, DEOPTIMIZE, IDLE = Action.TENURE, Action.YOUNG, Action.DEOPTIMIZE, Action.IDLE
 MARKING, MARKED, RELOCATING = Action.MARKING, Action.MARKED, Action.RELOCATING
-UPDATING, UPDATED = Action.UPDATING, Action.UPDATED
+CLEARING, UPDATING, UPDATED = Action.CLEARING, Action.UPDATING, Action.UPDATED
 YOUNG_MARKING, YOUNG_RELOCATING = Action.YOUNG_MARKING, Action.YOUNG_RELOCATING
 
 _OLD_TO_YOUNG = Round((TENURE,), after=(YOUNG,))
@@ -40,6 +40,8 @@ _FURTHER = {
         *(Round(at_call=(MARKED,)), Round(at_call=(YOUNG_RELOCATING, DEOPTIMIZE)), Round((MARKED,), (RELOCATING,))),
     ),
 }
+# Only programs with referents take part in it.
+_CLEARING, _CLEAR_CONCURRENTLY = Round((TENURE, CLEARING)), ("zgc", "shenandoah-lrb")
 _FURTHER_OF_ANY = (Round(at_call=(TENURE, DEOPTIMIZE), after=(YOUNG,)),)
 # These take a pause for each program, and the later ones a whole cycle.
 _AT_POLLS = {
@@ -65,6 +67,7 @@ def full_schedule(collector: str) -> Schedule:
     """Has every kind of round, with several inputs and at several calls."""
     rounds = (*_MAIN.get(collector, _STOPS_THE_WORLD), *_FURTHER.get(collector, _FURTHER_OF_ANY))
     main = _MAIN.get(collector, _STOPS_THE_WORLD)
+    rounds += (_CLEARING,) if collector.startswith(_CLEAR_CONCURRENTLY) else ()
     others = [_at_call(each, 2)._replace(input=1) for each in main]
     others += [each._replace(call=call) for each in main if each.at_call for call in (3, 4, 7)]
     at_polls = (*_AT_POLLS.get(collector, (Round(at_poll=YOUNG),)), _DEOPTIMIZED_AT_POLL)
@@ -76,6 +79,7 @@ def generate_schedule(choices: Choices, collector: str) -> Schedule:
     main, further = _MAIN.get(collector, _STOPS_THE_WORLD), _FURTHER.get(collector, _FURTHER_OF_ANY)
     rounds = [_at_call(each, choices.between(1, 6)) for each in main]
     rounds.append(_at_call(choices.pick(further), choices.between(1, 40))._replace(input=choices.below(3)))
+    rounds += [_CLEARING] if collector.startswith(_CLEAR_CONCURRENTLY) else []
     return (*rounds, choices.pick(main[:2])._replace(input=LATE))
 
 
