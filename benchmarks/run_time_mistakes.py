@@ -5,6 +5,7 @@ the mistake's collector is started, and the failure is not reduced. The stock JD
 """
 
 import sys
+from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,10 +16,9 @@ from oopsieve.fuzz.subjects.jdk.benches import bench_for, folder_for_benches
 from oopsieve.fuzz.subjects.jdk.plan import JdkRequest, plan_for
 from oopsieve.fuzz.subjects.jdk.trial import BATCH, SMALL, generator_of, setups_for, valid_program
 from oopsieve.fuzz.subjects.jdk.workbench import Task
+from oopsieve.hotspot.jvm.flags import overridden
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-
-from dataclasses import replace
 
 from patched_jvms import MISTAKES, patched_jdk
 
@@ -43,6 +43,7 @@ def main(home: str, *patterns: str) -> None:
 
             def first_failure(switches: tuple[str, ...]) -> str | None:
                 setup = next(each for each in setups if stock.collectors[each.collector][0] in switches)
+                setup = setup._replace(flags=overridden(setup.flags, switches[1:]))
                 batch = Batch(
                     bench,
                     compiled if setup is setups[0] else compiled._replace(programs=small),
@@ -55,7 +56,7 @@ def main(home: str, *patterns: str) -> None:
                 )
 
             for flags in dict.fromkeys(mistake.flags for mistake in chosen):
-                print(f"{'stock ' + flags[0]:42}{first_failure(flags) or 'clean'}", flush=True)
+                print(f"stock with {' '.join(flags)}: {first_failure(flags) or 'clean'}", flush=True)
             for mistake in chosen:
                 with TemporaryDirectory() as folder:
                     bench.jdk = replace(stock, root=patched_jdk(stock.home, mistake, Path(folder)))

@@ -45,7 +45,7 @@ def standalone_source(
         steps += ["String complaint = new Probe(program).complaint();"]
         steps += ["if (complaint != null) throw new RuntimeException(complaint);"]
     else:
-        steps = [*_keeper_step(disturbance), *steps, *_disturbing_steps(disturbance), "program.tryLateInputs();"]
+        steps = [*_taking_control(disturbance), *steps, *_disturbing_steps(disturbance), "program.tryLateInputs();"]
     sections = [["public static void main(String[] arguments) throws Exception {", *indented(steps), "}"]]
     sections.append([f"static {program_class[0]}", *program_class[1:]])
     imports = {*IMPORTS, "java.util.ArrayList", "java.util.List"}
@@ -59,38 +59,45 @@ def standalone_source(
     return "\n".join([*header, "", *(f"import {full};" for full in used), "", code, ""])
 
 
-def _keeper_step(disturbance: Disturbance) -> list[str]:
-    """A file that is run as source can start its second process only by running itself again."""
-    step = "if (arguments.length == 2) GateKeeper.main(new String[] {arguments[1]});"
-    return [step] if disturbance.is_scheduled else []
+def _taking_control(disturbance: Disturbance) -> list[str]:
+    """It comes before the warm-up, as the classes that it loads could undo compiled code.
+
+    A file that is run as source can start its second process only by running itself again.
+    """
+    if not disturbance.is_scheduled:
+        return []
+    return [
+        "if (arguments.length == 2) GateKeeper.main(new String[] {arguments[1]});",
+        "String[] rounds = {",
+        *indented(f'"{each}",' for each in disturbance.schedule),
+        "};",
+        "Schedule schedule = null;",
+        "try {",
+        f'    schedule = new Schedule("{disturbance.collector}", rounds);',
+        "} catch (Exception | LinkageError refusal) {",
+        '    System.out.println("The collector cannot be held, so it runs freely: " + refusal);',
+        "}",
+    ]
 
 
 def _disturbing_steps(disturbance: Disturbance) -> list[str]:
     """They come in the order that Batch.java has."""
-    collector, collections, schedule, recompilations = disturbance
+    _, collections, schedule, recompilations = disturbance
     free = f"new Collector().disturb(List.of(program), {collections});"
     if not disturbance.is_scheduled:
         return [free] if collections else []
     moved = ["new Collector().runMoved(programs);"] if schedule else []
-    steps = ["schedule.run(programs, false);", *([free] if collections else moved)]
+    steps = ["schedule.run(programs);", *([free] if collections else moved)]
     for flags in recompilations:
-        steps += [f'schedule.recompile(programs, "{" ".join(flags)}");', "schedule.run(programs, false);"]
+        steps += [f'schedule.recompile(programs, "{" ".join(flags)}");', "schedule.run(programs);"]
         steps += ["program.warmUp(program.runs + program.warmInputs);"]
     return [
         "List<CheckedProgram> programs = new ArrayList<>(List.of(program));",
-        "String[] rounds = {",
-        *indented(f'"{each}",' for each in schedule),
-        "};",
-        "Schedule schedule;",
-        "try {",
-        f'    schedule = new Schedule("{collector}", rounds);',
-        "} catch (Exception | LinkageError refusal) {",
-        '    System.out.println("The collector cannot be held, so it runs freely: " + refusal);',
+        "if (schedule == null) {",
         "    new Collector().disturb(programs, Collector.USUAL_COLLECTIONS);",
-        "    return;",
+        "} else {",
+        *indented([*steps, "schedule.conclude(programs);"]),
         "}",
-        *steps,
-        "schedule.run(programs, true);",
     ]
 
 

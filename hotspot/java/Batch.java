@@ -138,7 +138,7 @@ final class Batch extends Collector {
         int before = collected;
         say("compiled");
         pause("compiled");
-        if (schedule != null) schedule.run(programs, false);
+        if (schedule != null) schedule.run(programs);
         while ((collections > 0 || schedule != null && !schedule.rounds.isEmpty()) && !programs.isEmpty()) {
             try {
                 if (collections > 0) disturb(programs, collections);
@@ -151,7 +151,7 @@ final class Batch extends Collector {
         }
         if (schedule != null) {
             for (int i = 0; i < recompilations.length; i++) recompile(programs, i);
-            schedule.run(programs, true);
+            schedule.conclude(programs);
         }
         say("collected " + (collected - before));
         for (CheckedProgram program : programs) {
@@ -173,7 +173,7 @@ final class Batch extends Collector {
         say("recompiling " + (number + 1));
         schedule.recompile(chosen, recompilations[number]);
         say("recompiled");
-        schedule.run(chosen, false);
+        schedule.run(chosen);
         for (CheckedProgram program : List.copyOf(chosen)) {
             say("running " + nameOf(program));
             warmUp(chosen, program, program.runs + program.warmInputs);

@@ -33,7 +33,7 @@ abstract class CheckedProgram {
     final Outcome outcome = new Outcome();
     final int[] calls;
     String entry, key;
-    boolean hasLoops, hasReferents, getsReferents;
+    boolean hasReferents, getsReferents;
     List<byte[]> spacers;
     int input, runs;
 

@@ -4,6 +4,10 @@ import java.util.List;
 /** Takes the collector from phase to phase, and holds it there. */
 final class Phases {
     static final String IDLE = "idle", STARTED = "AFTER MARKING STARTED", TRACED = "BEFORE MARKING COMPLETED";
+    /** No cycle is to start unasked, and no allocation is to wait for a collector that is held. */
+    static final String[] QUIET = {
+        "-XX:+ZCollectionIntervalOnly", "-XX:ZCollectionIntervalMinor=0", "-XX:-ZProactive", "-XX:-ShenandoahPacing"
+    };
     static final String[] NO_EVACUATION = {"-XX:ShenandoahImmediateThreshold=0", "-XX:ShenandoahGarbageThreshold=100"};
 
     /** A phase is held at a line of the log, or else where the request stops. The request makes the collector go on. */
@@ -31,8 +35,6 @@ final class Phases {
         this.collector = collector;
         cycles = cyclesOf(collector);
         gate = cycles.isEmpty() || collector.equals("g1") ? null : new Gate(limitMillis, collector.equals("zgc-gen"));
-        // No cycle is to start unasked, and no allocation is to wait for a collector that is held.
-        WhiteBox.setFlags("-XX:+ZCollectionIntervalOnly", "-XX:-ZProactive", "-XX:-ShenandoahPacing");
     }
 
     /** Each of the last lines starts a concurrent phase. At one within a pause the whole JVM would stand still. */

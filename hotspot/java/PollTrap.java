@@ -18,14 +18,19 @@ final class PollTrap extends Thread {
         setDaemon(true);
     }
 
-    /** It must come before any collection, which may leave a stack watermark in the polling word. */
+    /** The page follows the polling word. That may hold a stack watermark for a while, or a request. */
     static void findPollingPage() {
         long thread = Internals.javaThread();
-        LongBuffer words = Internals.wordsAt(thread, THREAD_WORDS);
-        for (int i = 1; words != null && i < THREAD_WORDS && pageAt == 0; i++) {
-            if (words.get(i - 1) == DISARMED_WORD && words.get(i) > 0 && words.get(i) % 4096 == 0) pageAt = thread + 8 * i;
+        for (int tries = 0; tries < 20; tries++) {
+            LongBuffer words = Internals.wordsAt(thread, THREAD_WORDS);
+            for (int i = 1; words != null && i < THREAD_WORDS; i++) {
+                pageAt = thread + 8 * i;
+                if (words.get(i - 1) == DISARMED_WORD && words.get(i) > 0 && words.get(i) % 4096 == 0) return;
+            }
+            System.gc();
+            WhiteBox.call("deoptimizeFrames", false);  // Any safepoint brings the word up to date.
         }
-        if (pageAt == 0) throw new IllegalStateException("the thread's polling page was not found");
+        throw new IllegalStateException("the thread's polling page was not found");
     }
 
     static void compile() throws Exception {

@@ -2,6 +2,8 @@ import java.util.List;
 
 /** One line of a schedule, such as "before: tenure marking; at call 2: deoptimize; after: young". */
 final class Round {
+    enum Stage { EACH, AT_POLL, LATE }
+
     final String text;
     List<String> before = List.of(), atCall = List.of(), atPoll = List.of(), after = List.of();
     int call, input;
@@ -28,6 +30,10 @@ final class Round {
         }
     }
 
+    Stage stage() {
+        return isLate ? Stage.LATE : atPoll.isEmpty() ? Stage.EACH : Stage.AT_POLL;
+    }
+
     int inputOf(CheckedProgram program) {
         return isLate ? program.warmInputs : input % program.warmInputs;
     }
@@ -35,7 +41,7 @@ final class Round {
     boolean suits(CheckedProgram program) {
         if (isLate && program.lateInputs == 0) return false;
         if (before.contains("clearing") && !program.hasReferents) return false;
-        return (atCall.isEmpty() || program.callsOf(inputOf(program)) > 0) && (atPoll.isEmpty() || program.hasLoops);
+        return atCall.isEmpty() || program.callsOf(inputOf(program)) > 0;
     }
 
     /** A phase begins once in a cycle, so only one program can be at a poll just then. */

@@ -57,11 +57,23 @@ class Schedule {
         WhiteBox.setFlags(undoing);
     }
 
-    /** Late inputs undo the compiled code, so their rounds are run apart. A program that fails leaves the list. */
-    void run(List<CheckedProgram> programs, boolean late) throws Exception {
+    /** These rounds are for every compilation. */
+    void run(List<CheckedProgram> programs) throws Exception {
+        run(programs, Round.Stage.EACH);
+    }
+
+    /** A round at a poll takes a pause for each program, and a late input undoes the code. So they come once, and last. */
+    void conclude(List<CheckedProgram> programs) throws Exception {
+        run(programs, Round.Stage.AT_POLL);
+        run(programs, Round.Stage.LATE);
+    }
+
+    /** A program that fails leaves the list. */
+    void run(List<CheckedProgram> programs, Round.Stage stage) throws Exception {
+        String[] undoing = WhiteBox.setFlags(Phases.QUIET);
         for (Round round : rounds) {
             List<CheckedProgram> suited = new ArrayList<>();
-            for (CheckedProgram program : programs) if (round.isLate == late && round.suits(program)) suited.add(program);
+            for (CheckedProgram program : programs) if (round.stage() == stage && round.suits(program)) suited.add(program);
             if (suited.isEmpty()) continue;
             if (!round.atPoll.isEmpty()) PollTrap.compile();
             int size = round.takesOneAtATime() ? 1 : suited.size();
@@ -72,6 +84,7 @@ class Schedule {
                 }
             }
         }
+        WhiteBox.setFlags(undoing);
     }
 
     List<CheckedProgram.WrongResult> play(Round round, List<CheckedProgram> programs) throws Exception {

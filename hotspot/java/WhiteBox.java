@@ -11,7 +11,7 @@ import java.util.Map;
 final class WhiteBox {
     static final String NAME = "jdk/test/whitebox/WhiteBox", METHOD = "Ljava/lang/reflect/Executable;";
     static final String FLAG = "(Ljava/lang/String;", NUMBER = "VMFlag " + FLAG + ")Ljava/lang/Long;";
-    static final String[] NUMBER_TYPES = {"Intx", "Uintx", "Int", "Uint"};
+    static final String[] NUMBER_TYPES = {"Intx", "Uintx", "Int", "Uint", "Double"};
     static final String[] NATIVES = {
         "registerNatives ()V", "youngGC ()V", "fullGC ()V", "deoptimizeFrames (Z)I",
         "getObjectAddress0 (Ljava/lang/Object;)J", "isMethodCompiled0 (" + METHOD + "Z)Z",
@@ -20,6 +20,7 @@ final class WhiteBox {
         "concurrentGCRunTo0 (Ljava/lang/String;)Z",
         "getBooleanVMFlag " + FLAG + ")Ljava/lang/Boolean;", "setBooleanVMFlag " + FLAG + "Z)V",
         "getIntx" + NUMBER, "setIntxVMFlag " + FLAG + "J)V", "getUintx" + NUMBER, "setUintxVMFlag " + FLAG + "J)V",
+        "getDoubleVMFlag " + FLAG + ")Ljava/lang/Double;", "setDoubleVMFlag " + FLAG + "D)V",
         "getInt" + NUMBER, "setIntVMFlag " + FLAG + "J)V", "getUint" + NUMBER, "setUintVMFlag " + FLAG + "J)V",
     };
     static final Map<String, Method> METHODS = new HashMap<>();
@@ -96,7 +97,8 @@ final class WhiteBox {
         for (String type : NUMBER_TYPES) {
             Object was = call("get" + type + "VMFlag", name);
             if (was == null) continue;
-            call("set" + type + "VMFlag", name, Long.parseLong(flag.substring(equals + 1)));
+            String value = flag.substring(equals + 1);
+            call("set" + type + "VMFlag", name, was instanceof Double ? (Object) Double.valueOf(value) : Long.valueOf(value));
             return "-XX:" + name + "=" + was;
         }
         return flag;

@@ -44,7 +44,6 @@ class _JavaClass(JavaMethods):
         setup = [f"super({counts[0]}, {counts[1]}, {warm_up_runs});"]
         statements = list(self.program.statements())
         traits = {
-            "hasLoops": any(isinstance(statement, ir.Loop) for statement in statements),
             "hasReferents": any(ir.strength_of(obj.type) for obj in self.program.objects),
             "getsReferents": any(isinstance(each, ir.ReferentLoad) and each.other is None for each in statements),
         }

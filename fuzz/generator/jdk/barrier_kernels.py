@@ -16,7 +16,7 @@ from ..core.world import World
 NODE, NODES, WEAK = "Node", "Node[]", f"{ir.WEAK}<Node>"
 _CLASS = ir.Class(NODE, (("value", ir.INT), ("plain", NODE), ("shared", NODE)), volatile=("shared",))
 _NULL = ir.zero(NODE)
-_MAX_PARAMETERS = 4
+_MAX_PARAMETERS, _CALL_DEPTH = 4, 3
 
 
 class _Place(NamedTuple):
@@ -33,6 +33,7 @@ class _Kernel:
         self.body: list[ir.Statement] = []
         self.live: list[ir.Local] = []  # loaded, and yet to be used
         self.places: list[_Place] = []
+        self.callees: list[ir.Method] = []
 
     def declare(self, type_: str) -> ir.Local:
         self.locals.append(ir.Local(type_, f"{'x' if type_ == ir.INT else 'r'}{len(self.locals)}"))
@@ -154,6 +155,22 @@ def _poll(kernel: _Kernel) -> None:
     kernel.body.append(ir.Poll(kernel.world.new_site()))
 
 
+def _deep_poll(kernel: _Kernel) -> None:
+    """A collector heals only the youngest frames at once. Each older one relies on the poll of the return into it."""
+    world, callee = kernel.world, None
+    for _ in range(_CALL_DEPTH):
+        site, held, total = world.new_site(), ir.Local(NODE, "held"), ir.Local(ir.INT, "total")
+        body = (
+            ir.Assign(world.new_site(), held, world.add_static(NODE, "s", kernel.node())),
+            ir.Call(world.new_site(), total, callee, ()) if callee else ir.Poll(world.new_site()),
+            ir.Return(world.new_site(), ir.Binary(ir.INT, "+", total, _value_of(held))),
+        )
+        callee = f"m{len(kernel.callees)}"
+        kernel.callees.append(ir.Method(site, callee, (), ir.INT, (held, total), body))
+    kernel.body.append(ir.Call(world.new_site(), result := kernel.declare(ir.INT), kernel.callees[-1].name, ()))
+    kernel.mix_in(result)
+
+
 def _store_after_poll(kernel: _Kernel) -> None:
     """The object may have grown old at the poll, and marking may have begun."""
     fresh, place = kernel.young(), kernel.new_place()
@@ -212,7 +229,7 @@ def _referent(kernel: _Kernel) -> None:
 
 
 _STEPS = ((_store, 6), (_load, 5), (_poll, 4), (_move, 2), (_atomic, 3), (_loop, 2), (_referent, 2))
-_RARE_STEPS = (_compare, _store_after_poll, _copy, _clone)
+_RARE_STEPS = (_compare, _deep_poll, _store_after_poll, _copy, _clone)
 
 
 def generate_barrier_kernel(choices: Choices) -> ir.Program:
@@ -230,4 +247,4 @@ def generate_barrier_kernel(choices: Choices) -> ir.Program:
     body = (*kernel.body, ir.Return(world.new_site(), kernel.sum))
     main = ir.Method(site, "main", tuple(kernel.parameters), ir.INT, tuple(kernel.locals), body)
     statics, arguments = tuple(world.initial_statics), tuple(kernel.parameters.values())
-    return ir.Program((_CLASS,), tuple(world.objects), statics, (main,), "main", arguments)
+    return ir.Program((_CLASS,), tuple(world.objects), statics, (*kernel.callees, main), "main", arguments)

@@ -16,7 +16,12 @@ _MOVED_AT_CALL = Round(at_call=(YOUNG,), after=(YOUNG,))
 # Every compilation gets these.
 _MAIN = {
     "g1": (Round((TENURE, MARKING), after=(YOUNG,)), _MOVED_AT_CALL),
-    "shenandoah-lrb": (Round((MARKING,)), Round((RELOCATING,)), Round((MARKING,), (UPDATING,))),
+    "shenandoah-lrb": (
+        Round((MARKING,)),
+        Round((RELOCATING,)),
+        Round((MARKING,), (UPDATING,)),
+        Round(at_call=(RELOCATING,)),
+    ),
     "zgc-single": (Round((MARKING,)), Round((RELOCATING,)), Round((MARKING,), (RELOCATING,))),
     "zgc-gen": (Round((TENURE, MARKED), after=(YOUNG,)), Round((YOUNG_RELOCATING,)), _MOVED_AT_CALL),
 }
@@ -29,7 +34,7 @@ _FURTHER = {
     ),
     "shenandoah-lrb": (
         *(Round((TENURE, MARKING)), Round((UPDATING,)), Round((UPDATED,)), Round(at_call=(MARKING,))),
-        *(Round(at_call=(RELOCATING,)), Round((RELOCATING,), (IDLE,)), Round((RELOCATING,), (DEOPTIMIZE,))),
+        *(Round((RELOCATING,), (IDLE,)), Round((RELOCATING,), (DEOPTIMIZE,))),
     ),
     "zgc-single": (
         *(Round((TENURE, MARKED)), Round(at_call=(MARKING,)), Round((RELOCATING,), (MARKING,))),
@@ -43,7 +48,7 @@ _FURTHER = {
 # Only programs with referents take part in it.
 _CLEARING, _CLEAR_CONCURRENTLY = Round((TENURE, CLEARING)), ("zgc", "shenandoah-lrb")
 _FURTHER_OF_ANY = (Round(at_call=(TENURE, DEOPTIMIZE), after=(YOUNG,)),)
-# These take a pause for each program, and the later ones a whole cycle.
+# These take a pause for each program, and one that names a phase takes a whole cycle.
 _AT_POLLS = {
     "g1": (Round(at_poll=YOUNG), Round((TENURE,), at_poll=MARKING)),
     "shenandoah-lrb": (Round(at_poll=MARKING), Round((MARKING,), at_poll=RELOCATING)),
@@ -51,6 +56,7 @@ _AT_POLLS = {
     "zgc-gen": (Round(at_poll=YOUNG), Round((TENURE, MARKED), at_poll=IDLE)),
 }
 _DEOPTIMIZED_AT_POLL = Round(at_poll=DEOPTIMIZE)
+_DEAR_POLLS_PERCENT = 15
 _VERIFIERS = {"zgc-gen": "+ZVerifyObjects +ZVerifyRemembered", "zgc-single": "+ZVerifyObjects"}
 
 
@@ -75,13 +81,12 @@ def full_schedule(collector: str) -> Schedule:
 
 
 def generate_schedule(choices: Choices, collector: str) -> Schedule:
-    """Draws a schedule that is cheap enough for each compilation of a batch."""
+    """Draws a schedule that is cheap enough for a campaign."""
     main, further = _MAIN.get(collector, _STOPS_THE_WORLD), _FURTHER.get(collector, _FURTHER_OF_ANY)
     rounds = [_at_call(each, choices.between(1, 6)) for each in main]
     rounds.append(_at_call(choices.pick(further), choices.between(1, 40))._replace(input=choices.below(3)))
     rounds += [_CLEARING] if collector.startswith(_CLEAR_CONCURRENTLY) else []
+    at_polls = (_DEOPTIMIZED_AT_POLL, *_AT_POLLS.get(collector, (Round(at_poll=YOUNG),)))
+    cheap = [each for each in at_polls if each.at_poll in (DEOPTIMIZE, YOUNG)]
+    rounds.append(choices.pick(at_polls if choices.chance(_DEAR_POLLS_PERCENT) else cheap))
     return (*rounds, choices.pick(main[:2])._replace(input=LATE))
-
-
-def generate_round_at_poll(choices: Choices, collector: str) -> Round:
-    return choices.pick((*_AT_POLLS.get(collector, (Round(at_poll=YOUNG),)), _DEOPTIMIZED_AT_POLL))

@@ -20,7 +20,7 @@ from ...findings.failure import Failure
 from ...generator.choices import Choices
 from ...generator.jdk.barrier_kernels import generate_barrier_kernel
 from ...generator.jdk.programs import generate_jdk_program, generate_probe
-from ...generator.jdk.schedules import checking_flags, generate_round_at_poll, generate_schedule
+from ...generator.jdk.schedules import checking_flags, generate_schedule
 from ...generator.jdk.setups import WARM_UPS, generate_flags, generate_recompilation, sets_pace
 from .batch import Batch
 from .benches import bench_for
@@ -33,7 +33,7 @@ BATCH = 100  # programs per JVM and per javac run
 FURTHER_JVMS, RECOMPILATIONS, SMALL = 2, 6, 25
 _BARRIER_KERNEL_EVERY = 6
 # Of the JVMs. The collector's own threads race with the program only where it runs freely.
-_CHECKING_PERCENT, _FREE_RUNNING_PERCENT, _AT_POLL_PERCENT = 60, 15, 8
+_CHECKING_PERCENT, _FREE_RUNNING_PERCENT = 60, 15
 PROGRAMS_PER_PROBE = 5
 PROVE_ONE_IN = 3  # programs under `auto`, and only with their first flags; that costs under half of the time
 MAX_STEPS = 80_000
@@ -96,11 +96,8 @@ def setups_for(plan: JdkPlan, target: Target, number: int, for_probes: bool) -> 
 
 
 def _scheduled(choices: Choices, setup: Setup, may_change: Callable[[str], bool]) -> Setup:
-    """A round at a poll is too dear to repeat for many compilations."""
     schedule = generate_schedule(choices, setup.collector)
     setup = setup._replace(collections=COLLECTIONS if choices.chance(_FREE_RUNNING_PERCENT) else 0)
-    if choices.chance(_AT_POLL_PERCENT):
-        return setup._replace(schedule=(*schedule, generate_round_at_poll(choices, setup.collector)))
     changes = (generate_recompilation(choices, may_change) for _ in range(RECOMPILATIONS))
     return setup._replace(schedule=schedule, recompilations=tuple(filter(None, changes)))
 
