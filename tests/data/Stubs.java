@@ -54,6 +54,22 @@ public class Stubs {
         return new Node[length];
     }
 
+    static Node[] oneOrTwo(int number) {
+        return new Node[(number & 1) + 1];
+    }
+
+    static Node[] partlySet(Node node) {
+        Node[] nodes = new Node[300];
+        nodes[0] = node;
+        return nodes;
+    }
+
+    static boolean isUnchanged(Object holder, long offset) {
+        Object loaded = UNSAFE.getObject(holder, offset);
+        longArray();
+        return loaded == UNSAFE.getObject(holder, offset);
+    }
+
     static Node[] longArray() {
         return new Node[1000];
     }
@@ -137,6 +153,9 @@ public class Stubs {
             checkedCopy(objects, nodes, round % 3);
             swap(holder, node, node);
             array(round % 20);
+            oneOrTwo(round);
+            partlySet(node);
+            isUnchanged(nodes, UNSAFE.arrayBaseOffset(Node[].class));
             longArray();
             shortArray();
             grown(nodes, round % 20);

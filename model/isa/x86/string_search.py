@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import re
 
-from ...nmethod.instructions import Instruction, Reg
-from .registers import RAX
+from ...nmethod.instructions import Instruction, Mem, Operand, Reg
+from .registers import RAX, RBX, RDI, RDX, RSI
 
-COPY_TO_STACK = "copy to stack"
+COPY_TO_STACK, BUFFER_SIZE = "copy to stack", 16
 _COPY = re.compile(
-    r"sub rsp, 0x10; (?P<saves>push rax; )?(?:mov eax, edx; )?"
+    r"sub rsp, 0x10; (?P<saves>push rax; )?(?P<counts>mov eax, edx; )?"
     r"movzx ebx, (?:byte|word) ptr \[(?P<string>r[sd]i) \+ rax(?P<scale>\*2)? - [12]]; "
     r"mov (?:byte|word) ptr \[rsp \+ rax(?(scale)\*2) (?(saves)\+ [67]|- [12])], b[lx]; "
     r"dec rax; jne (?P<loop>\w+); (?(saves)pop rax; )mov (?P=string), rsp"
@@ -32,7 +32,7 @@ def _text_of(instructions: list[Instruction]) -> str:
 def join_copies(instructions: dict[int, Instruction]) -> None:
     """It reads 16 bytes at a time, so it copies a short string at the end of a page to the stack.
 
-    Each such copy becomes one instruction, whose operands are the string and the registers that it overwrites.
+    Each copy becomes one instruction. Its operands are the string, its length and the registers that it overwrites.
     """
     code = list(instructions.values())
     for index in (index for index, each in enumerate(code) if each.text == "sub rsp, 0x10"):
@@ -40,7 +40,10 @@ def join_copies(instructions: dict[int, Instruction]) -> None:
             first, *rest = following[: match[0].count(";") + 1]
             load = next(each for each in rest if each.mnemonic == "movzx")
             if int(match["loop"], 0) == load.pc:
-                operands = (load.operands or ()) + (() if match["saves"] else (Reg(RAX, 8),))
+                string = Mem(2 if match["scale"] else 1, RSI if match["string"] == "rsi" else RDI, None, 1, 0)
+                count = Reg(RDX if match["counts"] else RAX, 4)
+                scratch = [Reg(RBX, 4)] if match["saves"] else [Reg(RBX, 4), Reg(RAX, 8)]
+                operands: tuple[Operand, ...] = (string, count, *scratch)
                 instructions[first.pc] = Instruction(first.pc, rest[-1].end, COPY_TO_STACK, operands, COPY_TO_STACK)
                 for each in rest:
                     del instructions[each.pc]

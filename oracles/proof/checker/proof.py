@@ -87,7 +87,7 @@ def _check_from_entry(
         try:
             attempt = _Attempt(executor, rules, searcher, None)
             while relaxation := executor.axioms.relax([obligation for _, obligation in attempt.failed]):
-                attempt = _Attempt(executor, rules, searcher, relaxation)
+                attempt = _Attempt(executor, rules, searcher, relaxation if relaxation.caveat else attempt.relaxed)
             results = attempt.results()
             searcher.review(executor, attempt.proposal)
             return results

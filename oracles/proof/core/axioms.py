@@ -20,7 +20,7 @@ from .obligations import Obligation
 from .operations import Ordering
 from .promises import REFERENT, Promises
 from .values import Kind, Value
-from .violations import Barrier, Unsupported, Violation
+from .violations import NEVER_WRITTEN, Barrier, Unsupported, Violation
 
 
 class SlotMemory(IntEnum):
@@ -49,11 +49,18 @@ class Axioms(Promises):
         self.slot_memory = SlotMemory.NONE
         self.allocations: set[int] = set()  # the origins of the objects that the nmethod makes
         self.referent_loads: set[int] = set()  # their pcs
+        # The origins of the new objects that a copy fills on some path, and of those whose clearing is then trusted.
+        self.copied_into: set[int] = set()
+        self.filled_by_copy: set[int] = set()
         self.heap_accesses: set[int] = set()
 
     def relax(self, failed: Sequence[Obligation]) -> Relaxation | None:
         """Allows one more thing that an optimizing compiler does to barriers, if that may explain a failure."""
-        return None
+        unfilled = next((each for each in failed if each.violation.what.startswith(NEVER_WRITTEN)), None)
+        if unfilled is None or self.copied_into == self.filled_by_copy:
+            return None
+        self.filled_by_copy = set(self.copied_into)
+        return Relaxation(unfilled.pc)
 
     def barriers_of(self, access: str) -> list[Barrier]:
         """Lists the barriers that a load, a store or an atomic has, unless they are elided."""

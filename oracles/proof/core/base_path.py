@@ -21,7 +21,7 @@ from .obligations import OOP_RULES, Obligation, Observation, SegmentNotes
 from .operations import Step
 from .promises import Promises
 from .state import EPOCH, FRESH, Debt, Place, State
-from .values import CLEAN, UNDEFINED, Kind, Taint, Value
+from .values import UNDEFINED, Flaw, Kind, Taint, Value
 from .violations import Unsupported, Violation
 
 
@@ -162,18 +162,21 @@ class BasePath:
 
     def promote(self, value: Value, kind: Kind = Kind.OOP) -> Value:
         """A value of no known type turns out to be an oop."""
-        self.take_for_oop(value)
-        oop = value._replace(kind=kind, if_oop=CLEAN)
+        self.take_for_oop(value, kind)
+        oop = value._replace(kind=kind, if_oop=Flaw.NONE)
         self.state.update(value, oop)
         if any(isinstance(place, tuple) and held == oop for place, held in self.state.values.items()):
             self.spill(oop)
         return oop
 
-    def take_for_oop(self, value: Value) -> None:
+    def take_for_oop(self, value: Value, kind: Kind) -> None:
         """An untyped word is sound as a number whatever has happened to it, but not as an oop."""
-        if value.if_oop & Taint.STALE:
+        if value.if_oop & Flaw.STALE:
             self.use(Value(value.bits, origin=value.origin, taint=Taint.STALE), "is used")
-        if value.if_oop & Taint.UNSURE:
+        if value.if_oop & Flaw.COMPRESSED and kind is not Kind.NARROW:
+            rule = Rule.BAD_OOP_USED if Rule.BAD_OOP_USED in self.axioms.rules else Rule.BAD_OOP_AT_SAFEPOINT
+            self.require(rule, t.is_zero(value.bits), Violation("a narrow oop is used undecoded"), value.origin)
+        if value.if_oop & Flaw.MAY_BE_REFERENT:
             self.leave_unchecked(OOP_RULES, "an oop that may be a referent is loaded from an object of no known class")
 
     def spill(self, value: Value) -> None:

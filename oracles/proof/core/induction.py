@@ -15,7 +15,7 @@ from ..smt.solver import entails
 from ..smt.terms import Term
 from .axioms import Axioms
 from .state import Place, State
-from .values import ANY_METADATA, UNDEFINED, Kind, Metadata, Taint, Unfilled, Value
+from .values import ANY_METADATA, UNDEFINED, Flaw, Kind, Metadata, Taint, Unfilled, Value
 
 # These fields of a value guide a search, a story or a relaxation, and name the load of a referent that is kept alive.
 IGNORED_FIELDS = ("origin", "culprits")
@@ -131,9 +131,16 @@ def unmet_needs(axioms: Axioms, edge: State, value: Value) -> frozenset[Term]:
     return frozenset(need for need in value.needs if not entails(edge.assumptions, axioms.meets(edge, need)))
 
 
+def flaws_as(kind: Kind, value: Value) -> Flaw:
+    """Returns the flaws that matter once the value is taken to be of that kind."""
+    if kind is Kind.UNTYPED:
+        return value.if_oop
+    return value.if_oop & ~Flaw.FROM_HEAP & ~(Flaw.COMPRESSED if kind is Kind.NARROW else Flaw.NONE)
+
+
 def still_unfilled(edge: State, value: Value) -> Unfilled | None:
-    """An array that is found to be empty has nothing to fill."""
-    is_empty = value.unfilled and entails(edge.assumptions, t.is_zero(value.unfilled.length), thorough=True)
+    """An array that is found to be short enough has nothing left to fill."""
+    is_empty = value.unfilled and entails(edge.assumptions, value.unfilled.is_empty, thorough=True)
     return None if is_empty else value.unfilled
 
 
@@ -147,7 +154,7 @@ def _keeps_notes(
         and wanted.twin in (None, actual.twin, actual.bits)
         and wanted.unset >= actual.unset
         and (actual.unfilled in (None, wanted.unfilled) or still_unfilled(edge, actual) is None)
-        and actual.if_oop in wanted.if_oop
+        and (not actual.if_oop or flaws_as(wanted.kind, actual) in wanted.if_oop)
         and wanted.width >= actual.width
         and (wanted.int_phi is None or actual.is_int)
         and (wanted.written is None or (actual.written is not None and actual.written <= wanted.written))

@@ -72,6 +72,9 @@ class RestoreStack:
 class LowerStack:
     """The stack pointer goes down to make room for a buffer, and stays so until it is restored from a copy."""
 
+    count: Reg  # of the elements that are put in it
+    capacity: int
+
 
 @dataclass(frozen=True, slots=True)
 class SaveFlags:
@@ -195,6 +198,7 @@ class FillVector:
 
     target: Sized
     is_zero: bool
+    keeps_upper_lanes: bool = False
 
 
 @dataclass(frozen=True, slots=True)

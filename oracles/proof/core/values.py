@@ -72,8 +72,23 @@ class Packed(NamedTuple):
 class Unfilled(NamedTuple):
     """The elements of a new array of oops that may still hold whatever was in the allocation buffer."""
 
-    start: int  # the offset of the first of them
+    start: int  # the index of the first of them
     length: Term  # of the whole array, in 32 bits
+
+    @property
+    def is_empty(self) -> Term:
+        """No array of a negative length is ever made, so that counts too."""
+        return t.negation(t.less(t.constant(self.start, 32), self.length, sign=True))
+
+
+class Flaw(IntFlag):
+    """What is wrong with an untyped word, should it turn out to be an oop."""
+
+    NONE = 0
+    FROM_HEAP = auto()  # It needs whatever barrier its uses need.
+    STALE = auto()
+    MAY_BE_REFERENT = auto()
+    COMPRESSED = auto()  # It is no flaw in a narrow oop.
 
 
 class Value(NamedTuple):
@@ -97,7 +112,7 @@ class Value(NamedTuple):
     written: frozenset[int] | None = None  # of an object made here: the only reference slots that may not be null
     unset: frozenset[int] = frozenset()  # of an object made here: the reference slots that may not have been written
     unfilled: Unfilled | None = None  # the same, of an array whose slots are too many to list
-    if_oop: Taint = CLEAN  # of an untyped word: what is wrong with it, should it turn out to be an oop
+    if_oop: Flaw = Flaw.NONE
     # It was loaded early, and is sound only if these oops prove to be good. A Boolean is that, of an earlier epoch.
     needs: frozenset[Term] = frozenset()
     packed: Packed | None = None

@@ -212,7 +212,7 @@ class ZgcGenAxioms(ZgcAxioms, QueueAxioms):
             path.state.learn(COVERED if routine.endswith("without_healing") else STORE_GOOD, first.bits)
             return None
         if first.kind is Kind.UNTYPED or (first.kind is Kind.COLOURED and first.source is not None):
-            path.take_for_oop(first)
+            path.take_for_oop(first, Kind.OOP)
             first = first._replace(kind=Kind.OOP)
         elif first.kind is not Kind.JUNK:
             path.require(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ....model.nmethod import OBJECT
+from ....model.nmethod import OBJECT, PRIMITIVES
 from ....model.nmethod.instructions import Mem
 from ..core import operations as ops
 from ..core.arithmetic import IS_EQUAL, Operator, compute, is_met
@@ -44,6 +44,14 @@ def compare_exchange(path: Path, operation: ops.CompareExchange) -> None:
     path.use(expected, "is what a CAS expects")
     if access and access.type is None and {expected.kind, new.kind} & {*WHOLE_OOPS, Kind.COLOURED}:
         access = access._replace(type=OBJECT)
+    if (
+        access
+        and access.type not in (None, *PRIMITIVES)
+        and expected.kind is Kind.UNTYPED
+        and path.nmethod.has_all_types
+    ):
+        is_narrow = slot.size == 4 and not path.nmethod.has_unscaled_oops
+        expected = path.promote(expected, Kind.NARROW if is_narrow else Kind.OOP)
     found = load(path, slot, access)
     _, flags = compute(Operator.SUBTRACT, *comparands(slot, expected, found))
     succeeds = is_met(IS_EQUAL, flags)

@@ -11,7 +11,7 @@ from ..core.arithmetic import Condition, Operator, compute, is_met
 from ..core.axioms import Path
 from ..core.operations import Sized
 from ..core.state import FLAGS, FRESH
-from ..core.values import CLEAN, OF_MONITORS, Kind, Taint, Value, junk
+from ..core.values import OF_MONITORS, Flaw, Kind, Taint, Value, junk
 from ..smt import terms as t
 from ..smt.terms import Term
 from .initialization import require_initialized
@@ -60,12 +60,14 @@ def _tested(path: Path, flags: Term, left: Value, right: Value) -> Value:
 def _compared(path: Path, flags: Term, left: Value, right: Value) -> Value:
     kinds, pointees = {left.kind, right.kind} - {Kind.UNTYPED}, (left.pointee, right.pointee)
     if kinds in ({Kind.NARROW}, {Kind.OOP}):
-        path.take_for_oop(left)
-        path.take_for_oop(right)
+        path.take_for_oop(left, *kinds)
+        path.take_for_oop(right, *kinds)
         oops = left._replace(kind=Kind.OOP), right._replace(kind=Kind.OOP)
         return spread_junk(flags, left, right)._replace(compared=oops)
-    if not kinds and left.source and right.source and left.bits is not right.bits:
+    if Flaw.FROM_HEAP in left.if_oop & right.if_oop and left.bits is not right.bits:
         path.leave_unchecked([Rule.BAD_OOP_USED], "two words are compared that may be oops, and had no barrier")
+        if Flaw.STALE in left.if_oop | right.if_oop:
+            path.leave_unchecked([Rule.STALE_OOP], "a word that may be an oop is left out of a map, and then compared")
     if left.kind is right.kind is Kind.DERIVED and pointees[0].bits is not pointees[1].bits:
         # An intrinsic takes a short cut if two arrays are one, and a vector loop tests whether they overlap.
         return spread_junk(flags, left, right)._replace(compared=pointees)
@@ -101,9 +103,9 @@ def move_if(path: Path, operation: ops.MoveIf) -> None:
     elif is_oop:
         type_ = reduce(path.axioms.klasses.common, (arm.type for arm in arms if not arm.is_null))
         if_oop = arms[0].if_oop | arms[1].if_oop
-        result = result._replace(kind=kind, type=type_, origin=path.pc, if_oop=CLEAN if is_whole else if_oop)
+        result = result._replace(kind=kind, type=type_, origin=path.pc, if_oop=Flaw.NONE if is_whole else if_oop)
         for arm in arms if is_whole else ():
-            path.take_for_oop(arm)
+            path.take_for_oop(arm, kind)
             require_initialized(path, arm, "is merged with another")
         for predicate in path.axioms.phi_predicates:
             path.state.learn(

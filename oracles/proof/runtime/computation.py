@@ -6,7 +6,7 @@ from ..core import operations as ops
 from ..core.arithmetic import Operator, compute
 from ..core.axioms import Path
 from ..core.state import FLAGS
-from ..core.values import CLEAN, MOVABLE, Kind, Taint, Value, junk
+from ..core.values import MOVABLE, Flaw, Kind, Taint, Value, junk
 from ..smt import terms as t
 from ..smt.terms import Term
 from .operands import read, write
@@ -97,8 +97,8 @@ def _compression_step(path: Path, operator: Operator, values: list[Value]) -> Va
         steps |= {(Operator.ADD, Kind.UNTYPED): Kind.OOP, (Operator.SUBTRACT, Kind.UNTYPED): Kind.UNBASED}
     kind = steps.get((operator, values[0].kind))
     if kind:
-        path.take_for_oop(values[0])
-    return kind and values[0]._replace(kind=kind, if_oop=CLEAN)
+        path.take_for_oop(values[0], Kind.OOP if nmethod.narrow_shift else Kind.NARROW)
+    return kind and values[0]._replace(kind=kind, if_oop=Flaw.NONE)
 
 
 def _flags_of_compression(path: Path, operator: Operator, oop: Value) -> Value:
@@ -119,7 +119,7 @@ def _shifted(path: Path, operator: Operator, values: list[Value], result: Value)
     if value.kind is Kind.UNTYPED and path.patched:
         return untyped(path, "a barrier works on a word that has no type")
     if value.kind is Kind.UNTYPED and count.bits.value == path.nmethod.narrow_shift != 0:
-        return recoded(path, value, result.bits)
+        return recoded(path, value, result.bits)._replace(if_oop=value.if_oop & ~Flaw.COMPRESSED)
     return result._replace(metadata=value.metadata)
 
 

@@ -11,7 +11,7 @@ from ..core.access import Access
 from ..core.axioms import Path
 from ..core.obligations import OOP_RULES
 from ..core.state import EPOCH, FRESH
-from ..core.values import ANY_METADATA, CLEAN, MOVABLE, Kind, Metadata, Taint, Value, junk
+from ..core.values import ANY_METADATA, MOVABLE, Flaw, Kind, Metadata, Taint, Value, junk
 from ..core.violations import Unsupported, Violation
 from ..smt import terms as t
 from ..smt.terms import Term
@@ -123,7 +123,11 @@ def _load_untyped(path: Path, access: Access, plain: Value, may_be_oop: bool) ->
     """The word is followed as both a number and an oop. The code's later use of it shows which it is."""
     klasses, unknown = path.axioms.klasses, plain
     if may_be_oop:
-        if_oop = Taint.UNSURE if klasses.may_be_referent(access.base.type, access.offset) else CLEAN
+        if_oop = Flaw.FROM_HEAP
+        if klasses.may_be_referent(access.base.type, access.offset):
+            if_oop |= Flaw.MAY_BE_REFERENT
+        if access.size == 4 and path.nmethod.has_all_types and not path.nmethod.has_unscaled_oops:
+            if_oop |= Flaw.COMPRESSED
         unknown = Value(plain.bits, Kind.UNTYPED, None, path.pc, source=access.address, if_oop=if_oop)
     loaded = path.axioms.load(path, access, unknown)
     may_pack_oops = klasses.has_flat_oops and access.size == 8

@@ -9,6 +9,7 @@ from ..core.state import FLAGS
 from ..core.values import OF_MONITORS, Kind, Metadata, Taint, Value, junk
 from ..core.violations import Unsupported
 from ..smt import terms as t
+from ..smt.solver import entails
 from .operands import COMPUTED_STACK_POINTER, is_stack_lowered, move_stack_pointer, read, write, write_stack
 from .packing import widened
 from .provenance import address_of, bits_of, computed, data, displaced, untyped
@@ -94,6 +95,9 @@ def restore_stack(path: Path, operation: ops.RestoreStack) -> None:
 
 
 def lower_stack(path: Path, operation: ops.LowerStack) -> None:
+    count = t.low(read(path, operation.count).bits, 32)
+    if not entails(path.state.assumptions, t.less(count, t.constant(operation.capacity + 1, 32), sign=False)):
+        raise Unsupported("a copy to the stack may overrun its buffer")
     path.state.values[path.cpu.stack_pointer] = junk(Taint.UNSURE)
 
 

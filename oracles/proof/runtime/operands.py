@@ -17,6 +17,7 @@ from ..core.violations import Unsupported, Violation
 from ..smt import terms as t
 from ..smt.solver import entails
 from .heap import heap_access, load, store
+from .initialization import without_header
 from .provenance import address_of, data, displaced, narrowed, new_object, untyped, whole
 
 _SLOT_SIZES = (4, 8, 16, 32, 64)
@@ -216,7 +217,7 @@ def _read_thread(path: Path, memory: Mem) -> Value:
     if offset == thread.polling_page:
         return Value(t.variable(), Kind.POLLING_PAGE)
     if offset == thread.tlab_top:
-        oop = new_object(path, None)
+        oop = without_header(path, new_object(path, None))
         path.note_never_null(oop)
         return displaced(t.plus(oop.bits, -axioms.object_prefix), oop)
     if offset == thread.tlab_end:

@@ -8,7 +8,7 @@ from ...rules import Rule
 from ..core.axioms import Path, SlotMemory
 from ..core.promises import DISARMED
 from ..core.state import EPOCH, Place
-from ..core.values import MOVABLE, Kind, Taint, Value
+from ..core.values import MOVABLE, Flaw, Kind, Taint, Value
 from ..core.violations import Unsupported, Violation
 from ..smt import terms as t
 from ..smt.terms import Term
@@ -51,7 +51,7 @@ def safepoint(path: Path, pc: int) -> None:
         elif value.kind is Kind.POLLING_PAGE:
             state.values[place] = Value(value.bits)  # a later request to stop would not show in it
         elif value.kind is Kind.UNTYPED and nmethod.has_all_types:
-            state.values[place] = roots.carried_over(value)._replace(if_oop=value.if_oop | Taint.STALE)
+            state.values[place] = roots.carried_over(value)._replace(if_oop=value.if_oop | Flaw.STALE)
         elif value.source or value.of or value.metadata or value.needs:
             state.values[place] = roots.carried_over(value)
     state.values |= roots.updated | slots

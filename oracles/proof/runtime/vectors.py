@@ -63,7 +63,8 @@ def _store_lanes(path: Path, target: Mem, value: Value, mask: Value, lane_size: 
 
 
 def fill_vector(path: Path, operation: ops.FillVector) -> None:
-    write(path, operation.target, Value(t.ZERO if operation.is_zero else t.unmodelled()))
+    intact = operation.target.size if operation.keeps_upper_lanes else 64
+    write(path, operation.target, Value(t.ZERO if operation.is_zero else t.unmodelled(), intact=intact))
 
 
 def compute_vector(path: Path, operation: ops.ComputeVector) -> None:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from ..checker.recording import RecordingExecutor
 from ..core.axioms import Axioms
-from ..core.induction import Invariant, Match, match, still_unfilled, taint_when_lost, unmet_needs
+from ..core.induction import Invariant, Match, flaws_as, match, still_unfilled, taint_when_lost, unmet_needs
 from ..core.state import EPOCH, FLAGS, Debt, Place, State
 from ..core.values import ANY_METADATA, CLEAN, UNDEFINED, Kind, Metadata, Taint, Value, junk
 from ..runtime.executor import Exit
@@ -221,9 +221,10 @@ class _Merge:
         )
         if (needs and not is_same) or any(change and not change.after.needs <= needs for change in later):
             return None
-        if_oop = reduce(or_, (value.if_oop for value in every))
+        if_oop = reduce(or_, (flaws_as(kind, value) for value in every))
         unfilled = {still_unfilled(*pair) for pair in zip(self.edges, values, strict=True)} - {None}
-        if (if_oop and kind is not Kind.UNTYPED) or len(unfilled) > 1:
+        is_unfilled_later = any(change and change.after.unfilled not in (None, *unfilled) for change in later)
+        if (if_oop and kind is not Kind.UNTYPED) or len(unfilled) > 1 or is_unfilled_later:
             return None
         written = [value.written for value in real]
         twin, *other_twins = {value.twin or value.bits for value in every}

@@ -14,7 +14,7 @@ from oopsieve.oracles.proof import prover
 from oopsieve.oracles.proof.core.induction import IGNORED_FIELDS, Invariant, match
 from oopsieve.oracles.proof.core.operations import FillVector, Operation
 from oopsieve.oracles.proof.core.state import State
-from oopsieve.oracles.proof.core.values import Kind, Metadata, Packed, Taint, Unfilled, Value
+from oopsieve.oracles.proof.core.values import Flaw, Kind, Metadata, Packed, Taint, Unfilled, Value
 from oopsieve.oracles.proof.isa.x86.cpu import X86
 from oopsieve.oracles.proof.isa.x86.general import GENERAL_INSTRUCTIONS
 from oopsieve.oracles.proof.protocols.catalog import AXIOMS
@@ -64,7 +64,7 @@ CLAIMS = {
     "written": (frozenset(), None),
     "unset": (frozenset(), frozenset([16])),
     "unfilled": (None, Unfilled(16, t.variable(32))),
-    "if_oop": (Taint(0), Taint.STALE),
+    "if_oop": (Flaw.NONE, Flaw.STALE),
     "needs": (frozenset(), frozenset([t.FALSE])),
     "packed": (Packed(((0, OTHER),), t.ZERO), None),
     "int_phi": (OOP.bits, None),

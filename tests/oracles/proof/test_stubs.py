@@ -142,8 +142,8 @@ def test_the_count_of_a_clearing_must_come_from_the_length(compiled, jdk25):
 
 
 @pytest.mark.parametrize("flags", CLEARING)
-@pytest.mark.parametrize("method", ["grown", "find", "digits"])
-def test_copies_and_string_intrinsics_are_proved(compiled, jdk25, flags, method):
+@pytest.mark.parametrize("method", ["grown", "find", "digits", "oneOrTwo", "partlySet"])
+def test_copies_short_arrays_and_string_intrinsics_are_proved(compiled, jdk25, flags, method):
     assert compiled(jdk25, flags, method).oop_maps
 
 
@@ -265,3 +265,39 @@ def test_a_stub_may_not_save_a_register_in_the_caller_s_frame(compiled, jdk25):
     save = find(nmethod, "mov qword ptr [rsp + ", stub)
     too_high = patched(nmethod, save, code_of(nmethod, save)[:-1] + b"\x78")
     assert prove_nmethod(too_high)["clobbered-register"].violation.what == "the caller's frame is overwritten"
+
+
+def test_a_new_object_needs_its_klass(compiled, jdk25):
+    nmethod = compiled(jdk25, "-XX:+UseG1GC", "array")
+    klass = next(each for each in instructions(nmethod) if re.match(r"mov dword ptr \[r\w+ \+ 8\], 0x", each.text))
+    assert not is_proved(patched(nmethod, klass))
+
+
+def test_a_clearing_must_start_at_the_first_element(compiled, jdk25):
+    nmethod = compiled(jdk25, "-XX:+UseG1GC", "array")
+    assert not is_proved(patched(nmethod, find(nmethod, "add rdi, 0x10"), bytes.fromhex("4801f7")))  # add rdi, rsi
+
+
+def test_the_loop_for_long_arrays_is_run_however_late_it_takes_over(compiled, jdk25):
+    nmethod = compiled(jdk25, f"{CLEARING[1]} -XX:+UnlockDiagnosticVMOptions -XX:InitArrayShortSize=512", "array")
+    assert not is_proved(patched(nmethod, find(nmethod, "vmovdqu ymmword ptr [rdi + 0x20]")))
+    assert not is_proved(patched(nmethod, find(nmethod, "vpxor ymm0"), bytes.fromhex("660fefc0")))  # pxor xmm0, xmm0
+
+
+def test_an_oop_that_unsafe_loads_must_be_decoded(compiled, jdk17):
+    nmethod = compiled(jdk17, "-XX:+UseG1GC -Xmx6g", "atOffset")
+    decoding = next(each for each in instructions(nmethod) if re.fullmatch(r"shl r\w+, 3", each.text))
+    assert not is_proved(patched(nmethod, decoding))
+
+
+def test_a_word_that_is_left_out_of_a_map_may_not_be_compared_with_another(compiled, jdk17):
+    nmethod = compiled(jdk17, "-XX:+UseG1GC", "isUnchanged")
+    pc = min(nmethod.oop_maps)
+    (location, *_) = nmethod.oop_maps[pc].narrow or nmethod.oop_maps[pc].oops
+    assert not is_proved(replace(without_entry(nmethod, pc, location), scopes={}))
+
+
+def test_only_a_short_string_may_be_copied_to_the_stack(compiled, jdk17):
+    nmethod = compiled(jdk17, "-XX:+UseZGC", "find")
+    guard = find(nmethod, "jae", find(nmethod, "mov rcx, rsp").pc)
+    assert not is_proved(inverted(nmethod, guard))

@@ -1,7 +1,7 @@
 """Finds out how much memory a hand-written loop clears, by running it.
 
-HotSpot has many such loops, by CPU and release. Each compares its count only with small constants, and steps by at most
-64 bytes. So it is run for every count up to several steps, and taken to go on in the same way.
+HotSpot has many such loops, by CPU and release. Each steps by at most 64 bytes. So it is run for several steps'
+worth of counts, from zero and from each constant that it compares its count with, and is taken to go on so.
 """
 
 from __future__ import annotations
@@ -18,9 +18,9 @@ from ...core.arithmetic import leading_lanes
 from ...core.cpu import Clearing
 from ...smt.terms import signed
 
-_COUNTS = range(42)
+_COUNTS = 42
 _START = 1 << 40  # the address that the base is given
-_MOST_STEPS = 400
+_MOST_STEPS = 2000
 _ARITHMETIC: Mapping[str, Callable[[int, int], int]] = {
     **dict.fromkeys(("add", "inc"), operator.add),
     **dict.fromkeys(("sub", "cmp", "dec"), operator.sub),
@@ -46,7 +46,7 @@ def may_begin_clearing(name: str, operands: tuple[Operand, ...] | None) -> bool:
     match name, operands:
         case "cmp", (Reg(register), Imm()):
             return register == RCX
-        case "xor", (Reg() as one, other):
+        case "xor" | "pxor", (Reg() as one, other):
             return one == other
     return name.startswith("rep stos")
 
@@ -57,19 +57,26 @@ def lane_size_of(name: str) -> int:
 
 
 def clearing_at(flow: Flow, pc: int, base: Location, constants: Mapping[Location, int]) -> Clearing | None:
+    thresholds = {0}
+
     def size_with(known: Mapping[Location, int]) -> int:
-        return _Run({**known, base: _START}).cleared(flow, pc)
+        return _Run({**known, base: _START}, thresholds).cleared(flow, pc)
 
     if base != RDI:  # Only the loops for a constant size take another register.
         return Clearing(size, None) if (size := size_with(constants)) else None
-    unit = size_with({**constants, RCX: 1})
-    is_linear = unit and all(size_with({**constants, RCX: count}) == unit * count for count in _COUNTS)
-    return Clearing(unit, RCX) if is_linear else Clearing(size_with(constants), None)
+    unit, tried = size_with({**constants, RCX: 1}), set[int]()
+    while unit and thresholds - tried:
+        tried.add(least := min(thresholds - tried))
+        if any(size_with({**constants, RCX: count}) != unit * count for count in range(least, least + _COUNTS)):
+            unit = 0
+    return Clearing(unit, RCX) if unit else Clearing(size_with(constants), None)
 
 
 class _Run:
-    def __init__(self, known: dict[Location, int]) -> None:
-        self.known = known  # A vector register is in it only if all of it is zero.
+    def __init__(self, known: dict[Location, int], thresholds: set[int]) -> None:
+        self.known = known  # A vector register is in it only if it is zero.
+        self.thresholds = thresholds  # It adds each number that it compares the count with.
+        self.half_known: set[Location] = set()  # An older encoding leaves the upper lanes alone.
         self.zeroed: list[tuple[int, int]] = []
         self.result: int | None = None  # which the flags describe
 
@@ -114,11 +121,17 @@ class _Run:
             raise _End
         if target.size < 4 or (number and target.number >= XMM0 and name[0] != "k"):
             raise _End
-        if name != "cmp":
+        if name == "cmp":
+            self.thresholds |= {source.value for source in sources if isinstance(source, Imm) and target.number == RCX}
+        else:
+            if target.number >= XMM0 and name[0] not in "vk":
+                self.half_known.add(target.number)
             self.known[target.number] = number & 0xFFFF_FFFF if target.size == 4 else number
 
     def _read(self, operand: Operand) -> int:
         if isinstance(operand, Mem):
+            raise _End
+        if isinstance(operand, Reg) and operand.size > 16 and operand.number in self.half_known:
             raise _End
         if isinstance(operand, Imm):
             return signed(operand.value % (1 << 64), 64)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from .....model.isa.x86.string_search import COPY_TO_STACK
+from .....model.isa.x86.string_search import BUFFER_SIZE, COPY_TO_STACK
 from .....model.nmethod.instructions import Instruction, Mem, Operand, Reg
 from ...core import operations as ops
 from ...core.operations import Ordering, Step
@@ -35,12 +35,11 @@ def lift(instruction: Instruction) -> Step:
 
 def _copy_to_stack(instruction: Instruction) -> Step:
     """The copy has the same characters as the string, so its pointer is taken to go on pointing into the string."""
-    operands = instruction.operands or ()
-    overwritten = tuple(operand for operand in operands if isinstance(operand, Reg))
-    string = tuple(
-        operand._replace(register_index=None, displacement=0) for operand in operands if isinstance(operand, Mem)
-    )
-    return Step((ops.Opaque(overwritten, string), ops.LowerStack()), _TOTAL_STORE_ORDER)
+    string, count, *scratch = instruction.operands or ()
+    assert isinstance(string, Mem) and isinstance(count, Reg)
+    overwritten = tuple(each for each in scratch if isinstance(each, Reg))
+    lowering = ops.LowerStack(count, BUFFER_SIZE // string.size)
+    return Step((lowering, ops.Opaque(overwritten, (string,))), _TOTAL_STORE_ORDER)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -67,7 +67,7 @@ def _scalar(name: str, mask: int | None, target: Sized, *others: Operand) -> Ope
 def _lanewise(name: str, mask: int | None, target: Sized, *others: Operand) -> Operation:
     sources = _sources(name, target, others)
     if mask is None and len(sources) > 1 and len(set(sources)) == 1 and _SAME_SOURCES.search(name):
-        return ops.FillVector(target, is_zero=not re.search("eq|xnor", name))
+        return ops.FillVector(target, is_zero=not re.search("eq|xnor", name), keeps_upper_lanes=name[0] not in "vk")
     if mask is None and "ternlog" in name and others[-1] in (Imm(0), Imm(0xFF)):
         return ops.FillVector(target, is_zero=False)
     return ops.ComputeVector(ops.Lanes.SAME, target, sources, mask)
