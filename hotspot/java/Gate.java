@@ -53,9 +53,10 @@ final class Gate {
         order("");
     }
 
-    /** False if the gate was opened before the collector came to it. */
-    boolean awaitCollector() throws IOException {
-        return await("held", "open").equals("held");
+    /** Returns the log's name for the cycle that is held, or null if the gate was opened before any came to it. */
+    String awaitCollector() throws IOException {
+        String answer = await("held", "open");
+        return answer.equals("open") ? null : answer;
     }
 
     void close() throws IOException, InterruptedException {

@@ -96,7 +96,7 @@ final class GateKeeper extends Thread {
             if (awaited.isEmpty()) {
                 second.open(selector);
             } else if (text.contains(awaited.peek()) && awaited.poll() != null && awaited.isEmpty()) {
-                hold(limitMillis, text.contains("Concurrent Relocate"));
+                hold(limitMillis, text);
                 continue;
             } else if (second.passed < first.passed) {
                 letOneLinePass();
@@ -122,8 +122,9 @@ final class GateKeeper extends Thread {
         }
     }
 
-    void hold(long limitMillis, boolean givesWay) throws IOException {
-        System.err.println("held");
+    void hold(long limitMillis, String line) throws IOException {
+        boolean givesWay = line.contains("Concurrent Relocate");
+        System.err.println("held " + line.split(" ")[0]);
         first.shut(selector);
         long end = System.nanoTime() + 1_000_000 * limitMillis;
         for (; orders.isEmpty() && !(givesWay && safepointWaits); readOperations()) {

@@ -26,6 +26,7 @@ final class Phases {
     final Gate gate;
     List<Stop> cycle;  // null while the collector is idle
     int place;
+    String cycleName;
     boolean isControlled;  // by WhiteBox's breakpoints, which can hang Shenandoah
     Thread requester;
     String[] undoing = {};
@@ -121,7 +122,10 @@ final class Phases {
             requester.setDaemon(true);
             requester.start();
         }
-        if (!gate.awaitCollector()) {  // as when there is nothing to evacuate
+        String held = gate.awaitCollector();
+        if (place == 0) cycleName = held;
+        // There may be nothing to evacuate. And if another cycle has come to the gate, what we know of ours is out of date.
+        if (held == null || !held.equals(cycleName)) {
             misses++;
             finish();
         }

@@ -17,7 +17,8 @@ final class Referents {
     Referents(CheckedProgram program) {
         kept.add(new Object());
         control = new WeakReference<>(kept.get(0));
-        List<Object> strong = List.of(new Slots(program).objects);
+        List<Object> strong = List.of(new Slots(program, Integer.MAX_VALUE).objects);
+        if (strong.size() > Outcome.MAX_OBJECTS) return;  // Some were not met.
         for (Object object : strong) {
             Object referent = object instanceof Reference ? OffHeap.UNSAFE.getObject(object, REFERENT) : null;
             if (referent == null || strong.contains(referent)) continue;

@@ -9,7 +9,8 @@ final class SatbQueue {
     static Object cell;
 
     final long indexAt, bufferAt;
-    long buffer, start, sentinel;
+    Object sentinel;
+    long buffer, start, sentinelAt;
 
     SatbQueue(long indexAt, long bufferAt) {
         this.indexAt = indexAt;
@@ -19,7 +20,7 @@ final class SatbQueue {
     /** Marking must be held. Null if a store leaves no entry that can be found. */
     static SatbQueue find() {
         long thread = Internals.javaThread();
-        logNewObject();
+        log(new Object());
         LongBuffer words = Internals.wordsAt(thread, THREAD_WORDS);
         for (int i = NEAR; words != null && i < THREAD_WORDS - NEAR; i++) {
             cell = new Object();
@@ -34,25 +35,25 @@ final class SatbQueue {
         return null;
     }
 
-    static long logNewObject() {
-        cell = new Object();
-        long address = WhiteBox.addressOf(cell);
+    static void log(Object object) {
+        cell = object;
         cell = null;
-        return address;
     }
 
-    /** The sentinel is new, so the collector drops it if it ever filters or takes the buffer. */
+    /** The sentinel is new, so the collector drops it if it filters the buffer, and moves it if it moves anything. */
     void watch() {
-        sentinel = logNewObject();
+        sentinel = new Object();
+        sentinelAt = WhiteBox.addressOf(sentinel);
+        log(sentinel);
         buffer = OffHeap.UNSAFE.getLong(bufferAt);
         start = OffHeap.UNSAFE.getLong(indexAt);
     }
 
-    /** The addresses that were logged since `watch`, or null if some of them may have left the buffer. */
+    /** The addresses that were logged since `watch`, or null if some of them may be gone or out of date. */
     long[] entries() {
         long index = OffHeap.UNSAFE.getLong(indexAt);
         if (buffer == 0 || OffHeap.UNSAFE.getLong(bufferAt) != buffer || index > start) return null;
-        if (OffHeap.UNSAFE.getLong(buffer + start) != sentinel) return null;
+        if (OffHeap.UNSAFE.getLong(buffer + start) != sentinelAt || WhiteBox.addressOf(sentinel) != sentinelAt) return null;
         long[] entries = new long[(int) (start - index) / 8];
         OffHeap.UNSAFE.copyMemory(null, buffer + index, entries, OffHeap.UNSAFE.arrayBaseOffset(long[].class), start - index);
         return entries;

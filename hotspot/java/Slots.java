@@ -8,7 +8,7 @@ import java.util.Map;
 
 /** The reference slots that a program's statics lead to, with what each holds now. It does not follow referents. */
 final class Slots {
-    /** Of a longer array only the two ends are looked at. */
+    /** Of a longer array only the two ends are looked at, as a rule. */
     static final int ARRAY_END = 24;
     static final long ELEMENTS = OffHeap.UNSAFE.arrayBaseOffset(Object[].class);
     static final int OOP_SIZE = OffHeap.UNSAFE.arrayIndexScale(Object[].class);
@@ -49,13 +49,17 @@ final class Slots {
     final Object[] objects;
 
     Slots(CheckedProgram program) {
+        this(program, ARRAY_END);
+    }
+
+    Slots(CheckedProgram program, int arrayEnd) {
         Outcome met = CheckedProgram.OUTCOME;
         add(met, program.getClass(), membersOf(program.getClass(), true));
         for (int index = 0; index < met.objectCount; index++) {
             Object object = met.objects[index];
             if (object instanceof Outcome.Part) add(met, object, membersOf(object.getClass(), false));
             int length = object instanceof Object[] ? ((Object[]) object).length : 0;
-            for (int i = 0; i < length; i = i + 1 == ARRAY_END ? Math.max(ARRAY_END, length - ARRAY_END) : i + 1) {
+            for (int i = 0; i < length; i = i + 1 == arrayEnd ? Math.max(arrayEnd, length - arrayEnd) : i + 1) {
                 add(met, new Slot(object, ELEMENTS + (long) i * OOP_SIZE, "an array element"));
             }
         }

@@ -79,6 +79,16 @@ def test_damage_is_seen_where_the_outcome_hides_it(
     assert alone.detail.startswith(damage)
 
 
+def test_a_young_collection_within_the_run_is_not_taken_for_a_lost_entry(bench25):
+    """It moves the object that was logged."""
+    allocates = STORES.replace("return 1;", "for (int i = 0; i < 60; i++) junk = new long[1000]; return 1;")
+    case = scheduled(f"static long[] junk; {allocates}", "g1", *["before: marking"] * 3)
+    case = replace(case, setup=case.setup._replace(flags=(*case.setup.flags, "-Xmn2m")))
+    with bench25.compiled([Expected(case.program)] * 6, case.setup) as compiled:
+        batch = Batch(bench25, compiled, case.setup, Task.TEST)
+        assert (list(batch.failures()), batch.counts["satb_audits"] < 18) == ([], True)
+
+
 def run_edited(bench, monkeypatch, case, old, new):
     """Runs Java that does what code with a faulty barrier would."""
     source = bench.java_source
