@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Container, Generator, Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -30,7 +31,9 @@ from .identity import Identity, identity_of, site_of
 from .ledger import Summary
 from .proofs import ProofSettings, Proved, prove_records, rules_of
 from .sightings import Sightings
+from .upstream import LOGS_EARLIER_VALUE
 
+_NO_VERSION = "Stock JDKs lose the polls of such loops too, but a dump does not say which JDK it is from."
 _ROWS_IN_MEMORY = 16 << 20  # bytes of JSON; the rest waits on disk
 
 
@@ -54,6 +57,7 @@ class Auditor:
         self.doubts: list[str] = []
         self.protocols: list[dict[str, Any]] = []  # for the JSON
         self._builds: dict[str, None] = {}
+        self._with_stale_pre_barriers: dict[str, None] = {}  # methods
         self._sightings = Sightings(findings_folder) if findings_folder else None
         self._rows = SpooledTemporaryFile(_ROWS_IN_MEMORY, "w+", encoding="utf-8")  # noqa: SIM115
 
@@ -90,11 +94,16 @@ class Auditor:
         proof, upstream, build = proved.proof, proved.upstream, build_of(proved.jvm)
         failures = {rule: Failure(rule, proof.method, proof.results[rule].reason, Oracle.PROVER) for rule in upstream}
         for rule, failure in (failures | {failure.rule: failure for failure in proof.failures}).items():
+            if rule in proved.bugs and rule not in upstream:
+                likeness = f"It looks like a bug that this JDK is not known to have: {proved.bugs[rule].cause}."
+                failure = replace(failure, story=(*failure.story, likeness if proved.jvm.version else _NO_VERSION))
             finding = Finding(failure, proof.collector, None, 0, upstream=upstream.get(rule))
             if not self._sightings or self._sightings.add(
                 finding, identity_of(proved, rule), build, DUMP, SUFFIX, proved.file or proved.as_file(scrubs=True)
             ):
                 self.tally.findings.append(finding)
+        if Rule.MISSED_STORE_BARRIER in proved.bugs.keys() - upstream.keys():
+            self._with_stale_pre_barriers[proof.method] = None
         for rule, result in proof.results.items():
             if self._sightings and result.verdict is Verdict.PROVED:
                 self._sightings.add_proved(site_of(proved, rule), build)
@@ -107,6 +116,9 @@ class Auditor:
     def conclusion(self, demands: Demands) -> Conclusion:
         """Also saves the ledger, so it is asked for once. If a finding could not be saved, the status is never 1."""
         only_loops = self.options.rules == {Rule.POLL_DISTANCE}
+        if demands.require_proved:
+            why = f"{LOGS_EARLIER_VALUE.cause}; --require checked would accept that"
+            self.doubts += (f"in {method}, {why}" for method in self._with_stale_pre_barriers)
         conclusion = conclude(self.tally, demands._replace(counts_loops=only_loops), self.doubts)
         if self._sightings:
             self.tally.findings += self._sightings.fixed()

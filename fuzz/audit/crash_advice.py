@@ -96,7 +96,13 @@ def _not_a_bug(log: CrashLog) -> Iterator[Step]:
 
 def _for_a_bug(log: CrashLog) -> Iterator[Step]:
     jvm, frame = log.jvm, log.culprit
-    if log.task or log.site.thread == COMPILER_THREAD:
+    if log.is_timeout:
+        yield Step(
+            "A flag asked for this crash, as the thread did not poll in time. A busy machine can cause that too."
+        )
+        if frame and frame.code is Code.C2:
+            yield from _audit(jvm, frame.name, "Look for a loop without a poll")
+    elif log.task or log.site.thread == COMPILER_THREAD:
         if log.task:
             yield Step("The compiler itself crashed. To work around it:", _java(jvm, _exclusion(log.task.method)))
         yield Step("Keep the replay file, replay_pid*.log, for the bug report. A debug JVM repeats the crash from it.")
@@ -145,11 +151,11 @@ def _reduce(jvm: CrashedJvm) -> Iterator[Step]:
         )
 
 
-def _audit(jvm: CrashedJvm, method: str | None) -> Iterator[Step]:
+def _audit(jvm: CrashedJvm, method: str | None, aim: str = "Prove the barriers") -> Iterator[Step]:
     if is_provable(jvm):
         only = ["--only", _pattern(method)] if method else []
         command = shlex.join(["oopsieve", "audit", *only, "--", *harmless_flags(jvm), "JAVA_ARGS"])
-        yield Step("Prove the barriers in C2's code, in a running JVM:", command)
+        yield Step(f"{aim} in C2's code, in a running JVM:", command)
 
 
 def _verify(jvm: CrashedJvm) -> Iterator[Step]:

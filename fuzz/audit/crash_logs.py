@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from ...hotspot.nmethods.conversion import to_nmethod
 from ...model.nmethod import NMethod
 from ...model.text_error import TextError
 from ...oracles.proof.protocols.catalog import AXIOMS
+from ...oracles.rules import Rule
 from ..judging.proving import Proof
 from ..system.files import reading
 from ..system.status import Refusal
@@ -57,6 +58,12 @@ class CrashReport:
         if frame and frame.code not in (Code.VM, Code.LIBRARY, Code.STUB) and frame.name:
             return frame.name
         return self.log.task.method if self.log.task else None
+
+    @property
+    def is_explained(self) -> bool:
+        """A missing poll explains a timeout, and a broken barrier any other crash."""
+        failures = self.proof.failures if self.proof else ()
+        return any((failure.rule is Rule.POLL_DISTANCE) == self.log.is_timeout for failure in failures)
 
     def as_json(self) -> dict[str, Any]:
         site, jvm = self.log.site, self.log.jvm
@@ -123,7 +130,7 @@ def _prove(report: CrashReport, pc: int, auditor: Auditor) -> None:
     if printed is None:
         return
     try:
-        jvm = calibrate([printed], report.collector)
+        jvm = replace(calibrate([printed], report.collector), version=report.log.jvm.version_numbers)
         record = to_record(printed, jvm)
     except TextError:
         return  # the paste has damaged the code, and the rest of the log still has something to say
@@ -146,7 +153,7 @@ def _nmethods(text: str) -> Iterator[Printed]:
 def _why_no_verdict(report: CrashReport) -> str:
     jvm, frame = report.log.jvm, report.log.culprit
     if report.proof:
-        return "the JVM crashed" + ("" if report.proof.failures else ", and no rule explains why")
+        return "the JVM crashed" + ("" if report.is_explained else ", and no rule explains why")
     if report.log.outside_cause:
         return f"{report.log.outside_cause}, so there is no code to prove"
     if jvm.platform not in (None, PROVABLE_PLATFORM):

@@ -15,6 +15,7 @@ from ..system.files import write_whole
 from ..system.status import Refusal, Status
 
 PLACEHOLDER = "{}"
+_REPEATABLE = re.compile(r"-(vm|java)options?:\{\}")  # jtreg's
 _PATTERN = re.compile(r"(\*?[\w$.]*\*?)(?:::(\*?[\w$]*\*?|<init>|<clinit>))?")
 
 
@@ -36,11 +37,15 @@ def excluded_patterns(request: AuditRequest) -> list[str]:
 
 
 def with_jvm_flags(request: AuditRequest, command: Sequence[str], flags: Sequence[str], scratch: Path) -> list[str]:
-    """A harness has room for one option, so it gets a file of them. A JVM takes only one such file."""
+    """A JVM takes only one file of options, so a harness gets ours in one only if it has room for no more."""
     if not request.is_harness:
         return [command[0], *flags, *command[1:]]
     write_whole(file := scratch / "flags", "\n".join(f"'{flag}'" for flag in flags))
-    return [word.replace(PLACEHOLDER, f"-XX:VMOptionsFile={file}") for word in command]
+    return [
+        word.replace(PLACEHOLDER, option)
+        for word in command
+        for option in (flags if _REPEATABLE.fullmatch(word) else [f"-XX:VMOptionsFile={file}"])
+    ]
 
 
 def command_of(request: AuditRequest) -> list[str]:

@@ -19,7 +19,7 @@ from ...hotspot.records.record import NMethodRecord
 from ...oracles.rules import Rule
 from ..judging.proving import Extras, Proof, proof_of, refutations
 from ..system.workers import in_order
-from .scrubbing import smallest, with_used_klasses, without_counter_values, without_data
+from .scrubbing import smallest, with_used_klasses, without_counter_values, without_data, without_index
 from .upstream import StockBug, with_stock_bugs
 
 _CHUNK = 8  # nmethods to a task; their costs differ a thousandfold, so each worker needs many in hand
@@ -109,6 +109,7 @@ def _judged(record: NMethodRecord, jvm: JvmDescription, settings: ProofSettings)
         results, bugs = with_stock_bugs(nmethod, jvm, proof.results)
         if settings.hides_data:
             results = {rule: without_counter_values(result) for rule, result in results.items()}
+            proof = proof._replace(barriers=list(map(without_index, proof.barriers)))
         proof = proof._replace(results=results, failures=refutations(nmethod, results))
     except Exception as bug:
         reason = f"the prover failed on it with {type(bug).__name__}, which is a bug in oopsieve"

@@ -12,12 +12,19 @@ from dataclasses import replace
 from itertools import chain
 
 from ...hotspot.nmethods.conversion import to_nmethod
-from ...hotspot.nmethods.immediates import HIDDEN, SMALL, data_instructions, number_in, overwritten
+from ...hotspot.nmethods.immediates import (
+    HIDDEN,
+    SMALL,
+    Constant,
+    data_constants,
+    is_far,
+    overwritten,
+)
 from ...hotspot.nmethods.used_klasses import growing_tables
 from ...hotspot.protocols.description import JvmDescription
 from ...hotspot.records.record import NMethodRecord
-from ...model.nmethod.instructions import Instruction
 from ...oracles.proof.core.verdict import Result
+from ..judging.proving import Barrier
 
 _COUNTER_VALUE = re.compile(r"(?:(?<=going from )|(?<=in steps of ))-?\d+")
 HasSameVerdicts = Callable[[NMethodRecord, JvmDescription], bool]
@@ -33,12 +40,16 @@ def without_counter_values(result: Result) -> Result:
     return result._replace(reason=_COUNTER_VALUE.sub(kept, result.reason))
 
 
+def without_index(barrier: Barrier) -> Barrier:
+    return barrier._replace(slot_offset=None) if is_far(barrier.slot_offset or 0) else barrier
+
+
 def smallest(
     record: NMethodRecord, jvm: JvmDescription, is_same: HasSameVerdicts
 ) -> tuple[NMethodRecord, JvmDescription]:
     """Most nmethods can take both cuts whole, which one proof shows."""
     nmethod = to_nmethod(record, jvm)
-    least = overwritten(record, data_instructions(nmethod)), replace(jvm, klasses=next(growing_tables(nmethod)))
+    least = overwritten(record, data_constants(nmethod)), replace(jvm, klasses=next(growing_tables(nmethod)))
     if is_same(*least):
         return least
     jvm = with_used_klasses(record, jvm, is_same)
@@ -52,11 +63,11 @@ def with_used_klasses(record: NMethodRecord, jvm: JvmDescription, is_same: HasSa
 
 def without_data(record: NMethodRecord, jvm: JvmDescription, is_same: HasSameVerdicts) -> NMethodRecord:
     """Equal constants of one operation go or stay together, as a loop's copies have the same limit."""
-    groups = defaultdict[tuple[str, int | None], list[Instruction]](list)
-    for instruction in data_instructions(to_nmethod(record, jvm)):
-        groups[instruction.mnemonic, number_in(instruction)].append(instruction)
+    groups = defaultdict[tuple[str, int], list[Constant]](list)
+    for each in data_constants(to_nmethod(record, jvm)):  # An access and its barriers have the same offset.
+        groups["" if each.is_offset else each.instruction.mnemonic, each.number].append(each)
 
-    def scrubbed(record: NMethodRecord, part: Sequence[list[Instruction]]) -> NMethodRecord:
+    def scrubbed(record: NMethodRecord, part: Sequence[list[Constant]]) -> NMethodRecord:
         if not part:
             return record
         if is_same(without := overwritten(record, chain(*part)), jvm):

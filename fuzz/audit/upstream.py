@@ -18,6 +18,7 @@ from ...oracles.proof.prover import refute_other_loop
 from ...oracles.rules import Rule
 from ..cases.jvm_case import JvmCase
 from ..cases.reader import parse_case
+from ..findings.tally import STALE_PRE_BARRIER
 from .loop_shapes import LoopShapes
 
 
@@ -50,7 +51,7 @@ SIDE_LOOP = StockBug(
     ("8381505-side-loop-never-polls",),
 )
 LOGS_EARLIER_VALUE = StockBug(
-    "JDK-8242115",
+    STALE_PRE_BARRIER,
     Rule.MISSED_STORE_BARRIER,
     "a pre-barrier logs what its slot held before a safepoint (JDK-8242115)",
     ("8242115-g1-logs-an-earlier-value", "8242115-shenandoah-logs-an-earlier-value"),

@@ -64,8 +64,11 @@ def _prove_dump(dump: Dump, auditor: Auditor, as_json: bool) -> None:
     auditor.add_jvm(dump.jvm, dump.path)
     if auditor.options.barriers and not as_json:
         print(f"{dump.path}:", "\n".join(describe_facts(dump.jvm)))
+    before = auditor.tally.counts["nmethods"]
     with reading(dump.path), closing(auditor.prove(dump.records, dump.jvm, dump.path)) as proofs:
         _print_proofs(dump.path, proofs, as_json)
+    if auditor.tally.counts["nmethods"] == before:
+        auditor.doubts.append(f"{dump.path}: it holds no nmethod")
 
 
 def _print_proofs(path: Path, proofs: Iterable[Proof], as_json: bool) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..system.status import Status
 from .finding import Standing
-from .tally import Tally
+from .tally import STALE_PRE_BARRIER, Tally
 
 
 class Demands(NamedTuple):
@@ -43,6 +43,9 @@ def conclude(
 def _shortfall(tally: Tally, demands: Demands) -> str | None:
     if not (tally.counts["nmethods"] or tally.counts["programs"]):
         return "nothing was exercised"
+    if demands.require_proved and (count := tally.stale_pre_barriers):  # It is a miscompile, so no share excuses it.
+        what = f"nmethods whose pre-barrier misses a racing store ({STALE_PRE_BARRIER}): {count:,}"
+        return f"{what}; --require checked would accept these"
     shares = tally.unknown_shares(demands.require_proved, demands.counts_loops)
     rule, share = max(shares.items(), key=itemgetter(1), default=(None, 0.0))
     if rule is None or share <= demands.max_unknown:

@@ -11,6 +11,7 @@ from ...oracles.proof.core.verdict import Result, Verdict
 from ...oracles.rules import Rule
 from .finding import Finding
 
+STALE_PRE_BARRIER = "JDK-8242115"  # The prover names it in the reason of a `checked`.
 _ALWAYS_SHOWN = (
     *("programs", "runs", "collections", "slow_paths", "nmethods"),
     *("spills", "elisions", "strips", "deoptimizations", "entry_barriers"),
@@ -58,6 +59,12 @@ class Tally:
             if counts_loops or rule is not Rule.POLL_DISTANCE:
                 shares[rule] = (lost + row[Verdict.UNKNOWN] + checked) / (lost + sum(row.values()))
         return shares
+
+    @property
+    def stale_pre_barriers(self) -> int:
+        """Counts the nmethods that show JDK-8242115, though their JDK is not known to have it."""
+        shown = sum(count for reason, count in self.caveats.items() if STALE_PRE_BARRIER in reason)
+        return max(0, shown - self.counts[_upstream_key(Rule.MISSED_STORE_BARRIER)])
 
     def unknown_share(self, require_proved: bool) -> float:
         """Returns the share of the rule that fares worst."""

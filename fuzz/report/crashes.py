@@ -32,6 +32,8 @@ def describe_crash(report: CrashReport) -> Iterator[str]:
         yield from describe_proof(report.proof)
         if not report.proof.failures:
             yield "No rule is refuted, so this crash is not explained."
+        elif not report.is_explained:
+            yield "What is refuted does not explain this crash."
     yield "To try next:"
     for reason, command in report.advice:
         yield f"  {reason}" + (f"\n    {command}" if command else "")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from ...hotspot.nmethods.immediates import data_instructions, text_without_data
+from ...hotspot.nmethods.immediates import data_constants, text_without_data
 from ...model.isa.x86.decode import decode
 from ...model.isa.x86.registers import R15, location_name
 from ...model.nmethod import NMethod
@@ -32,7 +32,7 @@ def format_instruction(nmethod: NMethod, instruction: Instruction) -> str:
 
 def _data_in(nmethod: NMethod) -> set[int]:
     """A real program's constants may be secrets. Those of the model's code are all in its case."""
-    return {each.pc for each in data_instructions(nmethod)} if nmethod.capabilities == C2 else set()
+    return {each.instruction.pc for each in data_constants(nmethod)} if nmethod.capabilities == C2 else set()
 
 
 def _formatted(nmethod: NMethod, instruction: Instruction, data: set[int]) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from .crash_site import CrashSite, read_site
 from .crashed_jvm import CrashedJvm, read_jvm
 from .frames import Frame, read_frames
-from .hs_err import CompileTask, Crash, culprit_of, outside_cause, read_crash, read_signal, read_task
+from .hs_err import CompileTask, Crash, culprit_of, is_timeout, outside_cause, read_crash, read_signal, read_task
 from .pasted import Pasted
 
 
@@ -24,6 +24,10 @@ class CrashLog(NamedTuple):
     @property
     def culprit(self) -> Frame | None:
         return culprit_of(self.frames)
+
+    @property
+    def is_timeout(self) -> bool:
+        return is_timeout(self.pasted.log)
 
     @property
     def is_whole(self) -> bool:

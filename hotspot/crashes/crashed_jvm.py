@@ -30,6 +30,12 @@ class CrashedJvm(NamedTuple):
     def release(self) -> int | None:
         return int(re.split("[._u]", self.version)[0]) if self.version else None
 
+    @property
+    def version_numbers(self) -> tuple[int, ...]:
+        """Is empty if the log names only the release."""
+        is_full = self.version and re.fullmatch(r"\d+(\.\d{1,9})+", self.version)
+        return (*map(int, is_full[0].split(".")), 0)[:3] if is_full else ()
+
 
 def read_jvm(log: str) -> CrashedJvm:
     version = (match[1] or match[2]).replace(".0_", "u") if (match := _VERSION.search(log)) else None

@@ -12,6 +12,7 @@ from .pasted import tidy
 
 NO_THREADS = "the JVM could not start a thread"
 NO_MEMORY = "the JVM ran out of native memory"
+TIMEOUT = "a safepoint or handshake timed out"
 KILLED = "another process sent the JVM a fatal signal"
 
 _SIGNAL = re.compile(
@@ -26,6 +27,9 @@ _TASK = re.compile(r"Current CompileTask:\n(C[12]|JVMCI)[^\n]*? (\S+::\S+) ")
 _NO_THREADS = re.compile(r"^(?:# ?)?(?:Cannot|Failed to|Unable to) (?:create|start) .*thread", re.I | re.MULTILINE)
 _PROGRAM = re.compile(r"(Program\d*)\$UnderTest::([\w$]+)")
 _HALT = "MacroAssembler::debug"  # which compiled code calls where the compiler took it for unreachable
+_TIMEOUTS = re.compile(r"because blocking a safepoint|\+AbortVMOnSafepointTimeout|-XX:HandshakeTimeout=[1-9]")
+# A file has many checks that read like these, so only the frames tell them apart.
+_UNSPECIFIC = re.compile(r"\((false|N)\)|(ShouldNot\w+|Unimplemented|Untested)\(\)|an internal error")
 _TOP_FRAMES = 3
 _HEAD = 2000  # characters
 
@@ -48,8 +52,15 @@ def outside_cause(log: str) -> str | None:
     head = tidy(log[:_HEAD])
     if re.search(r"There is insufficient memory for the Java|Out of Memory Error \(", head):
         return NO_THREADS if _NO_THREADS.search(head) else NO_MEMORY
-    was_sent = "(sent by kill)" in head or re.search(r"^siginfo:.*\(SI_USER\)", log, re.MULTILINE)
+    # The JVM itself sends SIGILL to a thread that holds it up, and a library may raise any signal.
+    may_be_own = "SIGILL" in head or re.search(r"^siginfo:.*\(current process\)", log, re.MULTILINE)
+    was_sent = ("(sent by kill)" in head and not may_be_own) or re.search(r"^siginfo:.*\(SI_USER\)", log, re.MULTILINE)
     return KILLED if was_sent else None
+
+
+def is_timeout(log: str) -> bool:
+    """Tells whether the JVM ended itself because the crashing thread did not come to a poll in time."""
+    return bool(re.search(r"SIGILL .*\(sent by kill\)", log[:_HEAD]) and _TIMEOUTS.search(log))
 
 
 def read_signal(log: str) -> str | None:
@@ -80,12 +91,16 @@ def read_crash(log: str) -> Crash:
         text = scrubbed(check[2]) if check[2] else "an internal error"
         # A message's numbers and names vary from run to run; the condition before it does not.
         cause = re.sub(r"0x\w+|\d+", "N", text.partition(" failed:")[0])
+        if _UNSPECIFIC.search(cause):
+            cause = f"{cause} in {places}" if frames else text
         if frames and text.removeprefix("fatal error").removeprefix("Error").strip() == WITHHELD:
             text, cause = f"{text} in {brief}", f"{cause} in {places}"
         halt = f", at a halt in {culprit}" if culprit and culprit is not frames[0] else ""
         file = f"{check[1]}: " if check[1] else ""
-        return Crash(f"{file}{text}{halt}{during}", f"{file}{cause}", program, method, compiled)
-    name = read_signal(log) or "a fatal error"
+        # Every halt ends in the same check, whatever bug led the code there.
+        is_halt = text.endswith("DEBUG MESSAGE: (null)") or (halt and culprit and culprit.code in (Code.C1, Code.C2))
+        return Crash(f"{file}{text}{halt}{during}", None if is_halt else f"{file}{cause}", program, method, compiled)
+    name = TIMEOUT if is_timeout(log) else read_signal(log) or "a fatal error"
     if frames and frames[0].code in (Code.VM, Code.LIBRARY):
         return Crash(f"{name} in {brief}{during}", f"{name} in {places}", program, method, compiled)
     return Crash(f"{name}{f' in {frames[0]}' if frames else ''}{during}", None, program, method, compiled)

@@ -1,1 +1,2 @@
 # It marks the root of a jtreg suite.
+allowSmartActionArgs=true

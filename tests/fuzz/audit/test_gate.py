@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections import namedtuple
+from collections import Counter, namedtuple
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -18,11 +18,14 @@ from oopsieve.fuzz.audit import running, sightings
 from oopsieve.fuzz.audit.dumps import load_dump
 from oopsieve.fuzz.audit.identity import Identity, stable_name
 from oopsieve.fuzz.audit.proofs import ProofSettings, prove_records
+from oopsieve.fuzz.findings.conclusion import Demands, conclude
+from oopsieve.fuzz.findings.tally import Tally
 from oopsieve.hotspot.nmethods.saved import SavedNMethods, encode_nmethods
 from oopsieve.hotspot.recording import recorder
 from oopsieve.hotspot.recording.exit_hold import is_alive
 from oopsieve.hotspot.recording.recording import Recording
 from oopsieve.hotspot.records.record import NMethodRecord
+from oopsieve.oracles.proof.core.verdict import Result, Verdict
 from oopsieve.oracles.rules import Rule
 from support import DATA, oopsieve
 
@@ -82,6 +85,40 @@ def test_a_stale_pre_barrier_is_upstream_only_where_stock_jdks_have_it(jdk25, cl
     saved = SavedNMethods(Path(report["findings"][0]["dump"]))
     Path("a.nmethods").write_bytes(encode_nmethods(replace(saved.jvm, version=(27, 0, 0)), *saved))
     assert [oopsieve("prove", path).exit_code for path in (saved.path, "a.nmethods")] == [0, 3]
+    lenient = ["prove", "a.nmethods", "--max-unknown", "100%"]
+    result = oopsieve(*lenient)
+    assert (result.exit_code, "in Loops::storeTwice, a pre-barrier" in result.stderr) == (3, True)
+    assert oopsieve(*lenient, "--require", "checked").exit_code == 0
+
+
+@pytest.mark.parametrize(("upstream", "status"), [((), 3), ((Rule.MISSED_STORE_BARRIER,), 0)])
+def test_one_stale_pre_barrier_among_many_proofs_does_not_pass_a_campaign(upstream, status):
+    tally = Tally(Counter(programs=1))
+    for _ in range(99):
+        tally.add_proof({Rule.MISSED_STORE_BARRIER: Result(Verdict.PROVED)})
+    tally.add_proof({Rule.MISSED_STORE_BARRIER: Result(Verdict.CHECKED, "a racing store (JDK-8242115)")}, upstream)
+    assert conclude(tally, Demands(0.05)).status == status
+
+
+def test_saved_code_that_is_cut_after_its_heading_is_named(stock):
+    whole = stock[0] / "Loops-testSideExit.nmethods"
+    Path("cut.nmethods").write_bytes(whole.read_bytes().splitlines()[0])
+    result = oopsieve("prove", whole, "cut.nmethods")
+    assert (result.exit_code, "cut.nmethods: it holds no nmethod" in result.stderr) == (3, True)
+
+
+@pytest.mark.parametrize("gc", ["G1", "Z"])
+def test_a_secret_that_is_an_index_is_in_no_output(jdk25, classes, gc):
+    index = 0x123457
+    java = [f"-XX:+Use{gc}GC", f"-Dindex={index}", "-XX:CompileCommand=dontinline,Indexed::swap", "Indexed"]
+    status, report = audit(jdk25, classes, "--only", "Indexed::swap", "--barriers", "--smt", "smt", java=java)
+    ((finding,), (method, *_)) = report["findings"], report["methods"]
+    assert (status, bool(method["barriers"])) == (0, True)
+    (record,) = SavedNMethods(Path(finding["dump"]))
+    said = json.dumps(report) + "".join(path.read_text() for path in Path("smt").iterdir())
+    for offset in (16 + index * width for width in (1, 4, 8)):
+        assert offset.to_bytes(4, "little") not in record.code
+        assert (f"{offset:x}" in said, str(offset) in said) == (False, False)
 
 
 def test_a_side_loop_is_upstream_only_if_it_and_its_twin_test_a_scaled_counter():
@@ -167,9 +204,18 @@ def test_the_secrets_are_in_the_jvm_s_own_dump_and_not_in_our_listing_of_it(jdk2
     Path("dump.txt").write_text(dump)
     assert any(PIN.to_bytes(8, "little")[:4] in nmethod.code for nmethod in load_dump(Path("dump.txt")))
     listing = oopsieve("show", "dump.txt").stdout
+    assert "does not say which JDK" in oopsieve("prove", "dump.txt", "--smt", "smt").stdout
+    queries = [path.read_text() for path in Path("smt").iterdir()]
+    assert queries
     assert not any(
-        number in listing
-        for number in (f"{PIN % 2**32:x}", f"{-PIN % 2**32:x}", PASSWORD[3::-1].encode().hex(), ", 0x68\n")
+        number in "".join([listing, *queries])
+        for number in (
+            str(PIN % 2**32),
+            f"{PIN % 2**32:x}",
+            f"{-PIN % 2**32:x}",
+            PASSWORD[3::-1].encode().hex(),
+            ", 0x68\n",
+        )
     )
 
 

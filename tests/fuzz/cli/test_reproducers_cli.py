@@ -45,6 +45,13 @@ def test_each_run_of_a_jtreg_header_is_compared_with_the_interpreter(jdk25, tmp_
     assert ("NoSuchFlag" in rows[5]["detail"], "hunter2" in result.output) == (True, False)
 
 
+def test_identity_hashes_are_no_wrong_output(jdk25, tmp_path):
+    """A new thread's hashes depend on how many threads came before it, and -Xint starts none for the compilers."""
+    work = "Thread t = new Thread(() -> System.out.println(new Object())); t.start();"
+    (path := tmp_path / "A.java").write_text(f"class A {{ public static void main(String[] args) {{ {work} }} }}")
+    assert oopsieve("run", path, "--jdk", jdk25, "--tries", 1).exit_code == 0
+
+
 def test_only_the_file_that_is_named_is_compiled(jdk25, tmp_path):
     (tmp_path / "Helper.java").write_text("class Helper { static void help() {} }")
     (path := tmp_path / "Main.java").write_text(

@@ -202,3 +202,51 @@ def test_a_gzipped_log_may_be_cut_short_but_not_too_long(report, tmp_path, monke
     (path := tmp_path / "long.gz").write_bytes(packed)
     result = oopsieve("prove", path)
     assert (result.exit_code, "may be at most" in result.stderr) == (2, True)
+
+
+def test_a_constant_index_is_hidden_and_the_number_after_a_call_is_not(report):
+    code = "48 0f be b0 97 5d a6 03 c6 80 97 5d a6 03 65 0f 1f 84 00 48 03 00 01"
+    said = report(more=f"[MachCode]\n0x00007f000000101f: 90 {code}\n[/MachCode]")
+    assert ("3a65d97" in said, "[rax + <hidden>], <hidden>" in said, "0x1000348" in said) == (False, True, True)
+
+
+@pytest.mark.parametrize(
+    ("signal", "sender", "flags", "answer"),
+    [
+        ("SIGILL", "-6 (SI_TKILL), si_pid: 100 (current process)", "-XX:+AbortVMOnSafepointTimeout", "without a poll"),
+        ("SIGSEGV", "-6 (SI_TKILL), si_pid: 100 (current process)", "", "SIGSEGV in C2 code"),
+        ("SIGILL", "0 (SI_USER), si_pid: 7", "-XX:+AbortVMOnSafepointTimeout", "another process"),
+    ],
+)
+def test_a_signal_that_the_jvm_sent_itself_is_not_blamed_on_another_process(report, signal, sender, flags, answer):
+    headline = f"{signal} (0x4) at pc=0x00007f0000001020 (sent by kill), pid=100, tid=101"
+    said = report(headline=headline, siginfo=f"si_signo: 4 ({signal}), si_code: {sender}", flags=flags)
+    assert (answer in said, "another process" in said) == (True, "SI_USER" in sender)
+
+
+def cause_of(message, *frames):
+    headline = f"Internal Error (a.cpp:444), pid=100, tid=101\n#  {message}"
+    more = "\n".join(["Native frames: (J=compiled Java code)", *frames])
+    return parse_log(
+        find_log(TEMPLATE.format(**USUAL | {"headline": headline, "frame": frames[0], "more": more}))
+    ).crash.cause
+
+
+def test_a_halt_in_compiled_code_is_no_evidence_of_a_cause():
+    halt = "V  [libjvm.so+0xd584a3]  MacroAssembler::debug64(char*, long, long*)+0x43"
+    assert cause_of("fatal error: DEBUG MESSAGE: (null)", halt) is None
+    assert cause_of("fatal error: DEBUG MESSAGE: dead path", halt, USUAL["frame"]) is None
+    assert cause_of("fatal error: DEBUG MESSAGE: broken null check", halt, "j  a.Cart.total()V+8")
+
+
+@pytest.mark.parametrize(
+    ("message", "count"),
+    [
+        ("Error: ShouldNotReachHere()", 2),
+        ("assert(false) failed: bad", 2),
+        ("guarantee(0) failed", 2),
+        ("assert(a) failed", 1),
+    ],
+)
+def test_a_check_with_no_condition_is_known_by_its_frames(message, count):
+    assert len({cause_of(message, f"V  [libjvm.so+0x1]  {name}()+0x1") for name in ("A::f", "A::g")}) == count

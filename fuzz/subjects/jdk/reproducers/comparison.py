@@ -15,7 +15,9 @@ from .....hotspot.records.descriptors import printable
 from .program import JavaProgram, Run
 
 _FAULTS = (signal.SIGSEGV, signal.SIGILL, signal.SIGBUS, signal.SIGFPE, signal.SIGABRT)
-_MORE_INTERPRETED_RUNS = 3  # that must agree before a difference is blamed on the compiler
+# More interpreted runs must agree before a difference is blamed on the compiler. Identity hashes are steady under
+# -Xint, but not once compiler threads start, so each of these runs makes them in another way.
+_OTHER_HASHES = ("-XX:hashCode=0", "-XX:hashCode=3", "-XX:hashCode=1")
 _NO_MAIN = re.compile(rb"^Error: (Could not find or load main class|Main method|LinkageError).*", re.MULTILINE)
 
 
@@ -54,10 +56,10 @@ class Comparison:
 
     @cached_property
     def _interpreted_again(self) -> list[Run]:
-        return [self._interpret() for _ in range(_MORE_INTERPRETED_RUNS)]
+        return [self._interpret(hashes) for hashes in _OTHER_HASHES]
 
-    def _interpret(self) -> Run:
-        return self.program.run([*(flag for flag in self.program.invocation.flags if flag != "-Xcomp"), "-Xint"])
+    def _interpret(self, *more: str) -> Run:
+        return self.program.run([*(flag for flag in self.program.invocation.flags if flag != "-Xcomp"), *more, "-Xint"])
 
     def first_failure(self, flags: Sequence[str], tries: int) -> Outcome:
         """Gives the first outcome that is not a pass, or else the last pass."""
