@@ -63,10 +63,13 @@ def _phase(collector: str, state: int | None) -> Action | None:
 
 
 def _telling_phases(rule: Rule, result: Result) -> tuple[Action, ...]:
-    """An object that is lost or kept shows when marking ends, and a bad oop once its object has moved."""
+    """An object that is lost or kept shows when marking ends, and a bad oop once its object has moved.
+
+    To ZGC an oop is bad during marking too, while its address is still right.
+    """
     if result.violation and "referent" in result.violation.what:
         return (*_MARKS, Action.RELOCATING)
-    return _MARKS if rule in (Rule.MISSED_STORE_BARRIER, Rule.REFERENT_KEPT_ALIVE) else _MOVES
+    return _MARKS if rule in (Rule.MISSED_STORE_BARRIER, Rule.REFERENT_KEPT_ALIVE) else (*_MOVES, Action.MARKING)
 
 
 def _held_at(phase: Action) -> tuple[Action, ...]:

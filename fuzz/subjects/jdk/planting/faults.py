@@ -14,6 +14,7 @@ from .waiting_jvm import Installed
 
 _LOAD, _STORE, _ENTRY = "load barrier", "store barrier", "oop map entry"  # as Sites names them
 _ENTRY_AT_POLL = "oop map entry at a poll"
+_NEARBY = 32  # bytes
 _CONCURRENT = ("g1", "zgc-gen", "zgc-single", "shenandoah-lrb")
 
 
@@ -81,9 +82,15 @@ def faults_in(installed: Installed, sites: Sites) -> Iterator[Fault]:
             if before[pc].mnemonic == "cmp" and isinstance(tested, Mem) and tested.base != R15:
                 lost = CARD_MARK if "young_card" in nmethod.gc_constants else lost
         site = Site(lost, record.name, record.osr_bci, len(record.code), pc - record.start, location)
-        if site not in met:
+        if site not in met and not (location is None and _is_of_exception(sites, pc)):
             met.add(site)
             yield Fault(site, installed, mutant, instruction, slow_path)
+
+
+def _is_of_exception(sites: Sites, pc: int) -> bool:
+    """C2 throws some exceptions ready-made, and first stores null over a message that is null already."""
+    nearby = (oop for at, oop in sites.nmethod.oop_immediates.items() if abs(at - pc) <= _NEARBY)
+    return any((oop.type or "").endswith("Exception") for oop in nearby)
 
 
 def _listed(oop_map: OopMap) -> set[Location]:

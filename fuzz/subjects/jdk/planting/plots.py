@@ -12,12 +12,12 @@ from .....hotspot.jvm.flags import overridden
 from ....cases.jvm_case import JvmCase, Setup
 from ....cases.jvm_text import format_jvm_case
 from ....generator.choices import Choices
-from ....generator.jdk.programs import generate_jdk_program
+from ....generator.jdk.barrier_kernels import generate_barrier_kernel
 from ....generator.jdk.schedules import checking_flags, full_schedule
 from ....generator.jdk.setups import WARM_UPS, generate_flags
 from ..benches import bench_for
 from ..plan import Target
-from ..trial import valid_program
+from ..trial import generator_of, valid_program
 from ..workbench import FlagsRefused
 from .faults import Kind, Site
 from .survey import Reached, Survey
@@ -39,6 +39,7 @@ class Planted(NamedTuple):
     kind: str
     collector: str
     site: Site
+    is_in_kernel: bool  # a barrier kernel, which is made so that faults show
     took_slow_path: bool | None  # while it had its barrier
     outcome: Outcome
     case: str  # the program and its setup, without the fault
@@ -57,7 +58,7 @@ def plant_plot(plot: Plot) -> list[Planted]:
 def _plant_batch(plot: Plot, seed: str, lacking: dict[Kind, int]) -> Iterator[Planted]:
     """Counts `lacking` down."""
     bench, setup = bench_for(plot.target.jdk, plot.scratch), _setup(plot, seed)
-    programs = [valid_program(generate_jdk_program, f"{seed} {index}") for index in range(_BATCH)]
+    programs = [valid_program(generator_of(index), f"{seed} {index}") for index in range(_BATCH)]
     with bench.compiled(programs, setup) as compiled:
         reached = Survey({kind.lost for kind, count in lacking.items() if count}).run(bench, compiled, setup)
         for kind in lacking:
@@ -66,7 +67,8 @@ def _plant_batch(plot: Plot, seed: str, lacking: dict[Kind, int]) -> Iterator[Pl
                 if lacking[kind] and (outcome := try_fault(bench, compiled, setup, site)):
                     lacking[kind] -= 1
                     case = format_jvm_case(JvmCase(compiled.programs[site.program].program, setup))
-                    yield Planted(kind.name, plot.collector, site, took_slow_path, outcome, case)
+                    is_kernel = generator_of(list(compiled.programs).index(site.program)) is generate_barrier_kernel
+                    yield Planted(kind.name, plot.collector, site, is_kernel, took_slow_path, outcome, case)
 
 
 def _setup(plot: Plot, seed: str) -> Setup:

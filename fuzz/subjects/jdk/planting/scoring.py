@@ -42,7 +42,8 @@ class KindScore(NamedTuple):
 def _as_json(fault: Planted) -> dict[str, Any]:
     """Only a fault that the run or the prover has missed needs its case."""
     outcome = fault.outcome
-    row = {"gc": fault.collector, "site": str(fault.site), "slow_path_taken": fault.took_slow_path}
+    row: dict[str, Any] = {"gc": fault.collector, "site": str(fault.site), "barrier_kernel": fault.is_in_kernel}
+    row["slow_path_taken"] = fault.took_slow_path
     is_missed = not outcome.seen or outcome.verdict is not Verdict.REFUTED
     return row | outcome._asdict() | {"case": fault.case if is_missed else None}
 
