@@ -1,5 +1,10 @@
 """A refutation is tried at run time, under a schedule that is made from its story."""
 
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from oopsieve.fuzz.cases.jvm_text import format_jvm_case
 from oopsieve.fuzz.findings.failure import Failure, Oracle
 from oopsieve.fuzz.subjects.jdk.demonstration import demonstrate
 from oopsieve.fuzz.subjects.jdk.story_schedule import schedule_for
@@ -7,7 +12,7 @@ from oopsieve.hotspot.harness.schedule import Action
 from oopsieve.oracles.proof.core.verdict import Result, Verdict
 from oopsieve.oracles.proof.core.violations import Barrier, Violation
 from oopsieve.oracles.rules import Rule
-from support import G1, LRB, NODES, ZGC_GEN, jvm_case_of
+from support import G1, LRB, NODES, ZGC_GEN, corpus_case, jvm_case_of, oopsieve
 
 ENTRY, CALL, POLL, BROKEN = 0x10, 0x20, 0x30, 0x40
 
@@ -42,3 +47,12 @@ def test_marking_ends_at_the_poll_whose_map_has_a_referent():
 def test_a_refutation_that_no_jvm_shows_is_not_called_seen(bench25):
     case = jvm_case_of(f"{NODES} void main(Node p, Node q) {{ p.next = q; }} run main(a, a);")
     assert demonstrate(bench25, "Test", [case], Failure(Rule.MISSED_STORE_BARRIER, "main", "", Oracle.PROVER)) is None
+
+
+def test_run_shows_a_referent_in_an_oop_map_and_so_does_the_standalone_file(bench25, tmp_path):
+    case = replace(corpus_case("jdk/referent-in-oop-map"), expectations=())
+    (path := tmp_path / "a.case").write_text(format_jvm_case(case))
+    (finding,) = json.loads(oopsieve("run", path, "--jdk", bench25.jdk.home, "--json").stdout)["findings"]
+    assert (finding["rule"], finding["reproducibility"]) == ("bad-oop-at-safepoint", "seen at run time")
+    assert "zVerify" in finding["shown_by"]
+    assert "-XX:+ZVerifyObjects" in Path(finding["java"]).read_text()
