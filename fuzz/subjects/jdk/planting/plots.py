@@ -23,8 +23,8 @@ from .faults import Kind, Site
 from .survey import Reached, Survey
 from .tries import Outcome, try_fault
 
-_BATCH = 40  # programs
-_MOST_BATCHES = 6
+_BATCH = 24  # programs
+_MOST_BATCHES = 10
 
 
 class Plot(NamedTuple):
@@ -33,6 +33,7 @@ class Plot(NamedTuple):
     seed: str
     collector: str
     wanted: dict[Kind, int]
+    has_campaign_mix: bool  # of programs, and not only barrier kernels
 
 
 class Planted(NamedTuple):
@@ -58,7 +59,8 @@ def plant_plot(plot: Plot) -> list[Planted]:
 def _plant_batch(plot: Plot, seed: str, lacking: dict[Kind, int]) -> Iterator[Planted]:
     """Counts `lacking` down."""
     bench, setup = bench_for(plot.target.jdk, plot.scratch), _setup(plot, seed)
-    programs = [valid_program(generator_of(index), f"{seed} {index}") for index in range(_BATCH)]
+    generators = [generator_of(index) if plot.has_campaign_mix else generate_barrier_kernel for index in range(_BATCH)]
+    programs = [valid_program(generate, f"{seed} {index}") for index, generate in enumerate(generators)]
     with bench.compiled(programs, setup) as compiled:
         reached = Survey({kind.lost for kind, count in lacking.items() if count}).run(bench, compiled, setup)
         for kind in lacking:
@@ -67,13 +69,14 @@ def _plant_batch(plot: Plot, seed: str, lacking: dict[Kind, int]) -> Iterator[Pl
                 if lacking[kind] and (outcome := try_fault(bench, compiled, setup, site)):
                     lacking[kind] -= 1
                     case = format_jvm_case(JvmCase(compiled.programs[site.program].program, setup))
-                    is_kernel = generator_of(list(compiled.programs).index(site.program)) is generate_barrier_kernel
+                    is_kernel = generators[list(compiled.programs).index(site.program)] is generate_barrier_kernel
                     yield Planted(kind.name, plot.collector, site, is_kernel, took_slow_path, outcome, case)
 
 
 def _setup(plot: Plot, seed: str) -> Setup:
+    """Like a probe's, its flags vary only the compiler. A verifier that a campaign draws now and then would add luck."""
     choices, collector, jdk = Choices.seeded(seed), plot.collector, plot.target.jdk
-    flags = (choices.pick(WARM_UPS), *generate_flags(choices, collector, plot.target.accepts, for_probes=False))
+    flags = (choices.pick(WARM_UPS), *generate_flags(choices, collector, plot.target.accepts, for_probes=True))
     needed = (*filter(jdk.has, checking_flags(collector)), *bench_for(jdk, plot.scratch).provable_flags(flags))
     return Setup(collector, overridden(flags, needed), collections=0, schedule=full_schedule(collector))
 

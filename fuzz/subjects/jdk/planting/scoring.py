@@ -72,7 +72,7 @@ class JdkScoring:
                 raise Refusal(
                     f"{kind.name} needs {' or '.join(kind.collectors)}, and not {', '.join(target.collectors)}"
                 )
-        self.plots = [Plot(target, scratch, f"{seed} {gc} {turn}", gc, kinds) for (turn, gc), kinds in wanted.items()]
+        self.plots = [Plot(target, scratch, f"{seed} {gc} {turn}", gc, kinds, False) for (turn, gc), kinds in wanted.items()]
 
     def planted(self, jobs: int) -> Generator[list[Planted], None, None]:
         """Yields the faults of each plot."""
