@@ -25,6 +25,9 @@ def score(
         int | None,
         Option(min=1, max=1000, help="With --jdk: how many faults of each kind to plant.", show_default=str(_SITES)),
     ] = None,
+    campaign_mix: Annotated[
+        bool, Option("--campaign-mix", help="With --jdk: plant in all sorts of program, and not only barrier kernels.")
+    ] = False,
     seeds: Annotated[
         int | None, Option(min=1, max=1000, help="How many campaigns each fault gets.", show_default=str(_SEEDS))
     ] = None,
@@ -49,14 +52,16 @@ def score(
 ) -> None:
     """Measure how well planted faults are caught, and with which oracle. Exit 1 if one is missed."""
     if jdk:
+        from ...subjects.jdk.planting.scoring import ScoreRequest
         from ..score_jdk import score_jdk
 
         of_model = {"--seeds": seeds, "--time": time, "--gentle": gentle, "--proofs": proofs, "--reduce": reduces}
         if given := [name for name, value in of_model.items() if value]:
             raise Refusal(f"{given[0]} is for the model's faults, and does not go with --jdk")
-        raise typer.Exit(score_jdk(jdk, fault or [], gc or [], sites or _SITES, seed, jobs, as_json))
-    if sites:
-        raise Refusal("--sites needs --jdk")
+        request = ScoreRequest(jdk, fault or [], gc or [], sites or _SITES, seed, campaign_mix)
+        raise typer.Exit(score_jdk(request, jobs, as_json))
+    if sites or campaign_mix:
+        raise Refusal(f"{'--sites' if sites else '--campaign-mix'} needs --jdk")
     from ...subjects.model.score import Scoring
     from ..score import score_faults
 

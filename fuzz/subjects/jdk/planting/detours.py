@@ -22,7 +22,7 @@ _PINNED = ("call", "nop", "movabs")  # the JVM patches these: to link a call, to
 _FARTHEST_WITNESS = 12  # instructions
 
 
-def _relative(opcode: bytes, pc: int, target: int) -> bytes:
+def jump(pc: int, target: int, opcode: bytes = _JUMP) -> bytes:
     return opcode + struct.pack("<i", target - (pc + len(opcode) + 4))
 
 
@@ -98,7 +98,7 @@ class Detours:
             start, code = self._next_code, detour(flow, stretch, self._next_code, set_at)
             self._next_code += len(code)
             self.jvm.write(start, code)
-            self.jvm.write(stretch[0].pc, _relative(_JUMP, stretch[0].pc, start))
+            self.jvm.write(stretch[0].pc, jump(stretch[0].pc, start))
         return {pc: set_at[witness] for pc, witness in witnesses.items()}
 
 
@@ -112,6 +112,6 @@ def detour(flow: X86Flow, stretch: tuple[Instruction, ...], start: int, set_at: 
         if each.mnemonic[0] == "j" and each.target:
             condition = encoded[1 if encoded[0] == 0x0F else 0] & 0xF
             opcode = _JUMP if each.mnemonic == "jmp" else bytes((0x0F, 0x80 | condition))
-            encoded = _relative(opcode, start + len(code), each.target)
+            encoded = jump(start + len(code), each.target, opcode)
         code += encoded
-    return code + _relative(_JUMP, start + len(code), stretch[-1].end)
+    return code + jump(start + len(code), stretch[-1].end)

@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .....model.isa.x86.registers import R15
-from .....model.nmethod import NMethod, OopMap
+from .....model.nmethod import NMethod, OopMap, Routine
 from .....model.nmethod.instructions import Mem
 from .....model.nmethod.locations import Location
 from ....audit.mutation.c2 import CARD_MARK, Sites
+from ....audit.mutation.edits import patched
+from .detours import Stretches, jump
 from .waiting_jvm import Installed
 
 _LOAD, _STORE, _ENTRY = "load barrier", "store barrier", "oop map entry"  # as Sites names them
-_ENTRY_AT_POLL = "oop map entry at a poll"
+_ENTRY_AT_POLL, _ENTRY_IN_RUNTIME = "oop map entry at a poll", "oop map entry at a call of the runtime"
 _NEARBY = 32  # bytes
 _CONCURRENT = ("g1", "zgc-gen", "zgc-single", "shenandoah-lrb")
 
@@ -22,6 +24,7 @@ class Kind(NamedTuple):
     name: str
     lost: str  # what the site no longer has
     collectors: tuple[str, ...]  # they take turns
+    is_usual: bool = True  # if not, it is planted only when it is named
 
 
 KINDS = (
@@ -33,7 +36,9 @@ KINDS = (
     Kind("shenandoah-satb-barrier", _STORE, ("shenandoah-lrb",)),
     Kind("card-mark", CARD_MARK, ("parallel", "serial")),
     Kind("oop-map-at-call", _ENTRY, _CONCURRENT),
-    Kind("oop-map-at-poll", _ENTRY_AT_POLL, _CONCURRENT),
+    # A schedule can stop a run only at the first of these, and cannot spoil the old copies before the run goes on.
+    Kind("oop-map-at-poll", _ENTRY_AT_POLL, _CONCURRENT, is_usual=False),
+    Kind("oop-map-in-runtime", _ENTRY_IN_RUNTIME, _CONCURRENT, is_usual=False),
 )
 
 
@@ -62,10 +67,6 @@ class Fault(NamedTuple):
     instruction: int  # the pc of the barrier's branch or mark, or of the call or poll
     slow_path: int | None
 
-    @property
-    def pc(self) -> int:
-        return self.mutant.base + self.site.offset
-
 
 def faults_in(installed: Installed, sites: Sites) -> Iterator[Fault]:
     """Of the ways to break a barrier, the first that Sites yields takes it out. The others are easier to see."""
@@ -75,16 +76,34 @@ def faults_in(installed: Installed, sites: Sites) -> Iterator[Fault]:
         location, instruction, slow_path = None, pc, None
         if lost == _ENTRY:
             (location,) = _listed(nmethod.oop_maps[pc]) - _listed(mutant.oop_maps[pc])
-            lost, instruction = (_ENTRY_AT_POLL, pc) if pc in nmethod.polls else (_ENTRY, before[pc].pc)
+            instruction = pc if pc in nmethod.polls else before[pc].pc
+            lost = _entry_at(sites, instruction)
         elif lost != CARD_MARK:
             slow_path = sites.flow.successors(pc)[-1]
             tested = (before[pc].operands or [None])[0]
             if before[pc].mnemonic == "cmp" and isinstance(tested, Mem) and tested.base != R15:
                 lost = CARD_MARK if "young_card" in nmethod.gc_constants else lost
+            if pc in nmethod.patched_branches:
+                mutant = _with_empty_stub(sites, pc)
         site = Site(lost, record.name, record.osr_bci, len(record.code), pc - record.start, location)
-        if site not in met and not (location is None and _is_of_exception(sites, pc)):
+        if site not in met and mutant != nmethod and not (location is None and _is_of_exception(sites, pc)):
             met.add(site)
             yield Fault(site, installed, mutant, instruction, slow_path)
+
+
+def _entry_at(sites: Sites, pc: int) -> str:
+    if pc in sites.nmethod.polls:
+        return _ENTRY_AT_POLL
+    return _ENTRY if sites.flow.routine(sites.flow.instructions[pc]) is Routine.JAVA else _ENTRY_IN_RUNTIME
+
+
+def _with_empty_stub(sites: Sites, pc: int) -> NMethod:
+    """The JVM would write a patched branch again, so its stub jumps straight back instead, if it has room to."""
+    nmethod, stub = sites.nmethod, sites.nmethod.patched_branches[pc].target
+    stretch = Stretches(sites.flow).around.get(stub)
+    if stretch is None or stretch[0].pc != stub:
+        return nmethod
+    return patched(nmethod, stretch[0]._replace(end=stretch[-1].end), jump(stub, sites.flow.instructions[pc].end))
 
 
 def _is_of_exception(sites: Sites, pc: int) -> bool:

@@ -1,4 +1,4 @@
-"""Writes a fault into the JVM: into the code, a relocation or an oop map."""
+"""Writes a fault into the JVM: into the code, or an oop map."""
 
 from __future__ import annotations
 
@@ -7,34 +7,19 @@ import struct
 from .....hotspot.live.nmethod_parts import read_parts
 from .....hotspot.live.registers import Registers
 from .....hotspot.live.streams import Stream, bias_of
-from .....hotspot.protocols.shenandoah_patched import NOP
 from .....model.nmethod.locations import Location
 from .faults import Fault
 from .waiting_jvm import WaitingJvm
-
-_JUMPS_IF_SET = 0x100  # in a patched branch's metadata, above its mask
 
 
 def plant(jvm: WaitingJvm, fault: Fault) -> None:
     original = fault.installed.nmethod
     if fault.site.location is not None:
         _drop_entry(jvm, fault.installed.address, fault.site.offset, fault.site.location)
-    elif fault.pc in original.patched_branches:
-        _never_branch(jvm, fault)
     else:
         for pc, (old, new) in enumerate(zip(original.code, fault.mutant.code, strict=True), original.base):
             if old != new:
                 jvm.write(pc, bytes([new]))
-
-
-def _never_branch(jvm: WaitingJvm, fault: Fault) -> None:
-    """The entry barrier would write the jump again, so its relocation is given a mask that no state meets."""
-    address, branch = fault.installed.address, fault.installed.nmethod.patched_branches[fault.pc]
-    target = divmod(branch.target - fault.mutant.base, 1 << 16)
-    data = struct.pack("<3H", *target, branch.mask | _JUMPS_IF_SET * branch.jumps_if_set)
-    place = read_parts(jvm.vm, address).relocations.index(data)
-    jvm.write(jvm.vm.get(address, "CodeBlob._mutable_data") + place, struct.pack("<3H", *target, _JUMPS_IF_SET))
-    jvm.write(fault.pc, NOP)
 
 
 def _drop_entry(jvm: WaitingJvm, address: int, offset: int, location: Location) -> None:

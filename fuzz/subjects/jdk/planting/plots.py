@@ -74,7 +74,7 @@ def _plant_batch(plot: Plot, seed: str, lacking: dict[Kind, int]) -> Iterator[Pl
 
 
 def _setup(plot: Plot, seed: str) -> Setup:
-    """Like a probe's, its flags vary only the compiler. A verifier that a campaign draws now and then would add luck."""
+    """Like a probe's, its flags vary only the compiler. A verifier that is drawn now and then would add luck."""
     choices, collector, jdk = Choices.seeded(seed), plot.collector, plot.target.jdk
     flags = (choices.pick(WARM_UPS), *generate_flags(choices, collector, plot.target.accepts, for_probes=True))
     needed = (*filter(jdk.has, checking_flags(collector)), *bench_for(jdk, plot.scratch).provable_flags(flags))

@@ -18,6 +18,15 @@ from .plots import Planted, Plot, plant_plot
 _PER_PLOT = 5  # faults of one kind, which share their flags
 
 
+class ScoreRequest(NamedTuple):
+    home: Path
+    kinds: Sequence[str]
+    collectors: Sequence[str]
+    sites: int  # of each kind
+    seed: int
+    has_campaign_mix: bool  # of programs, and not only barrier kernels
+
+
 class KindScore(NamedTuple):
     name: str
     faults: Sequence[Planted]
@@ -49,11 +58,10 @@ def _as_json(fault: Planted) -> dict[str, Any]:
 
 
 class JdkScoring:
-    """With no kinds named, it takes all that the JDK's collectors have."""
+    """With no kinds named, it takes the usual ones that the JDK's collectors have."""
 
-    def __init__(
-        self, home: Path, names: Sequence[str], collectors: Sequence[str], sites: int, seed: int, scratch: Path
-    ) -> None:
+    def __init__(self, request: ScoreRequest, scratch: Path) -> None:
+        home, names, collectors, sites, seed, has_campaign_mix = request
         known = {kind.name: kind for kind in KINDS}
         for name in names:
             if name.lower() not in known:
@@ -61,9 +69,10 @@ class JdkScoring:
         (target,) = plan_for(JdkRequest([home], collectors, [], [], False, Proofs.ALL), scratch).targets
         if not target.jdk.is_provable:
             raise Refusal(f"--jdk {home}: the live code of JDK {target.jdk} cannot be read; that takes 17 or later")
-        self.jdk, self.seed, self.sites, self.kinds = target.jdk, seed, sites, list[Kind]()
+        self.jdk, self.request, self.kinds = target.jdk, request, list[Kind]()
+        usual = [kind.name for kind in KINDS if kind.is_usual]
         wanted: dict[tuple[int, str], Counter[Kind]] = {}
-        for kind in dict.fromkeys(known[name.lower()] for name in names or known):
+        for kind in dict.fromkeys(known[name.lower()] for name in names or usual):
             if hosts := [collector for collector in kind.collectors if collector in target.collectors]:
                 self.kinds.append(kind)
                 for turn in (index // _PER_PLOT for index in range(sites)):
@@ -72,7 +81,10 @@ class JdkScoring:
                 raise Refusal(
                     f"{kind.name} needs {' or '.join(kind.collectors)}, and not {', '.join(target.collectors)}"
                 )
-        self.plots = [Plot(target, scratch, f"{seed} {gc} {turn}", gc, kinds, False) for (turn, gc), kinds in wanted.items()]
+        self.plots = [
+            Plot(target, scratch, f"{seed} {gc} {turn}", gc, kinds, has_campaign_mix)
+            for (turn, gc), kinds in wanted.items()
+        ]
 
     def planted(self, jobs: int) -> Generator[list[Planted], None, None]:
         """Yields the faults of each plot."""
@@ -82,4 +94,5 @@ class JdkScoring:
         return [KindScore(kind.name, [fault for fault in faults if fault.kind == kind.name]) for kind in self.kinds]
 
     def as_json(self) -> dict[str, Any]:
-        return {"jdk": str(self.jdk.home), "version": str(self.jdk), "seed": self.seed}
+        drawn = {"seed": self.request.seed, "campaign_mix": self.request.has_campaign_mix}
+        return {"jdk": str(self.jdk.home), "version": str(self.jdk), **drawn}

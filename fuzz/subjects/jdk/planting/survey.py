@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Container
 from typing import NamedTuple
 
-from ....audit.mutation.c2 import Sites
 from ....cases.jvm_case import Setup
 from ..workbench import Compiled, Task, Workbench
 from .detours import Detours
 from .faults import Site, faults_in
+from .old_object_sites import OldObjectSites
 from .waiting_jvm import ROOMY_CODE_CACHE, waiting_jvm
 
 
@@ -38,7 +38,7 @@ class Survey:
         with waiting_jvm(pid) as jvm:
             detours = Detours(jvm)
             for installed in jvm.nmethods():
-                sites = Sites(installed.nmethod)
+                sites = OldObjectSites(installed.nmethod)
                 faults = [fault for fault in faults_in(installed, sites) if fault.site.lost in self._wanted]
                 pcs = {pc for fault in faults for pc in (fault.instruction, fault.slow_path) if pc}
                 set_by = detours.watch(sites.flow, pcs) if pcs else {}

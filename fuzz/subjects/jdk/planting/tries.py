@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from .....oracles.proof.core.verdict import Result, Verdict
-from ....audit.mutation.c2 import Sites
 from ....audit.proofs import ProofSettings, prove_records
 from ....cases.jvm_case import Setup
 from ....findings.failure import HANG
 from ..workbench import Compiled, Task, Workbench
 from .faults import Site, faults_in
 from .live_edits import plant
+from .old_object_sites import OldObjectSites
 from .waiting_jvm import Installed, waiting_jvm
 
 _PATIENCE = 10.0  # seconds; a fault can send a program round a loop for ever
@@ -36,7 +36,7 @@ def try_fault(bench: Workbench, compiled: Compiled, setup: Setup, site: Site) ->
             return
         with waiting_jvm(pid) as jvm:
             same = (each for each in jvm.nmethods() if each.record.name == site.method)
-            faults = (fault for each in same for fault in faults_in(each, Sites(each.nmethod)))
+            faults = (fault for each in same for fault in faults_in(each, OldObjectSites(each.nmethod)))
             fault = next((fault for fault in faults if fault.site == site), None)
             if fault is None:
                 raise _Unplantable
