@@ -32,10 +32,12 @@ final class Phases {
     String[] undoing = {};
     int begun, holds, misses, unheldCollections;
 
-    Phases(String collector, long limitMillis) throws IOException, ReflectiveOperationException {
+    Phases(String collector, String schedule, long limitMillis) throws IOException, ReflectiveOperationException {
         this.collector = collector;
         cycles = cyclesOf(collector);
-        gate = cycles.isEmpty() || collector.equals("g1") ? null : new Gate(limitMillis, collector.equals("zgc-gen"));
+        boolean needsGate = false;
+        for (List<Stop> stops : cycles) for (Stop stop : stops) needsGate |= schedule.contains(stop.phase);
+        gate = !needsGate || collector.equals("g1") ? null : new Gate(limitMillis, collector.equals("zgc-gen"));
     }
 
     /** Each of the last lines starts a concurrent phase. At one within a pause the whole JVM would stand still. */

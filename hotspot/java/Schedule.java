@@ -1,6 +1,8 @@
 import java.lang.reflect.Method;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 
 /** Runs compiled programs in rounds, with the collector held where each round says. One cycle serves them all. */
@@ -11,13 +13,15 @@ class Schedule {
 
     final List<Round> rounds = new ArrayList<>();
     final Phases phases;
+    final Map<CheckedProgram, Method> compiledEntries = new HashMap<>();
+    String[] usualFlags = {};  // they undo those of the latest recompilation
     Damage damage;
 
     Schedule(String collector, String... lines) throws Exception {
         for (String line : lines) rounds.add(new Round(line));
         WhiteBox.open();
         if (String.join("", lines).contains("at poll")) PollTrap.findPollingPage();
-        phases = new Phases(collector, 2 * LIMIT_MILLIS);
+        phases = new Phases(collector, String.join(" ", lines), 2 * LIMIT_MILLIS);
         Thread watchdog = new Thread() {
             @Override
             public void run() {
@@ -46,7 +50,8 @@ class Schedule {
 
     /** Has C2 compile each entry again with some flags changed, and its callees too if they are to be left as calls. */
     void recompile(List<CheckedProgram> programs, String flags) throws ReflectiveOperationException {
-        String[] undoing = WhiteBox.setFlags(flags.split(" "));
+        WhiteBox.setFlags(usualFlags);
+        usualFlags = WhiteBox.setFlags(flags.split(" "));
         for (CheckedProgram program : programs) {
             announce(program);
             for (Method method : program.methods()) {
@@ -54,11 +59,29 @@ class Schedule {
                 if (isCalled || method.getName().equals(program.entry)) WhiteBox.compileAnew(method);
             }
         }
-        WhiteBox.setFlags(undoing);
+    }
+
+    /** A trap, or a class that a round loads, may undo an entry's code. The next round is not to run in the interpreter. */
+    void keepCompiled(List<CheckedProgram> programs) throws ReflectiveOperationException {
+        for (CheckedProgram program : programs) {
+            Method entry = compiledEntries.get(program);
+            if (entry == null || WhiteBox.isCompiled(entry)) continue;
+            announce(program);
+            WhiteBox.compileAnew(entry);
+        }
+    }
+
+    void noteCompiled(List<CheckedProgram> programs) throws ReflectiveOperationException {
+        for (CheckedProgram program : programs) {
+            for (Method method : program.methods()) {
+                if (method.getName().equals(program.entry) && WhiteBox.isCompiled(method)) compiledEntries.put(program, method);
+            }
+        }
     }
 
     /** These rounds are for every compilation. */
     void run(List<CheckedProgram> programs) throws Exception {
+        noteCompiled(programs);
         run(programs, Round.Stage.EACH);
     }
 
@@ -66,6 +89,7 @@ class Schedule {
     void conclude(List<CheckedProgram> programs) throws Exception {
         run(programs, Round.Stage.AT_POLL);
         run(programs, Round.Stage.LATE);
+        WhiteBox.setFlags(usualFlags);
     }
 
     /** A program that fails leaves the list. */
@@ -76,6 +100,7 @@ class Schedule {
             for (CheckedProgram program : programs) if (round.stage() == stage && round.suits(program)) suited.add(program);
             if (suited.isEmpty()) continue;
             if (!round.atPoll.isEmpty()) PollTrap.compile();
+            keepCompiled(suited);
             int size = round.takesOneAtATime() ? 1 : suited.size();
             for (int i = 0; i < suited.size(); i += size) {
                 for (CheckedProgram.WrongResult wrong : play(round, suited.subList(i, i + size))) {
