@@ -168,7 +168,9 @@ final class Batch extends Collector {
     void recompile(List<CheckedProgram> programs, int number) throws Exception {
         List<String> names = List.of(listed("recompiled"));
         List<CheckedProgram> chosen = new ArrayList<>();
-        for (CheckedProgram program : programs) if (names.isEmpty() || names.contains(nameOf(program))) chosen.add(program);
+        for (CheckedProgram program : programs) {
+            if (names.isEmpty() || names.contains(nameOf(program))) chosen.add(program);
+        }
         programs.removeAll(chosen);
         say("recompiling " + (number + 1));
         schedule.recompile(chosen, recompilations[number]);

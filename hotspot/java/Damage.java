@@ -3,7 +3,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Looks, during one round, for the harm that a missing barrier does. An outcome seldom shows it, as aliases hide it. */
+/** Looks, during one round, for the harm that a missing barrier does. In an outcome, aliases would hide it. */
 final class Damage {
     static final long ZGC_ADDRESS = (1L << 42) - 1;
     static SatbQueue queue;
@@ -52,7 +52,7 @@ final class Damage {
         }
     }
 
-    // Lost cards. Our own pointer to a young object follows it, and a slot that the collector does not know stays behind.
+    // Lost cards. Our own pointer to a young object follows it, and a slot with no card stays behind.
 
     void collectYoung() throws Exception {
         Map<CheckedProgram, Slots> before = new HashMap<>();
@@ -86,10 +86,12 @@ final class Damage {
         oldCopies.clear();
     }
 
-    // Referents that should have died, or lived. Reference.get keeps one alive or does not see it, and refersTo never does.
+    // Referents that should have died, or lived. One that Reference.get returns must live, and refersTo keeps none.
 
     void keepReferents() {
-        for (CheckedProgram program : programs) if (program.hasReferents) referents.put(program, new Referents(program));
+        for (CheckedProgram program : programs) {
+            if (program.hasReferents) referents.put(program, new Referents(program));
+        }
     }
 
     void letReferentsGo() {
@@ -100,12 +102,12 @@ final class Damage {
     void auditReferents(boolean areDoomed) {
         for (Map.Entry<CheckedProgram, Referents> each : referents.entrySet()) {
             if (each.getKey().getsReferents && each.getValue().oneCameBack(each.getKey())) {
-                found.putIfAbsent(each.getKey(), "a reference was cleared, though the program had got its referent and kept it");
+                found.putIfAbsent(each.getKey(), "a reference was cleared, though the program kept its referent");
             }
             if (!areDoomed || each.getKey().getsReferents || each.getValue().references.isEmpty()) continue;
             referentAudits++;
             if (each.getValue().oneSurvived()) {
-                found.putIfAbsent(each.getKey(), "a referent outlived a marking, though only refersTo had looked at it");
+                found.putIfAbsent(each.getKey(), "a referent outlived a marking, though only refersTo looked at it");
             }
         }
     }

@@ -3,6 +3,8 @@ import java.lang.reflect.Array;
 /** Where a program's objects were before they were relocated. An old copy would still read well, so it is spoiled. */
 final class OldCopies {
     static final byte POISON = 0x5A;
+    static final int GARBAGE = 2 << 20, CHUNK = 8 << 10;  // bytes
+    static byte[] garbage;
 
     final Object[] objects;
     final long[] addresses;
@@ -23,11 +25,18 @@ final class OldCopies {
                 long elements = addresses[i] + OffHeap.UNSAFE.arrayBaseOffset(type);
                 fill(elements, type.getComponentType(), Array.getLength(objects[i]));
             } else if (objects[i] instanceof Outcome.Part) {
-                for (Slots.Member field : Slots.membersOf(type, false)) fill(addresses[i] + field.offset, field.type, 1);
+                for (Slots.Member field : Slots.membersOf(type, false)) {
+                    fill(addresses[i] + field.offset, field.type, 1);
+                }
             }
             poisoned++;
         }
         return poisoned;
+    }
+
+    /** After a whole collection their memory is free, and it is the first to be used again. */
+    static void overwrite() {
+        for (int i = 0; i < GARBAGE / CHUNK; i++) garbage = new byte[CHUNK];
     }
 
     /** A reference becomes null, as a verifier may follow those of an old copy. */

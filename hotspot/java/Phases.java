@@ -85,7 +85,7 @@ final class Phases {
                     cycle = stops;
                     place = -1;
                     begun++;
-                    // With nothing to evacuate, only the barrier for referents stands between a dead one and the program.
+                    // With nothing to evacuate, no other barrier makes up for that of a referent.
                     if (phase.equals("clearing")) undoing = WhiteBox.setFlags(NO_EVACUATION);
                 }
                 while (cycle != null && place < goal) {
@@ -126,7 +126,7 @@ final class Phases {
         }
         String held = gate.awaitCollector();
         if (place == 0) cycleName = held;
-        // There may be nothing to evacuate. And if another cycle has come to the gate, what we know of ours is out of date.
+        // There may be nothing to evacuate. And if this is another cycle, our addresses are out of date.
         if (held == null || !held.equals(cycleName)) {
             misses++;
             finish();

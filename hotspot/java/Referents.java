@@ -35,7 +35,9 @@ final class Referents {
     boolean oneCameBack(CheckedProgram program) {
         for (int i = 0; i < references.size(); i++) {
             if (OffHeap.UNSAFE.getObject(references.get(i), REFERENT) != null) continue;
-            for (Object object : new Slots(program).objects) if (System.identityHashCode(object) == hashes.get(i)) return true;
+            for (Object object : new Slots(program).objects) {
+                if (System.identityHashCode(object) == hashes.get(i)) return true;
+            }
         }
         return false;
     }

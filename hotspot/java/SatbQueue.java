@@ -53,9 +53,11 @@ final class SatbQueue {
     long[] entries() {
         long index = OffHeap.UNSAFE.getLong(indexAt);
         if (buffer == 0 || OffHeap.UNSAFE.getLong(bufferAt) != buffer || index > start) return null;
-        if (OffHeap.UNSAFE.getLong(buffer + start) != sentinelAt || WhiteBox.addressOf(sentinel) != sentinelAt) return null;
+        if (OffHeap.UNSAFE.getLong(buffer + start) != sentinelAt) return null;
+        if (WhiteBox.addressOf(sentinel) != sentinelAt) return null;
         long[] entries = new long[(int) (start - index) / 8];
-        OffHeap.UNSAFE.copyMemory(null, buffer + index, entries, OffHeap.UNSAFE.arrayBaseOffset(long[].class), start - index);
+        long elements = OffHeap.UNSAFE.arrayBaseOffset(long[].class);
+        OffHeap.UNSAFE.copyMemory(null, buffer + index, entries, elements, start - index);
         return entries;
     }
 }

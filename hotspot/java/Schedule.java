@@ -61,7 +61,7 @@ class Schedule {
         }
     }
 
-    /** A trap, or a class that a round loads, may undo an entry's code. The next round is not to run in the interpreter. */
+    /** A trap, or a class that a round loads, may undo an entry's code. The next round needs it again. */
     void keepCompiled(List<CheckedProgram> programs) throws ReflectiveOperationException {
         for (CheckedProgram program : programs) {
             Method entry = compiledEntries.get(program);
@@ -74,7 +74,8 @@ class Schedule {
     void noteCompiled(List<CheckedProgram> programs) throws ReflectiveOperationException {
         for (CheckedProgram program : programs) {
             for (Method method : program.methods()) {
-                if (method.getName().equals(program.entry) && WhiteBox.isCompiled(method)) compiledEntries.put(program, method);
+                boolean isEntry = method.getName().equals(program.entry);
+                if (isEntry && WhiteBox.isCompiled(method)) compiledEntries.put(program, method);
             }
         }
     }
@@ -85,7 +86,7 @@ class Schedule {
         run(programs, Round.Stage.EACH);
     }
 
-    /** A round at a poll takes a pause for each program, and a late input undoes the code. So they come once, and last. */
+    /** A round at a poll takes a pause for each program, and a late input undoes the code. So they come last. */
     void conclude(List<CheckedProgram> programs) throws Exception {
         run(programs, Round.Stage.AT_POLL);
         run(programs, Round.Stage.LATE);
@@ -97,7 +98,9 @@ class Schedule {
         String[] undoing = WhiteBox.setFlags(Phases.QUIET);
         for (Round round : rounds) {
             List<CheckedProgram> suited = new ArrayList<>();
-            for (CheckedProgram program : programs) if (round.stage() == stage && round.suits(program)) suited.add(program);
+            for (CheckedProgram program : programs) {
+                if (round.stage() == stage && round.suits(program)) suited.add(program);
+            }
             if (suited.isEmpty()) continue;
             if (!round.atPoll.isEmpty()) PollTrap.compile();
             keepCompiled(suited);
@@ -183,6 +186,7 @@ class Schedule {
     void runNested(Round round, List<CheckedProgram> programs, int index) {
         if (index == programs.size()) {
             act(round.atCall, damage);
+            if (phases.phase().equals(Phases.IDLE)) OldCopies.overwrite();
             return;
         }
         CheckedProgram program = programs.get(index);

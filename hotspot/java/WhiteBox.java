@@ -84,7 +84,7 @@ final class WhiteBox {
         call("enqueueMethodForCompilation0", method, C2, NO_OSR);
     }
 
-    /** Takes a flag as on the command line, and returns the one that undoes it. A flag that the JVM lacks is ignored. */
+    /** Takes a flag as on the command line, and returns the one that undoes it. One that the JVM lacks is ignored. */
     static String setFlag(String flag) {
         int equals = flag.indexOf('=');
         if (equals < 0) {
@@ -98,7 +98,8 @@ final class WhiteBox {
             Object was = call("get" + type + "VMFlag", name);
             if (was == null) continue;
             String value = flag.substring(equals + 1);
-            call("set" + type + "VMFlag", name, was instanceof Double ? (Object) Double.valueOf(value) : Long.valueOf(value));
+            Object number = was instanceof Double ? (Object) Double.valueOf(value) : Long.valueOf(value);
+            call("set" + type + "VMFlag", name, number);
             return "-XX:" + name + "=" + was;
         }
         return flag;

@@ -94,8 +94,9 @@ class _Kernel:
         return self.choices.pick(self.places) if self.places and self.choices.chance(12) else self.new_place()
 
     def young(self) -> ir.Local:
+        """Its value tells it from the others, or a store of one over another could be lost unseen."""
         fresh = self.bind(ir.New(NODE))
-        self.assign(_value_of(fresh), self.sum)
+        self.assign(_value_of(fresh), ir.Binary(ir.INT, "+", self.sum, _int(100 * len(self.locals))))
         return fresh
 
     def use(self, local: ir.Local) -> None:
