@@ -5,7 +5,7 @@ from oopsieve.fuzz.cases.reader import parse_case
 from oopsieve.fuzz.judging.replay import replay
 from oopsieve.model.faults import FAULTS
 from oopsieve.oracles.rules import Rule
-from support import CORPUS
+from support import CORPUS, oopsieve
 
 CASES = {path.stem: parse_case(path.read_text()).case for path in sorted(CORPUS.glob("*.case"))}
 FAILING = [name for name, case in CASES.items() if case.expect != "clean"]
@@ -36,10 +36,15 @@ def test_the_twin_without_the_fault_is_clean(name):
 
 def test_every_fault_and_every_rule_has_a_case():
     assert {CASES[name].fault for name in FAILING} == set(FAULTS)
-    assert {CASES[name].expect for name in FAILING} == set(Rule) - {Rule.REFERENT_KEPT_ALIVE}  # The model has no clear.
+    assert {CASES[name].expect for name in FAILING} == set(Rule) - {Rule.REFERENT_KEPT_ALIVE}  # That one is in code/.
 
 
 def test_the_fault_library_re_creates_each_bug_once():
     bugs = [fault.bug for fault in FAULTS.values() if fault.bug]
     assert len(FAULTS) >= 40
     assert len(set(bugs)) == len(bugs) >= 25
+
+
+def test_the_saved_code_of_real_bugs_is_still_refuted():
+    result = oopsieve("run", CORPUS / "code")
+    assert (result.exit_code, "referent-kept-alive" in result.output) == (0, True)
