@@ -175,6 +175,7 @@ final class Batch extends Collector {
         say("recompiling " + (number + 1));
         schedule.recompile(chosen, recompilations[number]);
         say("recompiled");
+        pause("recompiled");
         schedule.run(chosen);
         for (CheckedProgram program : List.copyOf(chosen)) {
             say("running " + nameOf(program));

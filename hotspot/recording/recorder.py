@@ -31,6 +31,7 @@ class Recorder:
         self.flags = ("-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints", install_log.flag_for(folder))
         self.recordings: list[Recording] = []
         self._closing = threading.Event()
+        self._looked = threading.Event()
         self._failure: BaseException | None = None
         self._thread = threading.Thread(target=self._watch, daemon=True)
 
@@ -43,6 +44,13 @@ class Recorder:
         self._thread.join()
         if self._failure:
             raise self._failure
+
+    def catch_up(self) -> None:
+        """Returns once it has read all that was compiled before the call. The look under way may be too early."""
+        for _ in range(2):
+            self._looked.clear()
+            while self._thread.is_alive() and not self._looked.wait(1):
+                pass
 
     def _watch(self) -> None:
         """Whatever happens, the thread's end lets go of every JVM."""
@@ -58,6 +66,7 @@ class Recorder:
                 for log, follower in list(followers.items()):
                     if follower.follow(is_last_look):
                         del followers[log]
+                self._looked.set()
                 if is_last_look:
                     return
         except Exception as failure:

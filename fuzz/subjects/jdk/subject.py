@@ -103,7 +103,8 @@ class JdkSubject(Subject):
 
     def save_unexamined(self, suspicion: Suspicion, folder: Path) -> Path:
         stem = f"{suspicion.failure.rule}-{suspicion.seed}-{suspicion.number}"
-        return write_new(folder, stem, ".case", suspicion.case)
+        origin = f"# It failed on JDK {self.jdks[suspicion.compiler]} in {suspicion.source}, and is not confirmed.\n"
+        return write_new(folder, stem, ".case", origin + suspicion.case)
 
     def still_fails(self, compiler: str, case: AnyCase) -> bool | str:
         if case.for_model():

@@ -35,7 +35,7 @@ _DEFAULT_WARM_UP = 11_000
 _HOLD_SHARE = 0.4  # of our patience, for one step of a schedule; the gate opens by itself after twice that
 _WAITING = f"{MARKER}waiting "
 
-# It is called with "compiled" after a group's warm-up and with "ended" at the end, and with the id of the waiting JVM.
+# It is called with "compiled" (after a group's warm-up), "recompiled" or "ended", and the id of the waiting JVM.
 Visitor = Callable[[str, int], None]
 
 
@@ -144,6 +144,8 @@ class Workbench:
         recorder = Recorder(Path(mkdtemp(dir=compiled.folder)), patterns) if patterns else None
         recording = (*recorder.flags, *self.provable_flags(setup.flags)) if recorder else ()
         arguments = [*recording, "-XX:+PrintCompilation", "-cp", f"../{SUPPORT}:."]
+        # A collection may free an nmethod that the recorder has not read yet.
+        visitor = visitor or (recorder and (lambda *_: recorder.catch_up()))
         arguments += ["-Dwaits=true"] if visitor else []
         arguments += _schedule_properties(setup, recompiled, patience * self.jdk.slowness)
         arguments += ["Batch", task, setup.collector, str(setup.collections), str(group), *names]
