@@ -40,7 +40,7 @@ def with_jvm_flags(request: AuditRequest, command: Sequence[str], flags: Sequenc
     """A JVM takes only one file of options, so a harness gets ours in one only if it has room for no more."""
     if not request.is_harness:
         return [command[0], *flags, *command[1:]]
-    write_whole(file := scratch / "flags", "\n".join(f"'{flag}'" for flag in flags))
+    write_whole(file := scratch / "flags", "\n".join(map(shlex.quote, flags)))
     return [
         word.replace(PLACEHOLDER, option)
         for word in command

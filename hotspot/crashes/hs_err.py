@@ -60,7 +60,8 @@ def outside_cause(log: str) -> str | None:
 
 def is_timeout(log: str) -> bool:
     """Tells whether the JVM ended itself because the crashing thread did not come to a poll in time."""
-    return bool(re.search(r"SIGILL .*\(sent by kill\)", log[:_HEAD]) and _TIMEOUTS.search(log))
+    sender = re.search(r"SIGILL .*\(sent by ([\w ]+)\)", log[:_HEAD])  # Only newer JDKs say why.
+    return bool(sender and ("timeout" in sender[1] or _TIMEOUTS.search(log)))
 
 
 def read_signal(log: str) -> str | None:

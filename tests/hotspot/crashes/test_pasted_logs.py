@@ -224,6 +224,11 @@ def test_a_signal_that_the_jvm_sent_itself_is_not_blamed_on_another_process(repo
     assert (answer in said, "another process" in said) == (True, "SI_USER" in sender)
 
 
+def test_a_newer_jdk_names_a_timeout_in_its_headline(report):
+    headline = "SIGILL (0x4) at pc=0x00007f0000001020 (sent by safepoint timeout handler), pid=100, tid=101"
+    assert "timed out in C2 code" in report(headline=headline)
+
+
 def cause_of(message, *frames):
     headline = f"Internal Error (a.cpp:444), pid=100, tid=101\n#  {message}"
     more = "\n".join(["Native frames: (J=compiled Java code)", *frames])
