@@ -145,7 +145,7 @@ class Workbench:
         recording = (*recorder.flags, *self.provable_flags(setup.flags)) if recorder else ()
         arguments = [*recording, "-XX:+PrintCompilation", "-cp", f"../{SUPPORT}:."]
         # A collection may free an nmethod that the recorder has not read yet.
-        visitor = visitor or (recorder and (lambda *_: recorder.catch_up()))
+        visitor = visitor or ((lambda *_: recorder.catch_up()) if recorder else None)
         arguments += ["-Dwaits=true"] if visitor else []
         arguments += _schedule_properties(setup, recompiled, patience * self.jdk.slowness)
         arguments += ["Batch", task, setup.collector, str(setup.collections), str(group), *names]
