@@ -44,6 +44,7 @@ def _rounds(collector: str, rule: Rule, result: Result, polls: Container[int]) -
     telling = _telling_phases(rule, result)
     for phase in (*(phase for _, phase in told[-1:] if phase), *telling):
         yield Round(before=_held_at(phase))
+        yield Round(before=_held_at(phase)[-1:])  # with a heap that is still young
     # The rule may break at a safepoint, which is then the last step of the story.
     stops = {pc in polls for pc, _ in told[1:]} | ({True} if result.pc in polls else set())
     if rule is Rule.BAD_OOP_AT_SAFEPOINT and result.pc not in polls:
