@@ -83,7 +83,10 @@ def setups_for(plan: JdkPlan, target: Target, number: int, for_probes: bool) -> 
 
     def draw(place: int, collector: str) -> Setup:
         flags = (warm_up, *generate_flags(choices, collector, target.accepts, for_probes))
-        if not for_probes and choices.chance(_CHECKING_PERCENT if number else 100):
+        # A short campaign is to meet every barrier, and -Xcomp can leave the atomics as calls.
+        is_first = number == 0 and not for_probes
+        flags = tuple(flag for flag in flags if not (is_first and flag == "-Xcomp"))
+        if not for_probes and (choices.chance(_CHECKING_PERCENT) or is_first):
             flags = overridden(flags, filter(target.accepts, checking_flags(collector)))
         varied = [flag for states in plan.varied for flag in choices.pick(states)]
         setup = Setup(collector, overridden(flags, (*plan.flags, *varied)), 0, PROVABLE_RULES if place < proved else ())
