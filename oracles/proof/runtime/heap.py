@@ -66,11 +66,13 @@ def heap_access(path: Path, memory: Mem) -> Access | None:
 
 def _require_native(path: Path, address: Value) -> None:
     number, constants = address.bits.value, path.nmethod.gc_constants
-    if number is None or not path.nmethod.has_all_types:
+    if not path.nmethod.has_all_types:
         return
-    if constants.get("heap_start", 0) <= number < constants.get("heap_end", 0):
-        path.require(Rule.STALE_OOP, t.FALSE, Violation("an object is accessed by an address that has no relocation"))
-    if number < _PAGE_SIZE and path.pc not in path.nmethod.null_checks:
+    if constants.get("heap_start", 0) <= t.constant_part(address.bits) < constants.get("heap_end", 0):
+        violation = Violation("an object is accessed by an address that has no relocation")
+        doubt = None if number else "a constant within the heap is added to an address"  # It may be a mere offset.
+        path.require(Rule.STALE_OOP, t.FALSE, violation, doubt=doubt)
+    if number is not None and number < _PAGE_SIZE and path.pc not in path.nmethod.null_checks:
         raise Unsupported("memory is accessed at a null pointer")
 
 
