@@ -115,19 +115,21 @@ final class GateKeeper extends Thread {
         second.shut(selector);
     }
 
-    /** While generational ZGC relocates, no safepoint can begin without its workers. So that hold gives way to one. */
+    /** Only generational ZGC tells of them. While it relocates, no safepoint can begin without its workers. */
     void readOperations() throws IOException {
         for (String line : operations.open(selector).split("\n")) {
             if (line.contains(" safepoint VM operation")) safepointWaits = !line.contains("RelocateStart");
         }
     }
 
+    /** Generational ZGC's holds give way to such a safepoint, and to another cycle, which needs the log too. */
     void hold(long limitMillis, String line) throws IOException {
-        boolean givesWay = line.contains("Concurrent Relocate");
+        boolean givesWay = operations.passed > 0, isRelocating = line.contains("Concurrent Relocate");
         System.err.println("held " + line.split(" ")[0]);
-        first.shut(selector);
+        if (!givesWay) first.shut(selector);
         long end = System.nanoTime() + 1_000_000 * limitMillis;
-        for (; orders.isEmpty() && !(givesWay && safepointWaits); readOperations()) {
+        for (; orders.isEmpty() && !(isRelocating && safepointWaits); readOperations()) {
+            if (givesWay && !first.open(selector).isEmpty()) return;
             if (System.nanoTime() > end) {
                 System.out.println("\n@@ stuck the JVM did not go on while its collector was held");
                 return;

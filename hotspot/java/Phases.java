@@ -29,6 +29,7 @@ final class Phases {
     String cycleName;
     boolean isControlled;  // by WhiteBox's breakpoints, which can hang Shenandoah
     Thread requester;
+    volatile boolean isAnswered;  // the requester's cycle is over, which may be early if a hold gave way
     String[] undoing = {};
     int begun, holds, misses, unheldCollections;
 
@@ -110,11 +111,13 @@ final class Phases {
         }
         gate.shutAt(stop.lines);
         if (stop.request != null) {
+            isAnswered = false;
             requester = new Thread() {
                 @Override
                 public void run() {
                     try {
                         perform(stop.request);
+                        isAnswered = true;
                         gate.open();
                     } catch (IOException gone) {
                         // Whoever waits for the gate learns that too.
@@ -124,10 +127,11 @@ final class Phases {
             requester.setDaemon(true);
             requester.start();
         }
-        String held = gate.awaitCollector();
+        String held = stop.request == null && isAnswered ? null : gate.awaitCollector();
         if (place == 0) cycleName = held;
         // There may be nothing to evacuate. And if this is another cycle, our addresses are out of date.
         if (held == null || !held.equals(cycleName)) {
+            gate.open();
             misses++;
             finish();
         }
