@@ -37,14 +37,17 @@ class TriageBudget:
 
     limits: Limits
     spent: float = 0  # seconds
+    longest: float = 0  # on one failure
     kinds: set[object] = field(default_factory=set)
 
     def allows(self, kind: object, elapsed: float) -> bool:
         share = self.limits.triage_percent / 100
         if kind in self.kinds:
             return share == 1 or self.spent < max(_FREE_SECONDS / 2, share / 2 * elapsed)
-        return share == 1 or self.spent < max(_FREE_SECONDS, share * max(elapsed, self.limits.seconds or 0))
+        # A new kind is likely to need a whole reduction, which cannot be cut short.
+        fits = self.spent + self.longest < share * max(elapsed, self.limits.seconds or 0)
+        return share == 1 or self.spent < _FREE_SECONDS or fits
 
     def spend(self, kind: object, seconds: float) -> None:
         self.kinds.add(kind)
-        self.spent += seconds
+        self.spent, self.longest = self.spent + seconds, max(self.longest, seconds)
