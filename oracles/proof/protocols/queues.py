@@ -61,6 +61,8 @@ class QueueAxioms(Axioms):
                 path.state.values[f"{_WRITTEN} {queue}"] = value
                 self._complete(path, queue)
                 return True
+            if (index := path.state.values.get(f"{_READ} {queue}")) and index.bits in value.bits.variables:
+                path.break_off(Rule.MISSED_STORE_BARRIER, Violation("a queue's index is written to another field"))
         return False
 
     def write_queue(self, path: Path, address: Value, value: Value) -> None:

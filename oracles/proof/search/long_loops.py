@@ -20,7 +20,7 @@ from .exact import ExactExecutor
 from .paths import MAX_EFFORT, Edges, PathSearch
 
 MAX_CYCLES, MAX_SAMPLES, MAX_CYCLE_STEPS = 3, 8, 2000
-_MOST_WORK = 2_000_000  # in Z3's units; its queries here multiply, so this is some three seconds
+_MOST_WORK = 1_200_000  # in Z3's units; its queries here multiply and need models, so each unit takes long
 _OSR_START = 1 << 17  # The interpreter does not count far, so a counter that it hands over is taken to be less.
 MAX_UNROLLED = 32  # the greatest budget for which trips are also followed one by one
 

@@ -185,3 +185,11 @@ def test_every_obligation_and_simplification_is_written_out_for_another_solver()
         solver = z3.SimpleSolver()
         solver.from_string(query.partition("(set-info")[2].partition(")")[2])
         assert f":status {solver.check()})" in query
+
+
+def test_a_queue_s_index_may_go_to_no_other_field_even_if_nothing_needs_logging():
+    nmethod = nmethod_of("barriers-g1", "store")
+    store = next(each for each in instructions(nmethod) if re.match(r"mov dword ptr \[r(?!sp)", each.text))
+    index = find(nmethod, f"mov qword ptr [r15 + {nmethod.thread.gc['satb_index']:#x}]")
+    elsewhere = with_bytes(patched(nmethod, store), index, f"{nmethod.thread.gc['satb_index']:02x}", "08")
+    assert rules_with("refuted", elsewhere) == {"missed-store-barrier"}
