@@ -58,6 +58,12 @@ def test_a_planted_fault_is_seen_and_refuted(bench25, kind, gc, program):
     assert outcome.verdict == "refuted"
 
 
+def test_a_fault_is_planted_in_the_oldest_jdk_too(bench17):
+    with surveyed(bench17, CALLS, G1, "oop-map-at-call") as (compiled, setup, reached):
+        outcome = tries.try_fault(bench17, compiled, setup, reached[0].site)
+    assert (bool(outcome.seen), outcome.verdict) == (True, "refuted")
+
+
 def test_a_fault_that_does_not_reach_the_jvm_is_neither_seen_nor_refuted(bench25, monkeypatch):
     monkeypatch.setattr(tries, "plant", lambda jvm, fault: None)
     with surveyed(bench25, STORES, G1, "g1-satb-barrier") as (compiled, setup, (reached,)):

@@ -14,8 +14,6 @@ from .live_edits import plant
 from .old_object_sites import OldObjectSites
 from .waiting_jvm import Installed, waiting_jvm
 
-_PATIENCE = 10.0  # seconds; a fault can send a program round a loop for ever
-
 
 class Outcome(NamedTuple):
     seen: str | None  # how the run failed
@@ -45,7 +43,7 @@ def try_fault(bench: Workbench, compiled: Compiled, setup: Setup, site: Site) ->
             versions.extend(each for each in jvm.nmethods() if each.address == fault.installed.address)
 
     try:
-        launch = bench.launch(compiled, [site.program], setup, Task.TEST, 1, _PATIENCE, visitor=plant_it)
+        launch = bench.launch(compiled, [site.program], setup, Task.TEST, 1, visitor=plant_it)
     except _Unplantable:
         return None
     if len(versions) < 2:

@@ -48,7 +48,8 @@ class WaitingJvm:
 
     def _read_nmethods(self) -> list[Installed]:
         vm = self.vm
-        in_use = {id_: at for id_, at in CodeCache(vm).all() if vm.get(at, "nmethod._state") == _IN_USE}
+        state = vm.offset("nmethod._state")  # a byte, though JDK 21 does not export the size of its type
+        in_use = {id_: at for id_, at in CodeCache(vm).all() if self.memory.number(at + state, 1) == _IN_USE}
         with TemporaryDirectory(prefix="oopsieve-") as folder:
             recording = Recording(Path(folder, "spool"))
             reader = CacheReader(vm, recording, lambda name: "$UnderTest::" in name)
