@@ -1,11 +1,12 @@
 from dataclasses import replace
 
 import pytest
+from oopsieve.fuzz.audit.dumps import load_dump
 from oopsieve.fuzz.cases.reader import parse_case
 from oopsieve.fuzz.judging.replay import replay
 from oopsieve.model.faults import FAULTS
 from oopsieve.oracles.rules import Rule
-from support import CORPUS, oopsieve
+from support import CORPUS, oopsieve, rules_with
 
 CASES = {path.stem: parse_case(path.read_text()).case for path in sorted(CORPUS.glob("*.case"))}
 FAILING = [name for name, case in CASES.items() if case.expect != "clean"]
@@ -48,3 +49,8 @@ def test_the_fault_library_re_creates_each_bug_once():
 def test_the_saved_code_of_real_bugs_is_still_refuted():
     result = oopsieve("run", CORPUS / "code")
     assert (result.exit_code, "referent-kept-alive" in result.output) == (0, True)
+
+
+def test_an_object_s_class_may_be_read_through_a_from_space_oop():
+    (nmethod,) = load_dump(CORPUS / "code" / "klass-read-with-no-barrier.nmethods")
+    assert rules_with("refuted", nmethod) <= {"poll-distance"}

@@ -20,7 +20,7 @@ from .obligations import Obligation
 from .operations import Ordering
 from .promises import REFERENT, Promises
 from .values import Kind, Value
-from .violations import NEVER_WRITTEN, Barrier, Unsupported, Violation
+from .violations import Barrier, Unsupported, Violation
 
 
 class SlotMemory(IntEnum):
@@ -56,7 +56,7 @@ class Axioms(Promises):
 
     def relax(self, failed: Sequence[Obligation]) -> Relaxation | None:
         """Allows one more thing that an optimizing compiler does to barriers, if that may explain a failure."""
-        unfilled = next((each for each in failed if each.violation.what.startswith(NEVER_WRITTEN)), None)
+        unfilled = next((each for each in failed if each.rule is Rule.BAD_OOP_AT_SAFEPOINT), None)
         if unfilled is None or self.copied_into == self.filled_by_copy:
             return None
         self.filled_by_copy = set(self.copied_into)

@@ -138,6 +138,10 @@ def flaws_as(kind: Kind, value: Value) -> Flaw:
     return value.if_oop & ~Flaw.FROM_HEAP & ~(Flaw.COMPRESSED if kind is Kind.NARROW else Flaw.NONE)
 
 
+def is_filled_as_far(actual: Unfilled | None, wanted: Unfilled | None) -> bool:
+    return actual is None or (wanted is not None and actual.length is wanted.length and actual.start >= wanted.start)
+
+
 def still_unfilled(edge: State, value: Value) -> Unfilled | None:
     """An array that is found to be short enough has nothing left to fill."""
     is_empty = value.unfilled and entails(edge.assumptions, value.unfilled.is_empty, thorough=True)
@@ -153,7 +157,7 @@ def _keeps_notes(
         and (wanted.metadata is None or _keeps_metadata(axioms, phis, bindings, wanted.metadata, actual.metadata))
         and wanted.twin in (None, actual.twin, actual.bits)
         and wanted.unset >= actual.unset
-        and (actual.unfilled in (None, wanted.unfilled) or still_unfilled(edge, actual) is None)
+        and (is_filled_as_far(actual.unfilled, wanted.unfilled) or still_unfilled(edge, actual) is None)
         and (not actual.if_oop or flaws_as(wanted.kind, actual) in wanted.if_oop)
         and wanted.width >= actual.width
         and (wanted.int_phi is None or actual.is_int)

@@ -5,8 +5,6 @@ from __future__ import annotations
 from enum import StrEnum
 from typing import NamedTuple
 
-NEVER_WRITTEN = "a new object with a slot that was never written"
-
 
 class Barrier(StrEnum):
     LOAD = "load barrier"

@@ -7,7 +7,7 @@ class and length, so those may be read through an oop that has had no barrier.
 
 from __future__ import annotations
 
-from ....model.nmethod import KLASS_POINTER, OBJECT, NMethod
+from ....model.nmethod import OBJECT, NMethod
 from ...rules import Rule
 from ..core.access import Access
 from ..core.axioms import Path
@@ -43,12 +43,10 @@ class ShenandoahLateAxioms(ShenandoahLrbAxioms):
         return super().read_thread(path, offset, size)
 
     def read_through(self, path: Path, access: Access, loaded: Value) -> Value:
-        header, klass = path.nmethod.header, self.klasses.named(access.base.type)
-        # Forwarding overwrites a compact header, so its klass is not among these.
-        is_klass = access.offset == header.klass_offset != 0 and access.size <= header.klass_size
-        is_length = (access.offset, access.size) == (header.length_offset, 4)
-        if is_klass or access.type == KLASS_POINTER or (is_length and klass and klass.element):
+        if self.is_same_in_both_copies(path, access):
             return loaded
+        klass = self.klasses.named(access.base.type)
+        is_length = (access.offset, access.size) == (path.nmethod.header.length_offset, 4)
         # Without a type, a length looks like an instance's first field, and a mirror's klass like any long.
         if (klass is None or klass.name == OBJECT) and (is_length or (access.size == 8 and access.offset)):
             if not entails(path.state.assumptions, path.holds(GOOD, access.base.bits)):

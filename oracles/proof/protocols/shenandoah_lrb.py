@@ -13,7 +13,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from types import MappingProxyType
 
-from ....model.nmethod import NMethod
+from ....model.nmethod import KLASS_POINTER, NMethod
 from ...rules import Rule
 from ..core.access import Access
 from ..core.arithmetic import Operator
@@ -76,10 +76,19 @@ class ShenandoahLrbAxioms(LoadBarrierAxioms, CardAxioms, ShenandoahAxioms):
             is_forwarded = t.equal(t.low(loaded.bits, 2), t.constant(_FORWARDED, 2))
             path.state.learn(DECIDED, base.bits, t.negation(is_forwarded))
             return loaded._replace(of=base.bits, type=base.type, metadata=None)
-        if entails(path.state.assumptions, path.holds(GOOD, base.bits)):
+        if self.is_same_in_both_copies(path, access) or entails(path.state.assumptions, path.holds(GOOD, base.bits)):
             return loaded
         path.tell(base.origin, "it is dereferenced")
         return loaded._replace(needs=frozenset([base.bits]), origin=loaded.origin or base.origin)
+
+    def is_same_in_both_copies(self, path: Path, access: Access) -> bool:
+        """That is so of an object's class and length. Forwarding overwrites a compact header, and its klass too."""
+        header, klass = path.nmethod.header, self.klasses.named(access.base.type)
+        is_klass = access.offset == header.klass_offset != 0 and access.size <= header.klass_size
+        is_length = (
+            (access.offset, access.size) == (header.length_offset, 4) and klass is not None and bool(klass.element)
+        )
+        return is_klass or is_length or access.type == KLASS_POINTER
 
     def _is_witness(self, path: Path, oop: Value) -> bool:
         return (WITNESS, oop.bits) in path.state.facts

@@ -12,7 +12,7 @@ from ..core.access import Access
 from ..core.axioms import Path
 from ..core.cpu import Clearing
 from ..core.values import Kind, Unfilled, Value
-from ..core.violations import NEVER_WRITTEN, Unsupported, Violation
+from ..core.violations import Unsupported, Violation
 from ..smt import terms as t
 from ..smt.solver import entails
 from ..smt.terms import Term
@@ -122,7 +122,7 @@ def _covers_the_rest(path: Path, array: Value, start: int, end: Term) -> bool:
 def require_initialized(path: Path, oop: Value, how: str) -> None:
     if oop.unset or oop.unfilled:
         place = f"element {oop.unfilled.start}" if oop.unfilled else f"offset {min(oop.unset):#x}"
-        violation = Violation(f"{NEVER_WRITTEN} {how}", place)
+        violation = Violation(f"a new object with a slot that was never written {how}", place)
         # C2 may know more of an array's length than we do, and so clear only its first elements.
         is_cleared_in_part = (_MET_LOOP, oop.bits) in path.state.facts or bool(oop.unfilled and oop.unfilled.start)
         goal = t.any_of(t.is_zero(oop.bits), oop.unfilled.is_empty if oop.unfilled else t.FALSE)

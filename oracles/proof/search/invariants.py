@@ -15,7 +15,16 @@ from typing import NamedTuple
 
 from ..checker.recording import RecordingExecutor
 from ..core.axioms import Axioms
-from ..core.induction import Invariant, Match, flaws_as, match, still_unfilled, taint_when_lost, unmet_needs
+from ..core.induction import (
+    Invariant,
+    Match,
+    flaws_as,
+    is_filled_as_far,
+    match,
+    still_unfilled,
+    taint_when_lost,
+    unmet_needs,
+)
 from ..core.state import EPOCH, FLAGS, Debt, Place, State
 from ..core.values import ANY_METADATA, CLEAN, UNDEFINED, Kind, Metadata, Taint, Value, junk
 from ..runtime.executor import Exit
@@ -222,9 +231,10 @@ class _Merge:
         if (needs and not is_same) or any(change and not change.after.needs <= needs for change in later):
             return None
         if_oop = reduce(or_, (flaws_as(kind, value) for value in every))
-        unfilled = {still_unfilled(*pair) for pair in zip(self.edges, values, strict=True)} - {None}
-        is_unfilled_later = any(change and change.after.unfilled not in (None, *unfilled) for change in later)
-        if (if_oop and kind is not Kind.UNTYPED) or len(unfilled) > 1 or is_unfilled_later:
+        owed = list(filter(None, map(still_unfilled, self.edges, values)))
+        unfilled = min(owed, key=lambda each: each.start, default=None)
+        owed += filter(None, (change and change.after.unfilled for change in later))
+        if (if_oop and kind is not Kind.UNTYPED) or not all(is_filled_as_far(each, unfilled) for each in owed):
             return None
         written = [value.written for value in real]
         twin, *other_twins = {value.twin or value.bits for value in every}
@@ -240,7 +250,7 @@ class _Merge:
             twin=twin if not other_twins and not any(later) and any(value.twin for value in every) else None,
             written=None if None in written else frozenset[int]().union(*filter(None, written)),
             unset=frozenset[int]().union(*(value.unset for value in real)),
-            unfilled=next(iter(unfilled), None),
+            unfilled=unfilled,
             if_oop=if_oop,
             needs=needs,
         )
