@@ -37,7 +37,8 @@ class NMethodParts:
 
 
 def is_installed(vm: VmStructs, address: int) -> bool:
-    return vm.get(address, "nmethod._state") != _NOT_INSTALLED
+    """The state is one byte, but JDK 21 does not export the width of its type."""
+    return vm.get(address, "nmethod._state") & 0xFF != _NOT_INSTALLED
 
 
 def read_parts(vm: VmStructs, address: int) -> NMethodParts:
