@@ -30,8 +30,8 @@ def test_help_loads_neither_engine():
 def test_run_alone_replays_the_shipped_corpus():
     result = oopsieve("run")
     assert result.exit_code == 0
-    counts = [len(list(CORPUS.glob(pattern))) for pattern in ("*.case", "jdk/*.case")]
-    assert "{} passed, 0 failed, {} not judged".format(*counts) in result.stdout
+    cases, saved, for_jdks = (len(list(CORPUS.glob(each))) for each in ("*.case", "code/*.nmethods", "jdk/*.case"))
+    assert f"{cases + saved} passed, 0 failed, {for_jdks} not judged" in result.stdout
 
 
 @pytest.mark.parametrize(

@@ -123,8 +123,13 @@ class Reducer:
             is_left_to_chance = has_seed and not _has_seed(flags) and any("-XX:+Stress" in flag for flag in flags)
             return not is_left_to_chance and self._fails(flags)
 
-        for fewer in ever_fewer(self._found.flags, lambda flags: suffice(*flags)):
-            self._found.flags = fewer
+        # Without -Xbatch the program races with the compiler, and other flags seem needed by chance. So it goes last.
+        batch = [flag for flag in self._found.flags if flag == "-Xbatch"]
+        others = [flag for flag in self._found.flags if flag not in batch]
+        for fewer in ever_fewer(others, lambda flags: suffice(*batch, *flags)):
+            others, self._found.flags = fewer, [*batch, *fewer]
+        if batch and suffice(*others):
+            self._found.flags = others
 
     def _find_methods(self) -> None:
         found = self._found
