@@ -8,6 +8,8 @@ from hypothesis import HealthCheck, settings
 from oopsieve.fuzz.subjects.jdk.workbench import Workbench
 from oopsieve.hotspot.jvm.jdk import declared_release, inspect_jdk
 
+collect_ignore = ["data"]  # The cases there are inputs of tests, and our own plugin would collect them.
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
