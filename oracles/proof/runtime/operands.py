@@ -48,7 +48,18 @@ def read(path: Path, operand: Operand) -> Value:
         path.use(address, "is used as an address")
         path.axioms.read_table(path, address, byte := t.variable(8))
         return Value(t.extend(byte))
-    return load(path, operand, heap_access(path, operand))
+    return _read_heap(path, operand)
+
+
+def _read_heap(path: Path, memory: Mem) -> Value:
+    """C2 may load an element by an index that it has read early. The element is then sound only if the index is."""
+    register = memory.register_index
+    if register is None or (index := path.get(register)).kind is not Kind.DATA or not index.needs:
+        return load(path, memory, heap_access(path, memory))
+    path.state.values[register] = index._replace(needs=frozenset())
+    element = load(path, memory, heap_access(path, memory))
+    path.state.values[register] = index
+    return element if element.kind is Kind.JUNK else element._replace(needs=element.needs | index.needs)
 
 
 def read_location(path: Path, location: Location, size: int) -> Value:
