@@ -271,6 +271,10 @@ class NMethod:
         """A narrow oop is then the oop itself."""
         return self.heap_base == 0 == self.narrow_shift
 
+    def needs_decoding(self, size: int) -> bool:
+        """Says whether an oop in a slot of this size differs from the oop that it stands for."""
+        return size == 4 and not self.has_unscaled_oops
+
     def position(self, pc: int) -> Position | None:
         index = bisect_right(self.positions, pc, key=lambda position: position.end)
         return self.positions[index] if index < len(self.positions) else None

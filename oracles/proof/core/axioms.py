@@ -102,12 +102,7 @@ class Axioms(Promises):
 
     def stored_oop(self, path: Path, access: Access, value: Value) -> Value:
         """Returns what goes into a reference slot, as an oop."""
-        if (
-            value.kind is Kind.UNTYPED
-            and access.size == 4
-            and path.nmethod.has_all_types
-            and not path.nmethod.has_unscaled_oops
-        ):
+        if value.kind is Kind.UNTYPED and path.nmethod.has_all_types and path.nmethod.needs_decoding(access.size):
             value = path.promote(value, Kind.NARROW)
         if value.kind is Kind.NARROW and access.size == 4:
             return value._replace(kind=Kind.OOP)

@@ -50,8 +50,7 @@ def compare_exchange(path: Path, operation: ops.CompareExchange) -> None:
         and expected.kind is Kind.UNTYPED
         and path.nmethod.has_all_types
     ):
-        is_narrow = slot.size == 4 and not path.nmethod.has_unscaled_oops
-        expected = path.promote(expected, Kind.NARROW if is_narrow else Kind.OOP)
+        expected = path.promote(expected, Kind.NARROW if path.nmethod.needs_decoding(slot.size) else Kind.OOP)
     found = load(path, slot, access)
     _, flags = compute(Operator.SUBTRACT, *comparands(slot, expected, found))
     succeeds = is_met(IS_EQUAL, flags)

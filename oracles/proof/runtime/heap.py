@@ -114,7 +114,7 @@ def load(path: Path, memory: Mem, access: Access | None) -> Value:
         return _load_untyped(path, access, plain, may_be_oop)
     if access.type in PRIMITIVES or not may_be_oop:
         return path.axioms.load(path, access, plain._replace(metadata=_klass_in(path, access)))
-    kind = Kind.NARROW if size == 4 and not path.nmethod.has_unscaled_oops else Kind.OOP
+    kind = Kind.NARROW if path.nmethod.needs_decoding(size) else Kind.OOP
     path.tell(path.pc, "an oop is loaded")
     loaded = path.axioms.load(path, access, Value(t.variable(), kind, access.type, path.pc, source=access.address))
     path.observe_access("load", access, loaded)
@@ -128,7 +128,7 @@ def _load_untyped(path: Path, access: Access, plain: Value, may_be_oop: bool) ->
         if_oop = Flaw.FROM_HEAP
         if klasses.may_be_referent(access.base.type, access.offset):
             if_oop |= Flaw.MAY_BE_REFERENT
-        if access.size == 4 and path.nmethod.has_all_types and not path.nmethod.has_unscaled_oops:
+        if path.nmethod.has_all_types and path.nmethod.needs_decoding(access.size):
             if_oop |= Flaw.COMPRESSED
         unknown = Value(plain.bits, Kind.UNTYPED, None, path.pc, source=access.address, if_oop=if_oop)
     loaded = path.axioms.load(path, access, unknown)
