@@ -53,7 +53,7 @@ def fuzz_subject(request: FuzzRequest, options: CampaignOptions, demands: Demand
     }
     if not subject.is_model:
         facts |= {"compilations": campaign.total.counts["compilations"], "seconds": round(campaign.seconds, 1)}
-        facts |= {"triage_seconds": round(campaign.triage.spent, 1)}
+        facts |= {"triage_seconds": round(campaign.triage.spent + campaign.tally.counts["crash_search_seconds"], 1)}
     return print_ending(campaign.total, campaign.conclusion(demands), options.as_json, facts)
 
 

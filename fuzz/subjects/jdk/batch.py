@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,7 @@ from .refutations import failures_of, program_of, prove_recorded
 from .workbench import PATIENCE, Compiled, Launch, Task, Workbench
 
 GROUP = 50  # programs that share their collections
+_SEARCHES = 2  # for the program behind a crash; each costs about as much as the batch
 
 
 @dataclass
@@ -40,7 +42,7 @@ class Batch:
 
     def failures(self) -> Iterator[tuple[str, Failure]]:
         """A caller may change `setup` between two of them."""
-        pending = list(self.compiled.programs)
+        pending, searches_left = list(self.compiled.programs), _SEARCHES
         while pending:
             launch = self._launch(pending, self.setup)
             self._count(launch)
@@ -60,16 +62,23 @@ class Batch:
                         self, compiled=self.compiled._replace(programs={name: self.compiled.programs[name]})
                     ).failures()
                 return
-            if launch.death:
-                begun = list(launch.transcript.begun)
-                under_way = [name for name in begun if name in pending] or begun[-self.group :] or pending[:1]
-                guilty = launch.suspect or (
-                    under_way[0] if launch.death.is_environmental else self._bisect(under_way, launch.death)
-                )
-                pending = [name for name in pending if name != guilty]
-                yield guilty, replace(launch.death, compilation=numbers.get(guilty, 0))
-            elif self.task is not Task.FIRST_FAILURE:
-                return
+            if launch.death is None:
+                if self.task is not Task.FIRST_FAILURE:
+                    return
+                continue
+            begun = list(launch.transcript.begun)
+            under_way = [name for name in begun if name in pending] or begun[-self.group :] or pending[:1]
+            suspects = [launch.suspect] if launch.suspect else under_way
+            if len(suspects) > 1 and searches_left and not launch.death.is_environmental:
+                suspects = self._narrow_down(suspects, launch.death)
+                searches_left = searches_left - 1 if len(suspects) == 1 else 0
+            pending = [name for name in pending if name != suspects[0]]
+            yield suspects[0], replace(launch.death, compilation=numbers.get(suspects[0], 0))
+            if len(suspects) > 1 and not launch.death.is_environmental:
+                # That name was a guess, so the others would die again under the same schedule.
+                if not self.setup.is_scheduled:
+                    return
+                self.setup = self.setup.free_running()
 
     def _launch(self, names: Sequence[str], setup: Setup) -> Launch:
         self.counts.update(jvms=1, c1_jvms=int(is_c1_alone(setup.flags)))
@@ -90,13 +99,18 @@ class Batch:
                     number = launch.transcript.compilation_of_id.get(proved.record.compile_id, 0)
                     yield program_of(proved), replace(failure, compilation=number)
 
-    def _bisect(self, names: list[str], death: Failure) -> str:
-        """Finds the program behind a crash in a collector's thread. If neither half repeats it, this is a guess."""
-        harder = self.setup._replace(collections=4 * self.setup.collections, proved=())
+    def _narrow_down(self, names: list[str], death: Failure) -> list[str]:
+        """Halves the programs for as long as one half repeats a crash that names none, as in a collector's thread."""
+        harder, start = self.setup._replace(collections=4 * self.setup.collections, proved=()), time.monotonic()
         while len(names) > 1:
             halves = names[: len(names) // 2], names[len(names) // 2 :]
-            names = next((half for half in halves if death.is_like(self._launch(half, harder).death)), names[:1])
-        return names[0]
+            guilty = next((half for half in halves if death.is_like(self._launch(half, harder).death)), None)
+            if guilty is None:
+                self.counts["crashes_untraced"] += 1
+                break
+            names = guilty
+        self.counts["crash_search_seconds"] += round(time.monotonic() - start)
+        return names
 
     def _count(self, launch: Launch) -> None:
         seen = launch.transcript

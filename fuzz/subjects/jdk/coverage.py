@@ -31,6 +31,7 @@ UNUSUAL_EVENTS = {
     "wasted_programs": "programs were wasted: not C2 code, or no collection moved their objects",
     "jvms_unheld": "JVMs could not be held, and had free-running collections instead; holding takes JDK 17 or later",
     "holds_stuck": "holds were given up at their time limit, and their programs ran with free-running collections",
+    "crashes_untraced": "crashes named no program, and needed luck or several programs together",
     "unexamined": "failures were only saved in unexamined/, for 'oopsieve reduce'",
     "setups_refused": "sets of flags that the JVM refused, and that were replaced by plain ones",
     "timeouts_not_repeated": "probes that were slow to answer, but not when tried again",

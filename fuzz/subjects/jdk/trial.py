@@ -7,6 +7,7 @@ compares their results. It costs a quarter as much, and most wrong results need 
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -38,7 +39,7 @@ from .coverage import pairs_made
 from .expected import Expected, InputOverLimit
 from .failures import environmental
 from .plan import JdkPlan, Target
-from .workbench import FlagsRefused, Task
+from .workbench import FlagsRefused, Task, Workbench
 
 BATCH = 100  # programs per JVM and per javac run
 FULL_EVERY = 6  # batches; that is nearly half of the time
@@ -194,36 +195,16 @@ def _run(
     trial: Step,
     sampled: Container[str] = (),
 ) -> Batch:
-    """Returns the run under the first setup. A program that javac refuses is our fault, and must not end a campaign."""
-    try:
-        return _run_together(plan, target, setups, programs, task, trial, sampled)
-    except CompileError:
-        bench, accepted = bench_for(plan.targets[target].jdk, plan.scratch), {}
-        for origin, expected in programs.items():
-            try:
-                with bench.compiled([expected], setups[0]):
-                    accepted[origin] = expected
-            except CompileError as refusal:
-                failure = environmental(f"oopsieve wrote Java that javac refuses: {refusal}")
-                case = JvmCase(expected.program, setups[0])
-                trial.suspicions.append(suspicion_of(plan, bench.jdk, origin, case, failure))
-        if not accepted:
-            raise
-        return _run_together(plan, target, setups, accepted, task, trial, sampled)
-
-
-def _run_together(
-    plan: JdkPlan,
-    target: int,
-    setups: Sequence[Setup],
-    programs: dict[str, Expected],
-    task: Task,
-    trial: Step,
-    sampled: Container[str] = (),
-) -> Batch:
+    """Returns the run under the first setup."""
     bench = bench_for(plan.targets[target].jdk, plan.scratch)
     first, *others = setups
-    with bench.compiled(list(programs.values()), first) as compiled:
+    with ExitStack() as stack:
+        try:
+            compiled = stack.enter_context(bench.compiled(list(programs.values()), first))
+        except CompileError:
+            if not (programs := dict(_accepted_by_javac(plan, bench, first, programs, trial))):
+                raise
+            compiled = stack.enter_context(bench.compiled(list(programs.values()), first))
         origins = dict(zip(compiled.programs, programs, strict=True))
         small = {name: expected for name, expected in compiled.programs.items() if expected.program.size() <= SMALL}
         is_sampled = plan.proofs is Proofs.AUTO and first.proved
@@ -248,6 +229,19 @@ def _run_together(
             trial.tally.add(batch.tally)
     trial.tally.counts["programs_proved"] += len(sample or origins) if target == 0 and batches[0].tally.verdicts else 0
     return batches[0]
+
+
+def _accepted_by_javac(
+    plan: JdkPlan, bench: Workbench, setup: Setup, programs: dict[str, Expected], trial: Step
+) -> Iterator[tuple[str, Expected]]:
+    """A program that javac refuses is our fault, and must not end a campaign. It becomes a suspicion."""
+    for origin, expected in programs.items():
+        try:
+            with bench.compiled([expected], setup):
+                yield origin, expected
+        except CompileError as refusal:
+            failure = environmental(f"oopsieve wrote Java that javac refuses: {refusal}")
+            trial.suspicions.append(suspicion_of(plan, bench.jdk, origin, JvmCase(expected.program, setup), failure))
 
 
 def _failures(batch: Batch, plain: Setup) -> Iterator[tuple[str, JvmCase, Failure]]:

@@ -19,7 +19,7 @@ from oopsieve.fuzz.subjects.jdk.benches import close_benches
 from oopsieve.fuzz.subjects.jdk.expected import Expected
 from oopsieve.fuzz.subjects.jdk.plan import JdkPlan, Target
 from oopsieve.fuzz.subjects.jdk.trial import BATCH, dialect_of, run_batch, valid_program
-from oopsieve.fuzz.subjects.jdk.workbench import Task, Workbench
+from oopsieve.fuzz.subjects.jdk.workbench import Launch, Task, Workbench
 from oopsieve.hotspot.harness.transcript import Transcript
 from oopsieve.hotspot.jvm.process import Jvm, Stalled
 from support import QUICK, corpus_case, jvm_case_of
@@ -136,6 +136,25 @@ def test_a_crash_that_names_no_program_is_bisected(bench25, monkeypatch):
     assert list(run(bench25, expected_of(divides.replace("0", "2"), divides, COUNTS + "run main();"), setup)[1]) == [
         "Program1"
     ]
+
+
+@pytest.mark.parametrize("dies_when_free_too", [False, True])
+def test_a_crash_that_needs_several_programs_is_searched_for_once(bench25, monkeypatch, dies_when_free_too):
+    launch, sizes = Batch._launch, []
+
+    def dying_in_company(batch, names, setup):
+        sizes.append(len(names))
+        if len(names) > 4 and (setup.is_scheduled or dies_when_free_too):
+            transcript = Transcript({})
+            transcript.begun = dict.fromkeys(names)
+            return Launch(transcript, {}, Failure("crash", "", "it died", Oracle.JVM, signature="marking"), None, ())
+        return launch(batch, names, setup) if len(names) > 4 else Launch(Transcript({}), {}, None, None, ())
+
+    monkeypatch.setattr(Batch, "_launch", dying_in_company)
+    setup = Setup("g1", FLAGS, collections=1, recompilations=(("-XX:LoopUnrollLimit=0",),))
+    batch, failures = run(bench25, expected_of(*[COUNTS + "run main();"] * 8), setup)
+    assert (sizes, batch.counts["crashes_untraced"]) == ([8, 4, 4, 7], 1)
+    assert (len(failures), len(batch.exercised)) == ((2, 0) if dies_when_free_too else (1, 7))
 
 
 def test_secrets_in_the_environment_do_not_reach_a_jvm(bench25, monkeypatch):
