@@ -15,8 +15,9 @@ from tempfile import TemporaryDirectory
 from oopsieve.fuzz.audit.mutation.c2 import CARD_MARK, Sites
 from oopsieve.fuzz.findings.tally import Tally
 from oopsieve.fuzz.generator.jdk.programs import generate_jdk_program
+from oopsieve.fuzz.subjects.jdk.batch_setups import setups_for
 from oopsieve.fuzz.subjects.jdk.plan import JdkPlan, Target
-from oopsieve.fuzz.subjects.jdk.trial import setups_for, valid_program
+from oopsieve.fuzz.subjects.jdk.trial import valid_program
 from oopsieve.fuzz.subjects.jdk.workbench import FlagsRefused, Task, Workbench
 from oopsieve.fuzz.system.workers import tune_memory
 from oopsieve.hotspot.jvm.jdk import inspect_jdk

@@ -18,7 +18,7 @@ import psutil
 from oopsieve import corpus
 from oopsieve.fuzz.campaign.budget import Proofs
 from oopsieve.fuzz.cases.reader import parse_case
-from oopsieve.fuzz.subjects.jdk import trial
+from oopsieve.fuzz.subjects.jdk import batch_setups, trial
 from oopsieve.fuzz.subjects.jdk.batch import Batch
 from oopsieve.fuzz.subjects.jdk.benches import bench_for, folder_for_benches
 from oopsieve.fuzz.subjects.jdk.expected import Expected
@@ -40,7 +40,7 @@ def costs(plan: JdkPlan) -> Callable[[int, int], float]:
     """Times one batch under three mixes, and takes the cost of the others to be linear in both numbers."""
 
     def timed(jvms: int, recompilations: int) -> float:
-        trial.FURTHER_JVMS, trial.RECOMPILATIONS, start = jvms, recompilations, cpu_seconds()
+        batch_setups.FURTHER_JVMS, batch_setups.RECOMPILATIONS, start = jvms, recompilations, cpu_seconds()
         trial.run_batch(plan, range(trial.BATCH))
         return (cpu_seconds() - start) / trial.BATCH
 
@@ -60,9 +60,9 @@ def hits_of_bugs(plan: JdkPlan, batches: int) -> dict[str, Hits]:
             programs[path.stem] = Expected(case.program)
     bench = bench_for(target.jdk, plan.scratch)
     hits: dict[str, Hits] = defaultdict(lambda: [{} for _ in range(batches)])
-    trial.FURTHER_JVMS, trial.RECOMPILATIONS = max(FURTHER_JVMS), max(RECOMPILATIONS)
+    batch_setups.FURTHER_JVMS, batch_setups.RECOMPILATIONS = max(FURTHER_JVMS), max(RECOMPILATIONS)
     for number in range(batches):
-        setups = trial.setups_for(plan, target, number, for_probes=False)
+        setups = batch_setups.setups_for(plan, target, number, for_probes=False)
         with bench.compiled(list(programs.values()), setups[0]) as compiled:
             bugs = dict(zip(compiled.programs, programs, strict=True))
             for place, setup in enumerate(setups):

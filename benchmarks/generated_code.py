@@ -13,10 +13,11 @@ from pathlib import Path
 from oopsieve.fuzz.audit.proofs import ProofSettings, prove_records
 from oopsieve.fuzz.campaign.budget import Proofs
 from oopsieve.fuzz.cases.jvm_case import Setup
+from oopsieve.fuzz.subjects.jdk.batch_setups import setups_for
 from oopsieve.fuzz.subjects.jdk.benches import bench_for, folder_for_benches
 from oopsieve.fuzz.subjects.jdk.c1_share import c1_setups
 from oopsieve.fuzz.subjects.jdk.plan import JdkPlan, JdkRequest, plan_for
-from oopsieve.fuzz.subjects.jdk.trial import BATCH, generator_of, setups_for, valid_program
+from oopsieve.fuzz.subjects.jdk.trial import BATCH, generator_of, valid_program
 from oopsieve.fuzz.subjects.jdk.workbench import FlagsRefused, Task
 from oopsieve.fuzz.system.workers import tune_memory
 from oopsieve.hotspot.nmethods.saved import SUFFIX, SavedNMethods, encode_nmethods

@@ -12,9 +12,10 @@ from tempfile import TemporaryDirectory
 
 from oopsieve.fuzz.campaign.budget import Proofs
 from oopsieve.fuzz.subjects.jdk.batch import Batch
+from oopsieve.fuzz.subjects.jdk.batch_setups import setups_for
 from oopsieve.fuzz.subjects.jdk.benches import bench_for, folder_for_benches
 from oopsieve.fuzz.subjects.jdk.plan import JdkRequest, plan_for
-from oopsieve.fuzz.subjects.jdk.trial import BATCH, SMALL, generator_of, setups_for, valid_program
+from oopsieve.fuzz.subjects.jdk.trial import BATCH, SMALL, generator_of, valid_program
 from oopsieve.fuzz.subjects.jdk.workbench import Task
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))

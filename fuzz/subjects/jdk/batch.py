@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ....hotspot.jvm.flags import is_c1_alone
@@ -27,7 +27,7 @@ class Batch:
     task: Task
     group: int = GROUP
     patience: float = PATIENCE
-    sample: Container[str] | None = None  # if given, only these programs are proved, as their warm-up left them
+    sample: Collection[str] | None = None  # if given, only these programs are proved, as their warm-up left them
     recompiled: Sequence[str] = ()  # the programs to compile again, if not all
     unheld: str | None = None  # why free-running collections took the place of the schedule
     tally: Tally = field(default_factory=Tally)

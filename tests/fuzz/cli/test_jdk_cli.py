@@ -16,9 +16,9 @@ from oopsieve.fuzz.findings.failure import Failure, Oracle
 from oopsieve.fuzz.subjects.jdk import expected
 from oopsieve.fuzz.subjects.jdk.attempts import attempts
 from oopsieve.fuzz.subjects.jdk.baseline import slot_name
+from oopsieve.fuzz.subjects.jdk.batch_setups import setups_for
 from oopsieve.fuzz.subjects.jdk.causes import JdkCauses, Suspect
 from oopsieve.fuzz.subjects.jdk.plan import JdkPlan, Target
-from oopsieve.fuzz.subjects.jdk.trial import setups_for
 from oopsieve.fuzz.system.workers import LocalPool
 from oopsieve.model.nmethod import Klass
 from support import CORPUS, QUICK, corpus_case, jvm_case_of, oopsieve
