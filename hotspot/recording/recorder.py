@@ -32,7 +32,8 @@ class Recorder:
         compilers: frozenset[Compiler] = ONLY_C2,
     ) -> None:
         """With `kills_at_end`, a JVM that still runs is killed once the recorder closes, or this process dies."""
-        self.folder, self._is_wanted, self._kills_at_end = folder, _matcher(patterns, excluded), kills_at_end
+        self.folder, self._matches, self._kills_at_end = folder, _matcher(patterns, excluded), kills_at_end
+        self.has_enough = False  # once set, what is compiled later is passed over
         self.compilers = compilers
         self.was_full = False  # the folder's disk, at some time, so that a JVM's log may lack lines
         self.flags = ("-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints", install_log.flag_for(folder))
@@ -59,6 +60,9 @@ class Recorder:
             self._looked.clear()
             while self._thread.is_alive() and not self._looked.wait(1):
                 pass
+
+    def _is_wanted(self, name: str) -> bool:
+        return not self.has_enough and self._matches(name)
 
     def _watch(self) -> None:
         """Whatever happens, the thread's end lets go of every JVM."""

@@ -83,9 +83,9 @@ class Batch:
     def _launch(self, names: Sequence[str], setup: Setup) -> Launch:
         self.counts.update(jvms=1, c1_jvms=int(is_c1_alone(setup.flags)))
         recorded = (names if self.sample is None else self.sample) if setup.proved else ()
-        return self.bench.launch(
-            self.compiled, names, setup, self.task, self.group, self.patience, recorded, None, self.recompiled
-        )
+        only_warm_up = self.sample is not None and not is_c1_alone(setup.flags)
+        how = self.task, self.group, self.patience
+        return self.bench.launch(self.compiled, names, setup, *how, recorded, None, self.recompiled, only_warm_up)
 
     def _refutations(self, launch: Launch) -> Iterator[tuple[str, Failure]]:
         """Yields one for each program and kind, though C2 may have compiled the program several times."""

@@ -166,9 +166,8 @@ def _batches(
     (first, *others), is_sampled = setups, plan.proofs is Proofs.AUTO
     small = {name: expected for name, expected in compiled.programs.items() if expected.program.size() <= SMALL}
     sample = kernels.union(list(compiled.programs)[::_PROVE_ONE_IN]) if is_sampled and first.proved else None
-    again = [name for name in small if name not in (sample or ())]  # To record them again would cost time.
-    first = first if again else first._replace(recompilations=())
-    batches = [Batch(bench, compiled, first, task, BATCH, sample=sample, recompiled=again)]
+    first = first if small else first._replace(recompilations=())
+    batches = [Batch(bench, compiled, first, task, BATCH, sample=sample, recompiled=list(small))]
     for setup in others:
         sample = kernels if is_sampled else None
         batches.append(Batch(bench, compiled._replace(programs=small), setup, task, BATCH, sample=sample))

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import NamedTuple
@@ -152,8 +153,12 @@ class Workbench:
         recorded: Container[str] = (),
         visitor: Visitor | None = None,
         recompiled: Sequence[str] = (),
+        only_warm_up: bool = False,
     ) -> Launch:
-        """`recompiled` names the programs that get the setup's recompilations, if not all do."""
+        """`recompiled` names the programs that get the setup's recompilations, if not all do.
+
+        With `only_warm_up`, nothing is recorded after the first group's warm-up.
+        """
         transcript = Transcript({name: java_name(compiled.programs[name].program.entry) for name in names})
         if task in (Task.SCREEN, Task.PROBE):
             watch = (*_SAFEPOINT_WATCH, f"-XX:SafepointTimeoutDelay={_SAFEPOINT_DELAY * self.jdk.pace}")
@@ -167,7 +172,7 @@ class Workbench:
         arguments = [*recording, "-XX:+PrintCompilation", "-cp", f"../{SUPPORT}:."]
         # A collection may free an nmethod that the recorder has not read yet.
         if recorder and not visitor:
-            recorder.pause, visitor = _RECORDING_PAUSE, lambda *_: recorder.catch_up()
+            recorder.pause, visitor = _RECORDING_PAUSE, partial(_catch_up, recorder, only_warm_up)
         arguments += ["-Dwaits=true"] if visitor else []
         arguments += [f"-Dpace={self.jdk.pace}"] if self.jdk.pace > 1 else []
         arguments += _schedule_properties(setup, recompiled, patience * self.jdk.slowness)
@@ -198,6 +203,12 @@ class Workbench:
     def close(self) -> None:
         self.javac.close()
         shutil.rmtree(self.folder)
+
+
+def _catch_up(recorder: Recorder, only_warm_up: bool, moment: str, pid: int) -> None:
+    if not recorder.has_enough:
+        recorder.catch_up()
+    recorder.has_enough = only_warm_up
 
 
 def _ending_of_test(jvm: Jvm, folder: Path, failure_of: Callable[[str], Failure]) -> Failure | None:
