@@ -30,7 +30,7 @@ def split_header(lines: list[str]) -> tuple[Header, list[Line]]:
         line = Line(number, " ".join(re.split("#|//", raw)[0].split()))
         if not line.text:
             continue
-        if key == "schedule" and re.match("at |(input|before|after) ?:", line.text.lower()):
+        if key == "schedule" and re.match("at |(input|renew|before|after) ?:", line.text.lower()):
             events.append(line)
             continue
         name, colon, value = (part.strip() for part in line.text.partition(":"))

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 
-from ...hotspot.harness.schedule import LATE, Action, Place, Round, Schedule
+from ...hotspot.harness.schedule import LATE, RENEWED_ONE_IN, Action, Place, Round, Schedule
 from ...model.text_error import TextError
 from .header import Line, one_of
 
 MAX_ROUNDS, MAX_ACTIONS, MAX_POLL = 100, 8, 100
-_PART = re.compile(rf"(input|before|at ({'|'.join(Place)})(?: (\d{{1,6}}))?|after) ?: ?(.+)", re.ASCII)
-_EXPECTED = "expected 'input: N', 'before: ACTIONS', 'at PLACE N: ACTIONS' or 'after: ACTIONS'"
+_PART = re.compile(rf"(input|renew|before|at ({'|'.join(Place)})(?: (\d{{1,6}}))?|after) ?: ?(.+)", re.ASCII)
+_EXPECTED = "expected 'input: N', 'renew: N', 'before: ACTIONS', 'at PLACE N: ACTIONS' or 'after: ACTIONS'"
 
 
 def read_schedule(lines: list[Line]) -> Schedule:
@@ -36,7 +36,7 @@ def _round(line: Line) -> Round:
         raise TextError(line.number, f"polls count up to {MAX_POLL}")
     if place is Place.RETURN and number > 1:
         raise TextError(line.number, "a run can be stopped only at its first return")
-    return Round(before, during, place, number, after, _input(parts.get("input")))
+    return Round(before, during, place, number, after, _input(parts.get("input")), _renewed(parts.get("renew")))
 
 
 def _actions(line: Line | None) -> tuple[Action, ...]:
@@ -52,3 +52,9 @@ def _input(line: Line | None) -> int:
     if line and not re.fullmatch("late|[0-9]{1,2}", line.text):
         raise TextError(line.number, "'input:' takes 'late', or a number from 0 to 99")
     return 0 if line is None else LATE if line.text == "late" else int(line.text)
+
+
+def _renewed(line: Line | None) -> int:
+    if line and not re.fullmatch(f"[1-{RENEWED_ONE_IN}]", line.text):
+        raise TextError(line.number, f"'renew:' takes a number from 1 to {RENEWED_ONE_IN}")
+    return int(line.text) if line else 0

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 LATE = -1  # stands for a program's first late input
+RENEWED_ONE_IN = 7  # as in java/CheckedProgram.java
 OLDEST_HELD = 17  # the first release with all that it takes
 
 
@@ -46,6 +47,7 @@ class Round(NamedTuple):
     number: int = 1  # which of those places
     after: tuple[Action, ...] = ()
     input: int = 0  # among the plain and the warm ones; the count wraps around. Or LATE.
+    renewed: int = 0  # if not 0, the heap starts old, but for this object and one in RENEWED_ONE_IN of the others
 
     @property
     def actions(self) -> tuple[Action, ...]:
@@ -54,6 +56,7 @@ class Round(NamedTuple):
     def __str__(self) -> str:
         parts = {
             "input": ["late" if self.input == LATE else str(self.input)] if self.input else [],
+            "renew": [str(self.renewed)] if self.renewed else [],
             "before": self.before,
             f"at {self.place} {self.number}": self.during,
             "after": self.after,

@@ -33,7 +33,7 @@ abstract class CheckedProgram {
         }
     }
 
-    static final int CARD_SIZE = 512;
+    static final int CARD_SIZE = 512, RENEWED_ONE_IN = 7;
     static final Outcome OUTCOME = new Outcome();  // for any walk over a heap
     /** For each load of a referent in this run, whether it saw one. The collector decides that. */
     static final char[] SIGHTINGS = new char[1 << 18];
@@ -50,7 +50,8 @@ abstract class CheckedProgram {
     String entry, key;
     boolean hasReferents, getsReferents;
     List<byte[]> spacers;
-    int input, runs;
+    List<Object> built;  // only while a round renews some of them
+    int input, runs, placed, renewed;
 
     CheckedProgram(int warmInputs, int lateInputs, int warmUpRuns) {
         this.warmInputs = warmInputs;
@@ -90,6 +91,23 @@ abstract class CheckedProgram {
 
     void apart() {
         if (spacers != null) spacers.add(new byte[CARD_SIZE]);
+    }
+
+    /** `reset` passes each object that it can fill through here, and uses the one that it gets back. */
+    Object place(Object fresh) {
+        if (renewed > 0) return ++placed % RENEWED_ONE_IN == renewed % RENEWED_ONE_IN ? fresh : built.get(placed - 1);
+        if (built != null) built.add(fresh);
+        apart();
+        return fresh;
+    }
+
+    /** Builds the heap again, from the same objects but for the Nth and every seventh from it. */
+    void renew(int number) {
+        renewed = number;
+        placed = 0;
+        reset();
+        renewed = 0;
+        built = null;
     }
 
     /** How often the last run with this input called `poll`. A late input has not run yet. */

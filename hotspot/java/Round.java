@@ -13,7 +13,7 @@ final class Round {
     final String text;
     List<String> before = List.of(), during = List.of(), after = List.of();
     Place place;  // null if nothing happens during the run
-    int number, input;
+    int number, input, renewed;
     boolean isLate;
 
     Round(String text) {
@@ -24,6 +24,8 @@ final class Round {
             if (moment[0].equals("input")) {
                 isLate = words.contains("late");
                 input = isLate ? 0 : Integer.parseInt(words.get(0));
+            } else if (moment[0].equals("renew")) {
+                renewed = Integer.parseInt(words.get(0));
             } else if (moment[0].equals("before")) {
                 before = words;
             } else if (moment[0].equals("after")) {

@@ -121,8 +121,12 @@ class Schedule {
         beginStep();
         damage = new Damage(phases, programs);
         boolean tenures = round.before.indexOf("tenure") == 0;
-        for (CheckedProgram program : programs) program.prepare(round.inputOf(program), tenures);
-        damage.keepReferents();
+        for (CheckedProgram program : programs) {
+            program.built = round.renewed > 0 ? new ArrayList<>() : null;
+            program.prepare(round.inputOf(program), tenures || round.renewed > 0);
+        }
+        if (round.renewed > 0) mixAges(round, programs);
+        else damage.keepReferents();
         if (tenures) act(round.before.subList(0, 1));
         damage.letReferentsGo();
         act(round.before.subList(tenures ? 1 : 0, round.before.size()));
@@ -141,6 +145,14 @@ class Schedule {
         damage = null;
         deadline = 0;
         return failures;
+    }
+
+    /** A store of one old object into another needs no card. The young collection cleans those that `reset` marked. */
+    void mixAges(Round round, List<CheckedProgram> programs) {
+        act(List.of("tenure"));
+        for (CheckedProgram program : programs) program.renew(round.renewed);
+        damage.keepReferents();
+        act(List.of("young"));
     }
 
     void act(List<String> actions) {

@@ -128,9 +128,11 @@ class _JavaClass(JavaMethods):
     def _reset(self) -> Iterator[str]:
         program, named = self.program, {obj.name for obj in self.named}
         for obj in sorted(program.objects, key=lambda obj: (bool(ir.strength_of(obj.type)), self._is_made_anew(obj))):
-            if obj.name not in named or self._is_made_anew(obj):
-                declared = "" if obj.name in named else f"{self.type(obj.type)} "
-                yield f"{declared}{java_name(obj.name)} = {self._new(obj)}; apart();"
+            type_, name = self.type(obj.type), java_name(obj.name)
+            if self._is_made_anew(obj):
+                yield f"{'' if obj.name in named else f'{type_} '}{name} = {self._new(obj)}; apart();"
+            elif obj.name not in named:
+                yield f"{type_} {name} = ({type_}) place({self._new(obj)});"
         fields = {klass.name: klass.fields for klass in program.classes}
         for obj in program.objects:
             name = java_name(obj.name)

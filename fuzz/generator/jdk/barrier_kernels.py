@@ -7,11 +7,13 @@ one referrer each, no slot is null at first, and what is loaded is read, written
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 from ....model.ir import program as ir
 from ..choices import Choices
 from ..core.world import World
+from .inputs import InputSlot, input_of
 
 NODE, NODES, WEAK = "Node", "Node[]", f"{ir.WEAK}<Node>"
 _CLASS = ir.Class(NODE, (("value", ir.INT), ("plain", NODE), ("shared", NODE)), volatile=("shared",))
@@ -34,6 +36,7 @@ class _Kernel:
         self.live: list[ir.Local] = []  # loaded, and yet to be used
         self.places: list[_Place] = []
         self.callees: list[ir.Method] = []
+        self.keepers: list[tuple[InputSlot, ir.Initial]] = []  # statics that lead to the referents in the warm input
 
     def declare(self, type_: str) -> ir.Local:
         self.locals.append(ir.Local(type_, f"{'x' if type_ == ir.INT else 'r'}{len(self.locals)}"))
@@ -211,16 +214,15 @@ def _clone(kernel: _Kernel) -> None:
     kernel.assign(kernel.new_place().slot, copy)
 
 
-def _reference(kernel: _Kernel) -> ir.Static:
+def _reference(kernel: _Kernel, referent: ir.Constant) -> ir.Static:
     """Nothing strong leads to its referent. A second Reference may share that, and then shows whether it lived."""
-    world, referent = kernel.world, kernel.node()
-    count = kernel.choices.between(1, 2)
+    world, count = kernel.world, kernel.choices.between(1, 2)
     first, *_ = [world.add_static(WEAK, "w", world.add_object(WEAK, [referent])) for _ in range(count)]
     return first
 
 
 def _clear(kernel: _Kernel) -> None:
-    kernel.body.append(ir.ReferentClear(kernel.world.new_site(), _reference(kernel)))
+    kernel.body.append(ir.ReferentClear(kernel.world.new_site(), _reference(kernel, kernel.node())))
 
 
 def _last_of_loop(kernel: _Kernel) -> None:
@@ -229,7 +231,9 @@ def _last_of_loop(kernel: _Kernel) -> None:
     access: ir.ReferentLoad | ir.Assign
     if is_weak := choices.chance(60):
         other = _NULL if choices.chance(60) else kernel.path_to(kernel.node())
-        access = ir.ReferentLoad(world.new_site(), last := kernel.declare(ir.INT), _reference(kernel), other)
+        access = ir.ReferentLoad(
+            world.new_site(), last := kernel.declare(ir.INT), _reference(kernel, kernel.node()), other
+        )
     else:
         access = ir.Assign(world.new_site(), last := kernel.declare(NODE), kernel.place().slot)
     start, trips = choices.below(2), choices.pick((12, 150, 150, 250))
@@ -246,13 +250,14 @@ def _last_of_loop(kernel: _Kernel) -> None:
 
 
 def _referent(kernel: _Kernel) -> None:
-    """The load alone decides whether the referent lives."""
-    world, reference = kernel.world, _reference(kernel)
+    """The load alone decides whether the referent lives. Only under the warm input does it outlive any marking."""
+    world, reference = kernel.world, _reference(kernel, target := kernel.node())
     if kernel.choices.chance(40):
         kernel.body.append(ir.ReferentLoad(world.new_site(), gone := kernel.declare(ir.INT), reference, _NULL))
         kernel.mix_in(gone)
         return
     slot = kernel.new_place().slot
+    kernel.keepers.append((world.add_static(NODE, "s", _NULL), target))
     kernel.body.append(ir.ReferentLoad(world.new_site(), referent := kernel.declare(NODE), reference))
 
     def keep() -> None:
@@ -281,4 +286,6 @@ def generate_barrier_kernel(choices: Choices) -> ir.Program:
     body = (*kernel.body, ir.Return(world.new_site(), kernel.sum))
     main = ir.Method(site, "main", tuple(kernel.parameters), ir.INT, tuple(kernel.locals), body)
     statics, arguments = tuple(world.initial_statics), tuple(kernel.parameters.values())
-    return ir.Program((_CLASS,), tuple(world.objects), statics, (*kernel.callees, main), "main", arguments)
+    inputs = (input_of(world, ir.InputKind.WARM, kernel.keepers),) if kernel.keepers else ()
+    program = ir.Program((_CLASS,), tuple(world.objects), statics, (*kernel.callees, main), "main", arguments)
+    return replace(program, inputs=inputs)

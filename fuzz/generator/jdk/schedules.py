@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container
 
-from ....hotspot.harness.schedule import LATE, Action, Place, Round, Schedule
+from ....hotspot.harness.schedule import LATE, RENEWED_ONE_IN, Action, Place, Round, Schedule
 from ..choices import Choices
 from .setups import MOVING, flags_of
 
@@ -16,6 +16,8 @@ YOUNG_MARKING, YOUNG_RELOCATING = Action.YOUNG_MARKING, Action.YOUNG_RELOCATING
 _OLD_TO_YOUNG = Round((TENURE,), after=(YOUNG,))
 _MOVED_AT_CALL = Round(during=(YOUNG,), after=(YOUNG,))
 _ALL_MOVED = Round(during=(TENURE,), after=(YOUNG,))
+_MIXED_AGES = tuple(Round(after=(YOUNG,), renewed=number) for number in range(1, RENEWED_ONE_IN + 1))
+_NEVER_MIXED = ("zgc-single", "shenandoah-lrb")  # Generational Shenandoah takes many collections to tenure.
 # Every compilation gets these.
 _MAIN = {
     "g1": (Round((TENURE, MARKING), after=(YOUNG,)), _MOVED_AT_CALL),
@@ -61,7 +63,7 @@ _STOPPED = {
 _DEOPTIMIZED = Round(during=(TENURE, DEOPTIMIZE))
 _NUMBERS = {
     Place.POLL: (1, 2, 3, 4, 5, 6),
-    Place.ALLOCATION: (1, 2, 3, 4, 5, 7, 9, 12, 16),
+    Place.ALLOCATION: (*range(1, 11), 12, 16),
     Place.RETURN: (1,),
     Place.METHOD: (1, 2, 3),  # it comes last, as it undoes the callees' code
 }
@@ -89,8 +91,10 @@ def full_schedule(collector: str) -> Schedule:
     moving = stopped[0]
     rounds = [*main, *_FURTHER.get(collector, _FURTHER_OF_ANY), _OLD_TO_YOUNG]
     rounds += [_CLEARING] if collector.startswith(_CLEAR_CONCURRENTLY) else []
+    rounds += _MIXED_AGES if collector not in _NEVER_MIXED else ()
     rounds += (_numbered(each, 2)._replace(input=1) for each in main)
     rounds += (_numbered(each, call) for each in (*main, moving) if each.during for call in (1, 3, 4, 7))
+    rounds += (_numbered(moving, call) for call in (2, 5, 6, 8))
     for place, numbers in _NUMBERS.items():
         rounds += (moving._replace(place=place, number=number) for number in numbers)
         rounds += (moving._replace(place=place, number=number, input=1) for number in numbers[:2])
@@ -106,7 +110,10 @@ def generate_schedule(choices: Choices, collector: str, flags: Container[str] = 
     main, further = _MAIN.get(collector, _STOPS_THE_WORLD), _FURTHER.get(collector, _FURTHER_OF_ANY)
     rounds = [_numbered(each, choices.between(1, 6)) for each in main]
     rounds.append(_numbered(choices.pick(further), choices.between(1, 40))._replace(input=choices.below(3)))
-    rounds += [_OLD_TO_YOUNG] if "-XX:ShenandoahGCMode=generational" in flags else []
+    if "-XX:ShenandoahGCMode=generational" in flags:
+        rounds.append(_OLD_TO_YOUNG)
+    elif collector not in _NEVER_MIXED:
+        rounds.append(choices.pick(_MIXED_AGES))
     rounds += [_CLEARING] if collector.startswith(_CLEAR_CONCURRENTLY) else []
     stopped = _STOPPED.get(collector, (_ALL_MOVED,))
     poll = choices.between(2, 3) if choices.chance(_COUNTED_POLLS_PERCENT) else 1

@@ -52,7 +52,7 @@ def _shorter_schedule(case: JvmCase) -> Iterator[JvmCase]:
     schedule = case.setup.schedule
     yield from (_with_setup(case, schedule=(each,)) for each in schedule)
     for place, each in enumerate(schedule):
-        for simpler in (each._replace(after=()), each._replace(during=()), each._replace(input=0)):
+        for simpler in (each._replace(after=()), each._replace(during=()), each._replace(input=0, renewed=0)):
             yield _with_setup(case, schedule=(*schedule[:place], simpler, *schedule[place + 1 :]))
 
 

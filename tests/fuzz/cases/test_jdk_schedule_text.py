@@ -42,6 +42,7 @@ def test_case_spaces_and_line_ends_do_not_matter():
         ("schedule: at poll: young; at call 2: idle", "only once"),
         ("schedule: at poll 101: young", "up to 100"),
         ("schedule: input: -1", "takes 'late'"),
+        ("schedule: renew: 8", "from 1 to 7"),
         ("schedule: after:" + " young" * 9, "more than 8"),
         ("recompile: -XX:+UseCompressedOops", "can change"),
         ("recompile: -XX:StressSeed=1/2", "can change"),

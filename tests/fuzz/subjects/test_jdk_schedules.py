@@ -84,6 +84,17 @@ def test_damage_is_seen_where_the_outcome_hides_it(
     assert alone.detail.startswith(damage)
 
 
+def test_a_lost_card_for_an_object_of_the_initial_heap_shows_only_if_that_is_young(bench25, monkeypatch, tmp_path):
+    program = """class Node { Node next; } object Node a = {}; object Node b = {};
+    static Node first = a; static Node second = b; void main() { first.next = second; } run main();"""
+    rounds = "renew: 2; after: young", "renew: 1; after: young", "before: tenure; after: young"
+    assert next(attempts(bench25, scheduled(program, "g1", *rounds)))[:2] == (None, None)
+    mistake = next(each for each in MISTAKES if (each.name, each.release) == ("g1-young-card-value", 25))
+    monkeypatch.setattr(bench25, "jdk", replace(bench25.jdk, root=patched_jdk(bench25.jdk.home, mistake, tmp_path)))
+    assert next(attempts(bench25, scheduled(program, "g1", *rounds[1:])))[:2] == (None, None)
+    assert next(attempts(bench25, scheduled(program, "g1", rounds[0]))).failure.detail.startswith("a lost card")
+
+
 def test_a_young_collection_within_the_run_is_not_taken_for_a_lost_entry(bench25):
     """It moves the object that was logged."""
     allocates = STORES.replace("return 1;", "for (int i = 0; i < 60; i++) junk = new long[1000]; return 1;")
