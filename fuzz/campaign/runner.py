@@ -181,7 +181,7 @@ class Campaign:
             number, was_taken_up, suspicion = pending
             kind, start = _kind_of(suspicion), self.seconds
             is_bounded = self._bounds_triage()
-            if is_bounded and not self.triage.allows(kind, start):
+            if is_bounded and not self.triage.allows(kind, start, suspicion.failure.rule is Rule.POLL_DISTANCE):
                 self._leave(suspicion)
                 self._save(done=number)
                 continue

@@ -123,14 +123,16 @@ MODEL_OCCASIONAL = {
     virtual_calls.VIRTUAL_CALL: Occasional(percent=4, weight=4),
     handlers.TRY: Occasional(percent=8, weight=4),
     partial_escapes.PARTIAL_ESCAPE: Occasional(percent=4, weight=3),
+    repeats.BURST: Occasional(percent=30, weight=3),
+    counted_loops.EDGE_LOOP: Occasional(percent=30, weight=3),
 }
 # Each program for the model also dwells on one of these groups. Its bugs need shapes that any even mix makes rare.
 FOCUSES = (
     *({feature: 16} for feature in OCCASIONAL if feature is not off_heap.OFF_HEAP),
     {subclasses.SUBCLASS: 24, subclasses.DOWNCAST: 1, virtual_calls.VIRTUAL_CALL: 12, handlers.TRY: 12},
     {allocation.ALLOCATE: 12, atomics.ATOMIC: 4, branches.ACMP: 12},
-    {repeats.REPEAT: 24, accesses.STORE: 8, null_checks.LAST_NULL_CHECK: 1},
-    {counted_loops.COUNTED_LOOP: 24, counted_loops.NEST: 12},
+    {repeats.REPEAT: 16, repeats.BURST: 16, null_checks.LAST_NULL_CHECK: 1},
+    {counted_loops.COUNTED_LOOP: 24, counted_loops.NEST: 24},
     {counted_loops.COUNTED_LOOP: 24, counted_loops.TINY_LOOP: 12, tiny_bodies.CACHED_SLOT: 4},
 )
 
@@ -193,6 +195,7 @@ JDK_HEAP = {
     subclasses.SUBCLASS: 2,
     virtual_calls.VIRTUAL_CALL: 1,
     reference_flows.FLOW: 2,
+    repeats.BURST: 1,
     access_modes.ACCESS_MODE: 2,
     access_modes.YIELD: 1,
     partial_escapes.PARTIAL_ESCAPE: 2,

@@ -123,7 +123,9 @@ def draw_comparison(scope: Scope) -> ir.Compare:
 def draw_reference_comparison(scope: Scope) -> ir.Compare:
     type_ = scope.choices.pick(scope.world.references)
     left = draw_value(scope, type_, nullable=type_ == "Node")
-    return ir.Compare(scope.choices.pick(("==", "!=")), left, draw_reference(scope, type_, 1))
+    choices = scope.choices
+    right = choices.pick(scope.world.constants[type_]) if choices.chance(20) else draw_reference(scope, type_, 1)
+    return ir.Compare(choices.pick(("==", "!=")), left, right)
 
 
 def known_number(scope: Scope, type_: str, value: int, opaque_rate: int = 50) -> ir.Expr:

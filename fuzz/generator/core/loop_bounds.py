@@ -21,10 +21,15 @@ class Bounds(NamedTuple):
     exit_at: int | None = None  # the counter's value at which to break, if the loop would run on
 
 
-def choose_bounds(choices: Choices, trips: int, top_tested: bool, bits: int = 32, ordinary: bool = False) -> Bounds:
-    """Draws bounds for at most `trips` trips. Ordinary bounds mostly end the loop by themselves, after all of them."""
+def choose_bounds(
+    choices: Choices, trips: int, top_tested: bool, bits: int = 32, ordinary: bool = False, at_edges: bool = False
+) -> Bounds:
+    """Draws bounds for at most `trips` trips. Ordinary bounds mostly end the loop by themselves, after all of them.
+
+    With `at_edges` they never do, and the stride is small enough for every optimization.
+    """
     sign = -1 if choices.chance(35) else 1
-    stride = sign * choices.pick(_SMALL_STEPS if ordinary else _STEPS)
+    stride = sign * choices.pick(_SMALL_STEPS if ordinary or at_edges else _STEPS)
     least, greatest = -(1 << (bits - 1)), (1 << (bits - 1)) - 1
     near, far = (least, greatest) if sign > 0 else (greatest, least)  # The counter moves towards `far`.
     start = choices.pick(
@@ -33,7 +38,10 @@ def choose_bounds(choices: Choices, trips: int, top_tested: bool, bits: int = 32
     op = ("<" if sign > 0 else ">") + choices.pick(("", "", "="))
     slack = choices.below(abs(stride)) + (1 if op.endswith("=") else 0)
     limit = choices.weighted(
-        (wrap(start + trips * stride - sign * slack, bits), 18 if ordinary else 4),  # reached after all trips
+        (
+            wrap(start + trips * stride - sign * slack, bits),
+            18 if ordinary else 0 if at_edges else 4,
+        ),  # reached after all trips
         (wrap(start - sign * choices.between(0, 9), bits), 1 if top_tested else 3),  # already passed
         (near + sign * choices.below(abs(stride)), 1 if top_tested else 2),  # no room to back off
         (far - stride, 1),  # as far as can be without overflow

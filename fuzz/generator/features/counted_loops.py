@@ -55,6 +55,18 @@ def tiny_loop(scope: Scope, room: int, bottom_tested_rate: int = 45, empty_rate:
     return assemble_loop(scope, counter, bounds, top_tested, body)
 
 
+def _edge_loop(scope: Scope, room: int) -> ir.Block:
+    """Makes a tiny loop whose bounds are there to overflow: at the ends of their range, or already passed."""
+    choices = scope.choices
+    if (trips := draw_trips(scope, (3, 5, 9))) < 2:
+        return arithmetic(scope, room)
+    counter, top_tested = new_counter(scope), choices.chance(30)
+    with inside_loop(scope, trips, counter):
+        body = draw_tiny_body(scope, counter)
+    bounds = choose_bounds(choices, trips, top_tested, BITS[counter.type], at_edges=True)
+    return assemble_loop(scope, counter, bounds, top_tested, body)
+
+
 def _nest(scope: Scope, room: int) -> ir.Block:
     """Makes a loop around a tiny loop. It may rely on the inner poll only if that loop always runs and is kept."""
     choices = scope.choices
@@ -93,6 +105,7 @@ def _more_trips(scope: Scope, usual: Sequence[int]) -> int:
 COUNTED_LOOP = Feature("counted-loop", statement=counted_loop)
 PLAIN_LOOP = Feature("plain-loop", counted_loop=_plain_loop)
 TINY_LOOP = Feature("tiny-loop", counted_loop=tiny_loop)
+EDGE_LOOP = Feature("edge-loop", statement=_edge_loop)
 NEST = Feature("nest", counted_loop=_nest)
 MID_EXIT_LOOP = Feature("mid-exit-loop", counted_loop=_mid_exit_loop)
 MORE_TRIPS = Feature("more-trips", offer_trips=_more_trips)

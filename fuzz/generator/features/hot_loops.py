@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ....model.ir import program as ir
 from ....model.ir.arithmetic import BITS, MAX_INT, wrap
 from ..core.blocks import deeper_block, leave_if
-from ..core.expressions import applied, converted
+from ..core.expressions import applied, converted, draw_variable, is_still_safe
 from ..core.feature import Feature
 from ..core.loops import draw_tiny_body, inside_loop, new_counter
 from ..core.scope import LoopBody, Scope, Span
@@ -49,10 +49,21 @@ def hot_loop(scope: Scope, room: int) -> ir.Block:
         load_limit = (scope.assign(end, control.limit),)
         control = control._replace(limit=end)
     loop = loop_in_some_form(scope, control, body.statements, extra_exit)
-    # These stores often go to the very slot that the loop writes.
-    store_before = fixed_update(scope, 1) if choices.chance(12) else ()
-    store_after = fixed_update(scope, 1) if choices.chance(12) else ()
+    store_before, store_after = _stores_around(scope, body.statements)
     return (*load_limit, *store_before, *body.before, *loop, *body.after, *store_after)
+
+
+def _stores_around(scope: Scope, body: ir.Block) -> tuple[ir.Block, ir.Block]:
+    """Draws stores for before and after a loop. If they are alike, only the loop's own store makes both necessary."""
+    choices = scope.choices
+    targets = (statement.target for statement in body if isinstance(statement, ir.Assign))
+    slots = [each for each in targets if isinstance(each, (ir.Static, ir.Field, ir.Element))]
+    slots = [slot for slot in slots if slot.type in scope.world.numeric and is_still_safe(scope, slot)]
+    if slots and choices.chance(25):
+        slot = choices.pick(slots)
+        value = scope.world.literal(slot.type) if choices.chance(60) else draw_variable(scope, slot.type)
+        return (scope.assign(slot, value),), (scope.assign(slot, value),) if choices.chance(70) else ()
+    return fixed_update(scope, 1) if choices.chance(12) else (), fixed_update(scope, 1) if choices.chance(12) else ()
 
 
 def new_hot_counter(scope: Scope) -> ir.Local:

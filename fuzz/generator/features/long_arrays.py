@@ -31,6 +31,11 @@ def long_array_length(world: World) -> int:
     return world.state(_LongArrays).length
 
 
+def lengthen_arrays(world: World) -> None:
+    """Makes them long enough for an unrolled loop of the widest vectors. This must come before any is drawn."""
+    world.state(_LongArrays).length = world.choices.pick([length for length in _LENGTHS if length > 100])
+
+
 def draw_long_array(scope: Scope, element: str) -> ir.Expr:
     """Draws an array of the initial heap, or one that the method allocates."""
     if element not in ir.PRIMITIVES or not scope.choices.chance(scope.world.state(_LongArrays).fresh_rate):

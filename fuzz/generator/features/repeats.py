@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from ....model.ir import program as ir
-from ..core.expressions import is_still_safe
+from ..core.expressions import draw_reference, is_still_safe
 from ..core.feature import Feature
 from ..core.scope import Scope
 from .accesses import load, store
+from .allocation import new_object
 from .atomics import atomic
 
 _RECENT = 3
@@ -18,6 +19,17 @@ def _repeat(scope: Scope, room: int) -> ir.Block:
     return access(scope, room, scope.choices.pick(slots) if slots else None)
 
 
+def _burst(scope: Scope, room: int) -> ir.Block:
+    """Accesses one field twice in a row, through a local, so that the compiler sees that it is the same slot."""
+    choices, world = scope.choices, scope.world
+    owner, name = choices.pick(world.fields["Node", True])
+    base = scope.declare(owner, "same")
+    start = new_object(scope, base, 1) if choices.chance(30) else (scope.assign(base, draw_reference(scope, owner, 1)),)
+    slot = world.field_of(base, name, "Node")
+    first, second = (choices.pick((load, store, store, atomic))(scope, 1, slot) for _ in range(2))
+    return *start, *first, *second
+
+
 def _last_number_slot(scope: Scope, type_: str, nullable: bool) -> ir.Slot | None:
     last = scope.last_number_slot.get(type_)
     if last and scope.choices.chance(40) and is_still_safe(scope, last):
@@ -26,4 +38,5 @@ def _last_number_slot(scope: Scope, type_: str, nullable: bool) -> ir.Slot | Non
 
 
 REPEAT = Feature("repeat", statement=_repeat)
+BURST = Feature("burst", statement=_burst)
 REPEATED_NUMBER = Feature("repeated-number", offer_slot=_last_number_slot)

@@ -51,9 +51,9 @@ def _use_reference(scope: Scope, room: int) -> ir.Block:
         return (ir.ReferentLoad(world.new_site(), scope.pick_writable(ir.INT), reference, other),)
     local = choices.pick(scope.untested)
     get = ir.ReferentLoad(world.new_site(), local, reference)
+    between = poll(scope, room) if choices.chance(40) else ()
     if choices.chance(30):
-        return (get,)
-    between = poll(scope, room) if choices.chance(25) else ()
+        return get, *between
     if world.dialect.release and choices.chance(20):  # Only the fence keeps the referent for the second look.
         held = scope.declare("Node", "held")
         look = ir.ReferentLoad(world.new_site(), scope.pick_writable(ir.INT), reference, ir.zero("Node"))

@@ -8,12 +8,18 @@ from ..core.expressions import draw_slot
 from ..core.methods import finish_method, sum_of
 from ..core.scope import BlockProducer, Callee, Scope
 from ..features.counted_loops import counted_loop
+from ..features.elementwise import elementwise_loops
 from ..features.hot_loops import hot_loop
 
 
 def kernel_method(scope: Scope, size: int) -> Callee:
     """Draws a kernel of one or more loops, most of them hot."""
     return kernel_around(scope, size, _loops)
+
+
+def elementwise_method(scope: Scope, size: int) -> Callee:
+    """Draws a kernel of so many loops that can be vectorized."""
+    return kernel_around(scope, size, elementwise_loops)
 
 
 def kernel_around(scope: Scope, size: int, draw_loops: BlockProducer) -> Callee:

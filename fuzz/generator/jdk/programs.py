@@ -18,8 +18,9 @@ from ..core.heap import make_world
 from ..core.methods import general_method
 from ..core.world import Dialect, World
 from ..features.hot_loops import HotLoopSettings
+from ..features.long_arrays import lengthen_arrays
 from .inputs import late_inputs, warm_inputs
-from .kernels import kernel_method
+from .kernels import elementwise_method, kernel_method
 from .probes import probe_input, probe_method
 
 _Kind = Callable[[World, list[Feature]], ir.Program]
@@ -34,7 +35,7 @@ def generate_jdk_program(choices: Choices, dialect: Dialect = _ANY_JDK) -> ir.Pr
 
 
 def generate_kernel(choices: Choices, dialect: Dialect = _ANY_JDK) -> ir.Program:
-    return _generate(choices, dialect, (_numeric_kernel, 2), (_heap_kernel, 1))
+    return _generate(choices, dialect, (_numeric_kernel, 11), (_heap_kernel, 6), (_elementwise_kernel, 3))
 
 
 def _generate(choices: Choices, dialect: Dialect, *kinds: tuple[_Kind, int]) -> ir.Program:
@@ -81,6 +82,12 @@ def _of_values(world: World) -> list[Feature]:
 def _numeric_kernel(world: World, general_mix: list[Feature]) -> ir.Program:
     mix = _set_up(world, max_repeats=world.choices.pick((200, 1000, 2500, 2500, 6000, 20_000)), fence_rate=0)
     return _kernel(world, mix, mixes.listed(mixes.NUMERIC_KERNEL))
+
+
+def _elementwise_kernel(world: World, general_mix: list[Feature]) -> ir.Program:
+    mix = _set_up(world, max_repeats=2500, fence_rate=0)
+    lengthen_arrays(world)
+    return assemble_program(world, mix, elementwise_method, world.choices.between(1, 3))
 
 
 def _heap_kernel(world: World, general_mix: list[Feature]) -> ir.Program:

@@ -52,7 +52,10 @@ def cures_of(bench: Workbench, case: JvmCase, failure: Failure, more: Iterable[s
     rarer = [cure for cure in each_that_matters(others, may_cure) if is_cured(bench, case, failure, cure)]
     for reseeded in _failing_with_other_seeds(bench, case, failure) if rarer else ():
         rarer = [cure for cure in rarer if is_cured(bench, reseeded, failure, cure)]
-    return (*common, *rarer)
+    cures = (*common, *rarer)
+    # A failure that came three times in three may still be flaky. Then a cure will not hold a second time.
+    needs_no_check = failure.is_refutation or failure.rests_on_time  # the one is sure, and the other slow
+    return cures if needs_no_check or all(is_cured(bench, case, failure, cure) for cure in cures) else ()
 
 
 def is_cured(bench: Workbench, case: JvmCase, failure: Failure, cure: str) -> bool:

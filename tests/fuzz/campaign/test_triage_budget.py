@@ -20,6 +20,14 @@ def test_a_new_kind_of_failure_is_examined_when_repeats_no_longer_are():
     assert TriageBudget(Limits(triage_percent=100), spent=1e6, spent_on={"wrong": 1e6}).allows("wrong", 1)
 
 
+def test_first_failures_of_their_kinds_have_a_bound_too():
+    budget = TriageBudget(Limits(seconds=600))
+    budget.spend("crash", 140)
+    assert (budget.allows("wrong", 300), budget.allows("poll", 300, is_common=True)) == (True, False)
+    budget.spend("wrong", 40)
+    assert (budget.allows("stale", 400), budget.allows("stale", 800)) == (False, True)
+
+
 def test_one_failure_gets_at_most_half_of_what_is_left():
     assert TriageBudget(Limits(seconds=3600), spent=120).limit(200) == 300
     assert TriageBudget(Limits(triage_percent=100)).limit(200) == math.inf
