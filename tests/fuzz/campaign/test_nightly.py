@@ -17,6 +17,7 @@ import psutil
 import pytest
 from oopsieve.fuzz.campaign import store
 from oopsieve.fuzz.campaign.store import claimed
+from oopsieve.fuzz.cases.jvm_case import Setup
 from oopsieve.fuzz.judging.replay import replay
 from oopsieve.fuzz.subjects.jdk import trial
 from oopsieve.fuzz.subjects.jdk.expected import Expected
@@ -183,7 +184,7 @@ def test_a_new_build_of_a_jdk_replays_the_open_findings(buggy, jdk25, monkeypatc
     def night(home, programs, path="jdk"):
         Path("jdk").unlink(missing_ok=True)
         Path("jdk").symlink_to(home)
-        options = ("--gc", "g1", "--programs", programs, "--no-probes", "--proofs", "none", "--jvm-flag", "-Xcomp")
+        options = ("--gc", "g1", "--programs", programs, "--no-probes", "--proofs", "none")
         result = oopsieve("fuzz", "--jdk", path, *options, "--seed", 1, "--json")
         (finding,) = json.loads(result.stdout)["findings"]
         return (
@@ -195,7 +196,10 @@ def test_a_new_build_of_a_jdk_replays_the_open_findings(buggy, jdk25, monkeypatc
 
     monkeypatch.setattr(LocalPool, "results", lambda _, work, tasks: (work(task) for task in tasks))
     monkeypatch.setattr(trial, "valid_program", lambda *_: Expected(corpus_case("jdk/large-stride-runs-on").program))
-    monkeypatch.setattr(trial, "generate_flags", lambda *_: ())
+    monkeypatch.setattr(trial, "full_setups", lambda *_: [Setup("g1", ("-Xcomp",), collections=1)])
+    monkeypatch.setattr("oopsieve.fuzz.subjects.jdk.plan.harmless_switches", lambda _: ())
+    monkeypatch.setattr("oopsieve.fuzz.subjects.jdk.saving.cures_of", lambda *_: ())
+    monkeypatch.setattr("oopsieve.fuzz.subjects.jdk.saving.plain_test_for", lambda *_: None)
     monkeypatch.setattr("oopsieve.fuzz.subjects.jdk.saving.reduce_on_jdk", lambda _, case, symptom: [case])
     assert night(buggy.jdk.home, 1) == (1, "new", "17", [])
     with monkeypatch.context() as patch:

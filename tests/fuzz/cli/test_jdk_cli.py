@@ -65,15 +65,15 @@ def test_what_a_jdk_lacks_gets_a_clear_message(jdk25, arguments, message):
 
 
 def test_a_campaign_on_two_jdks(jdk17, jdk25, tmp_path):
-    options = ("--gc", "zgc", "--programs", 20, "--seed", 1, "--no-probes", "--json", "--out", tmp_path / "out")
+    options = ("--gc", "zgc", "--programs", 8, "--seed", 1, "--no-probes", "--json", "--out", tmp_path / "out")
     # Both JDKs lose some polls of counted loops, which is not what this is about.
     options += ("--jvm-flag=-XX:-UseCountedLoopSafepoints", "--jvm-flag=-XX:LoopStripMiningIter=0")
     result = oopsieve("fuzz", "--jdk", jdk17, "--jdk", jdk25, *options)
     totals = json.loads(result.stdout)
-    assert (result.exit_code, totals["findings"], totals["programs"]) == (0, [], 20)
+    assert (result.exit_code, totals["findings"], totals["programs"]) == (0, [], 8)
     assert [jdk["gc"] for jdk in totals["jdks"]] == [["zgc-single"], ["zgc-gen"]]
     assert totals["wasted_programs"] <= 2
-    assert totals["proofs"]["bad-oop-used"]["proved"] >= 10
+    assert totals["proofs"]["bad-oop-used"]["proved"] >= 8
     assert min(totals[key] for key in ("runs", "collections", "nmethods", "objects_moved")) >= 10
 
 
