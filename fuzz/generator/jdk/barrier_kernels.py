@@ -230,7 +230,7 @@ def _last_of_loop(kernel: _Kernel) -> None:
     choices, world, counter = kernel.choices, kernel.world, kernel.declare(ir.INT)
     access: ir.ReferentLoad | ir.Assign
     if is_weak := choices.chance(60):
-        other = _NULL if choices.chance(60) else kernel.path_to(kernel.node())
+        other = _NULL if choices.chance(70) else kernel.path_to(kernel.node())
         access = ir.ReferentLoad(
             world.new_site(), last := kernel.declare(ir.INT), _reference(kernel, kernel.node()), other
         )
@@ -238,7 +238,7 @@ def _last_of_loop(kernel: _Kernel) -> None:
         access = ir.Assign(world.new_site(), last := kernel.declare(NODE), kernel.place().slot)
     start, trips = choices.below(2), choices.pick((12, 150, 150, 250))
     body: list[ir.Statement] = [access]
-    if choices.chance(60):  # C2 learns only from the counted loop that this holds, so its shape changes late.
+    if choices.chance(75):  # C2 learns only from the counted loop that this holds, so its shape changes late.
         count = ir.Assign(world.new_site(), kernel.sum, ir.Binary(ir.INT, "+", kernel.sum, _int(1)))
         body.append(ir.If(world.new_site(), ir.Compare(">=", counter, _int(0)), choices.pick(((), (count,)))))
     test = ir.Compare("<", counter, _int(trips) if choices.chance(65) else world.opaque(trips))
@@ -267,7 +267,7 @@ def _referent(kernel: _Kernel) -> None:
     kernel.body.append(ir.If(world.new_site(), ir.Compare("!=", referent, _NULL), kernel.block_of(keep)))
 
 
-_STEPS = ((_store, 6), (_load, 5), (_poll, 4), (_move, 2), (_atomic, 3), (_loop, 2), (_referent, 2), (_last_of_loop, 3))
+_STEPS = ((_store, 6), (_load, 5), (_poll, 4), (_move, 2), (_atomic, 3), (_loop, 2), (_referent, 2), (_last_of_loop, 4))
 _RARE_STEPS = (_compare, _deep_poll, _store_after_poll, _copy, _clone, _clear)
 
 

@@ -40,7 +40,7 @@ from .plan import JdkPlan
 from .workbench import Compiled, FlagsRefused, Task, Workbench
 
 BATCH = 100  # programs per JVM and per javac run
-FULL_EVERY = 6  # batches; that is nearly half of the time
+FULL_EVERY = 6  # batches; that is about half of the time
 SMALL = 25  # statements, for a program that is compiled many times
 _BARRIER_KERNEL_EVERY = 3
 _VECTORS_EVERY, _VALUES_EVERY = 10, 3  # batches

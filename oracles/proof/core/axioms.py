@@ -20,7 +20,7 @@ from .base_path import BasePath
 from .obligations import Obligation
 from .operations import Ordering
 from .promises import REFERENT, Promises
-from .values import Kind, Taint, Value
+from .values import UNSURE_USE, Kind, Taint, Value
 from .violations import Barrier, Unsupported, Violation
 
 
@@ -82,7 +82,7 @@ class Axioms(Promises):
     # Where oops come from, and where they go.
 
     def require_strong(self, path: Path, oop: Value, how: str, if_bad: Rule = Rule.BAD_OOP_USED) -> None:
-        doubt = "a value of no single known kind is used" if oop.taint & Taint.UNSURE else None
+        doubt = UNSURE_USE if oop.taint & Taint.UNSURE else None
         for predicate, (rule, lack) in self.strong.items():
             path.require(
                 if_bad if rule is Rule.BAD_OOP_USED else rule,

@@ -21,7 +21,7 @@ from .obligations import OOP_RULES, Obligation, Observation, SegmentNotes
 from .operations import Step
 from .promises import Promises
 from .state import EPOCH, FRESH, Debt, Place, State
-from .values import MAY_BE_PACKED, UNDEFINED, Flaw, Kind, Taint, Value
+from .values import MAY_BE_PACKED, UNDEFINED, UNSURE_USE, Flaw, Kind, Taint, Value
 from .violations import Unsupported, Violation
 
 
@@ -143,9 +143,8 @@ class BasePath:
             violation = Violation(f"an oop that the map left out {how}", place)
             self.require(Rule.STALE_OOP, t.is_zero(value.bits), violation, value.origin, via=value.culprits)
         if value.taint & Taint.UNSURE:
-            doubt = "a value of no single known kind is used"
             for rule in (*OOP_RULES, Rule.CLOBBERED_REGISTER):
-                self.require(rule, t.FALSE, Violation(doubt), doubt=doubt)
+                self.require(rule, t.FALSE, Violation(UNSURE_USE), doubt=UNSURE_USE)
 
     def use_as_oop(self, value: Value, rule: Rule, how: str, place: str | None = None) -> Value | None:
         """The code treats the value as an oop. Returns it as one, unless it cannot be."""

@@ -42,6 +42,7 @@ class Taint(IntFlag):
 
 
 CLEAN = Taint(0)
+UNSURE_USE = "a value of no single known kind is used"  # the reason for `unknown` then
 
 
 class Metadata(NamedTuple):
