@@ -17,7 +17,7 @@ class Proofs(StrEnum):
 DEFAULT_SECONDS = 30
 TRIAGE_PERCENT = 20
 _FREE_SECONDS = 60  # so that a short run has its failures examined
-_FIRSTS_SHARE, _FIRSTS_SECONDS = 1.5, 180  # times the share, and its least, with the first failure of each kind
+_PROMISING_SHARE, _PROMISING_SECONDS = 1.5, 180  # times the share, and its least, with failures that promise a bug
 _LEAST_SECONDS = 40  # for one failure; with less, its examination would seldom come to an end
 
 
@@ -38,23 +38,31 @@ class Limits(NamedTuple):
         return self if self.programs or self.seconds else self._replace(seconds=DEFAULT_SECONDS)
 
 
+class Promise(StrEnum):
+    """How likely a further failure of a kind is to be another bug."""
+
+    LOW = auto()  # every JDK has many of this kind, so not even the first is preferred
+    USUAL = auto()  # its kind says much of its cause
+    HIGH = auto()  # its kind says nothing, as with a wrong result
+
+
 @dataclass
 class TriageBudget:
-    """No kind of failure gets more than half the share. There is more room for the first of a kind."""
+    """Repeats of one kind get at most half the share. There is more room for what may well be another bug."""
 
     limits: Limits
     spent: float = 0  # seconds
     spent_on: dict[object, float] = field(default_factory=dict)  # by kind
 
-    def allows(self, kind: object, elapsed: float, is_common: bool = False) -> bool:
-        """A kind that `is_common` will come again, so its first failure is not preferred."""
-        share = self.limits.triage_percent / 100
+    def allows(self, kind: object, elapsed: float, promise: Promise = Promise.USUAL) -> bool:
+        share, on_kind = self.limits.triage_percent / 100, self.spent_on.get(kind, 0)
         if share == 1:
             return True
-        if kind not in self.spent_on and not is_common:
-            return self.spent + _LEAST_SECONDS <= max(_FIRSTS_SECONDS, _FIRSTS_SHARE * self._whole(elapsed))
+        if promise is Promise.HIGH or (promise is Promise.USUAL and kind not in self.spent_on):
+            room = max(_PROMISING_SECONDS, _PROMISING_SHARE * self._whole(elapsed))
+            return self.spent + _LEAST_SECONDS <= room and on_kind < room / 2
         has_room = self.spent < _FREE_SECONDS or self._left(elapsed) >= _LEAST_SECONDS
-        return has_room and self.spent_on.get(kind, 0) < max(_FREE_SECONDS / 2, share / 2 * elapsed)
+        return has_room and on_kind < max(_FREE_SECONDS / 2, share / 2 * elapsed)
 
     def limit(self, elapsed: float) -> float:
         """Returns the seconds that one failure may take. A hang could use up the time of all the others."""

@@ -21,7 +21,7 @@ from ..findings.conclusion import Conclusion, Demands, conclude
 from ..findings.finding import History, Standing
 from ..findings.tally import Tally
 from ..system.workers import Delay, Pool
-from .budget import Limits, OutOfTime, TriageBudget
+from .budget import Limits, OutOfTime, Promise, TriageBudget
 from .records import Entry, Run, Sample, Suspicion, Totals
 from .store import Store
 from .subject import Step, Subject
@@ -35,6 +35,13 @@ def _kind_of(suspicion: Suspicion) -> object:
     """Every JDK loses polls, and in many ways. As one kind, those cannot crowd out a wrong result."""
     failure = suspicion.failure
     return suspicion.compiler, failure.rule if failure.rule is Rule.POLL_DISTANCE else failure.kind
+
+
+def _promise_of(suspicion: Suspicion) -> Promise:
+    failure = suspicion.failure
+    if failure.rule is Rule.POLL_DISTANCE:
+        return Promise.LOW
+    return Promise.USUAL if failure.signature else Promise.HIGH
 
 
 class Campaign:
@@ -181,7 +188,7 @@ class Campaign:
             number, was_taken_up, suspicion = pending
             kind, start = _kind_of(suspicion), self.seconds
             is_bounded = self._bounds_triage()
-            if is_bounded and not self.triage.allows(kind, start, suspicion.failure.rule is Rule.POLL_DISTANCE):
+            if is_bounded and not self.triage.allows(kind, start, _promise_of(suspicion)):
                 self._leave(suspicion)
                 self._save(done=number)
                 continue

@@ -59,7 +59,7 @@ def _stores_around(scope: Scope, body: ir.Block) -> tuple[ir.Block, ir.Block]:
     targets = (statement.target for statement in body if isinstance(statement, ir.Assign))
     slots = [each for each in targets if isinstance(each, (ir.Static, ir.Field, ir.Element))]
     slots = [slot for slot in slots if slot.type in scope.world.numeric and is_still_safe(scope, slot)]
-    if slots and choices.chance(25):
+    if slots and choices.chance(45):
         slot = choices.pick(slots)
         value = scope.world.literal(slot.type) if choices.chance(60) else draw_variable(scope, slot.type)
         return (scope.assign(slot, value),), (scope.assign(slot, value),) if choices.chance(70) else ()

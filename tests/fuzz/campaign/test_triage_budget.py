@@ -3,7 +3,7 @@
 import json
 import math
 
-from oopsieve.fuzz.campaign.budget import Limits, OutOfTime, TriageBudget
+from oopsieve.fuzz.campaign.budget import Limits, OutOfTime, Promise, TriageBudget
 from oopsieve.fuzz.subjects.model.subject import ModelSubject
 from support import oopsieve
 
@@ -23,9 +23,16 @@ def test_a_new_kind_of_failure_is_examined_when_repeats_no_longer_are():
 def test_first_failures_of_their_kinds_have_a_bound_too():
     budget = TriageBudget(Limits(seconds=600))
     budget.spend("crash", 140)
-    assert (budget.allows("wrong", 300), budget.allows("poll", 300, is_common=True)) == (True, False)
+    assert (budget.allows("wrong", 300), budget.allows("poll", 300, Promise.LOW)) == (True, False)
     budget.spend("wrong", 40)
     assert (budget.allows("stale", 400), budget.allows("stale", 800)) == (False, True)
+
+
+def test_lost_polls_leave_room_for_a_second_wrong_result():
+    budget = TriageBudget(Limits(seconds=600))
+    budget.spend("poll", 70)
+    budget.spend("wrong", 35)
+    assert [budget.allows("wrong", 400, promise) for promise in (Promise.HIGH, Promise.USUAL)] == [True, False]
 
 
 def test_one_failure_gets_at_most_half_of_what_is_left():
