@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import cycle, islice
 from typing import TypeVar
 
 from ...model.ir import program as ir
@@ -13,6 +14,8 @@ from ...model.ir.walk import all_expressions, assigned_local, expressions
 from .editing import with_method, with_statements
 
 T = TypeVar("T")
+
+_SHORT_ARRAY = 16  # elements
 
 
 def _mentioned(block: ir.Block) -> set[ir.Expr | None]:
@@ -109,6 +112,14 @@ def zero_initial_values(program: ir.Program) -> Iterator[ir.Program]:
         for at, value in enumerate(values):
             yield (*values[:at], ir.zero(value.type), *values[at + 1 :])
 
+    def simpler(obj: ir.Object) -> Iterator[tuple[ir.Initial, ...]]:
+        """A long array stays a repeated pattern. To zero its elements one by one would use up all tests."""
+        if not ir.is_array(obj.type) or len(obj.values) <= _SHORT_ARRAY:
+            return zeroed(obj.values)
+        distinct = list(dict.fromkeys(obj.values))[:_SHORT_ARRAY]
+        patterns = ([ir.zero(ir.element_type(obj.type))], *([value] for value in distinct), distinct[:2])
+        return (tuple(islice(cycle(pattern), len(obj.values))) for pattern in patterns)
+
     for arguments in zeroed(program.arguments):
         yield replace(program, arguments=arguments)
     statics = dict(program.statics)
@@ -118,5 +129,5 @@ def zero_initial_values(program: ir.Program) -> Iterator[ir.Program]:
         # Cuts of each size, or an array that must stay long would lose one element in each round of all passes.
         cuts = range(len(obj.values).bit_length() if ir.is_array(obj.type) else 0)
         shorter = (obj.values[: -(1 << cut)] for cut in reversed(cuts))
-        for values in (*shorter, *zeroed(obj.values)):
+        for values in (*shorter, *simpler(obj)):
             yield replace(program, objects=tuple(replace(o, values=values) if o is obj else o for o in program.objects))

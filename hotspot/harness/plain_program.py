@@ -14,6 +14,7 @@ _OF_THE_HARNESS = ("UnderTest", "reset", "run", "describe")
 _NOT_TO_COPY = ("CheckedProgram", "Outcome")
 _REWRITES = (
     (r" apart\(\);", ""),
+    (r"= \(\S+\) place\((new .*)\);", r"= \1;"),
     (r"\bUnderTest\.", ""),
     (r" (implements|extends) Outcome\.\w+(?= \{)", ""),
     (r"Outcome\.(Part|Value), |, Outcome\.(Part|Value)", ""),
