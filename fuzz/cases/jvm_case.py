@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from ...hotspot.harness.schedule import Schedule
+from ...hotspot.harness.schedule import Action, Schedule
 from ...hotspot.jvm.jdk import Version
 from ...model.ir import program as ir
 from ...oracles.rules import Rule
@@ -31,6 +31,19 @@ class Setup(NamedTuple):
         """This stands in where the collector cannot be held."""
         collections = max(self.collections, COLLECTIONS) if self.schedule else self.collections
         return self._replace(collections=collections, schedule=(), recompilations=())
+
+    def harder(self, times: int, for_crash: bool) -> Setup:
+        """Gives a failure that came by luck, or in the company of other programs, a better chance to come alone.
+
+        In a batch, the stores of later programs flush what a program left in ZGC's store barrier buffer.
+        """
+        schedule = self.schedule
+        if for_crash and self.collector == "zgc-gen":
+            schedule = tuple(
+                each._replace(after=(Action.FLUSH, *each.after)) if each.before and len(each.after) < 2 else each
+                for each in schedule
+            )
+        return self._replace(collections=times * self.collections, schedule=schedule)
 
     def of_compilation(self, number: int) -> Setup:
         """Keeps only that recompilation. The first compilation is number 0."""

@@ -17,6 +17,7 @@ class Action(StrEnum):
     YOUNG = "young"
     DEOPTIMIZE = "deoptimize"
     INTERPRET = "interpret"
+    FLUSH = "flush"
     MARKING = "marking"
     MARKED = "marked"
     CLEARING = "clearing"

@@ -16,6 +16,7 @@ class Schedule {
     final List<Round> rounds = new ArrayList<>();
     final Phases phases;
     final Map<CheckedProgram, Method> compiledEntries = new HashMap<>();
+    final Object[] crowd = new Object[128];  // more slots than ZGC's store barrier buffer has entries
     String[] usualFlags = {};  // they undo those of the latest recompilation
     Damage damage;
 
@@ -162,6 +163,7 @@ class Schedule {
                 if (action.equals("tenure")) phases.tenure();
                 else if (action.equals("young")) damage.collectYoung();
                 else if (action.equals("deoptimize")) WhiteBox.call("deoptimizeFrames", false);
+                else if (action.equals("flush")) for (int i = 0; i < crowd.length; i++) crowd[i] = crowd;
                 else if (action.equals("interpret")) interpretEntries();
                 else if (action.equals(Phases.IDLE)) phases.finish();
                 else phases.reach(action, damage);

@@ -17,6 +17,11 @@ from .workbench import PATIENCE, Compiled, Launch, Task, Workbench
 
 GROUP = 50  # programs that share their collections
 _SEARCHES = 2  # for the program behind a crash; each costs about as much as the batch
+_HARDER = 4  # times the collections, in such a search
+
+
+def _is_in_the_jvm(crash: Failure) -> bool:
+    return crash.signature is not None and "hs_err" in crash.logs and not crash.is_environmental
 
 
 @dataclass
@@ -68,13 +73,13 @@ class Batch:
                 continue
             begun = list(launch.transcript.begun)
             under_way = [name for name in begun if name in pending] or begun[-self.group :] or pending[:1]
-            suspects = [launch.suspect] if launch.suspect else under_way
-            if len(suspects) > 1 and searches_left and not launch.death.is_environmental:
-                suspects = self._narrow_down(suspects, launch.death)
+            suspects, death = [launch.suspect] if launch.suspect else under_way, launch.death
+            if len(suspects) > 1 and searches_left and not death.is_environmental:
+                suspects, death = self._narrow_down(suspects, death)
                 searches_left = searches_left - 1 if len(suspects) == 1 else 0
             pending = [name for name in pending if name != suspects[0]]
-            yield suspects[0], replace(launch.death, compilation=numbers.get(suspects[0], 0))
-            if len(suspects) > 1 and not launch.death.is_environmental:
+            yield suspects[0], replace(death, compilation=numbers.get(suspects[0], 0))
+            if len(suspects) > 1 and not death.is_environmental:
                 # That name was a guess, so the others would die again under the same schedule.
                 if not self.setup.is_scheduled:
                     return
@@ -99,18 +104,23 @@ class Batch:
                     number = launch.transcript.compilation_of_id.get(proved.record.compile_id, 0)
                     yield program_of(proved), replace(failure, compilation=number)
 
-    def _narrow_down(self, names: list[str], death: Failure) -> list[str]:
-        """Halves the programs for as long as one half repeats a crash that names none, as in a collector's thread."""
-        harder, start = self.setup._replace(collections=4 * self.setup.collections, proved=()), time.monotonic()
+    def _narrow_down(self, names: list[str], death: Failure) -> tuple[list[str], Failure]:
+        """Halves the programs for as long as one half repeats a crash that names none, as in a collector's thread.
+
+        A collector dies of a damaged heap in various places, so any such crash counts. The last one is returned.
+        """
+        harder, start = self.setup.harder(_HARDER, for_crash=True)._replace(proved=()), time.monotonic()
         while len(names) > 1:
-            halves = names[: len(names) // 2], names[len(names) // 2 :]
-            guilty = next((half for half in halves if death.is_like(self._launch(half, harder).death)), None)
-            if guilty is None:
+            for half in names[: len(names) // 2], names[len(names) // 2 :]:
+                again = self._launch(half, harder).death
+                if again and (death.is_like(again) or (_is_in_the_jvm(death) and _is_in_the_jvm(again))):
+                    names, death = half, again
+                    break
+            else:
                 self.counts["crashes_untraced"] += 1
                 break
-            names = guilty
         self.counts["crash_search_seconds"] += round(time.monotonic() - start)
-        return names
+        return names, death
 
     def _count(self, launch: Launch) -> None:
         seen = launch.transcript

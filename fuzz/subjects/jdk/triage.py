@@ -36,10 +36,10 @@ def interpreted(setup: Setup) -> Setup:
 
 def confirmed(bench: Workbench, case: JvmCase, failure: Failure) -> JvmCase | None:
     """Returns the case with as many collections and attempts as it needs to fail alone."""
-    harder = replace(case, setup=case.setup._replace(collections=_HARDER * case.setup.collections))
+    harder = replace(case, setup=case.setup.harder(_HARDER, failure.rule is Rule.CRASH))
     # A time limit can be missed on a busy machine, so what rests on one must recur every time.
     is_timed = failure.rests_on_time
-    variants = [case, harder] if case.setup.collections and not is_timed else [case]
+    variants = [case, harder] if harder != case and not is_timed else [case]
     for variant in variants:
         tries = (failure.is_like(found) for found in quick_failures(bench, variant, failure))
         first = next(tries)

@@ -141,6 +141,18 @@ def test_a_program_may_clear_a_referent_that_it_keeps_and_the_collector_may_not(
     assert failure.detail.startswith("a reference was cleared")
 
 
+def test_a_crash_that_needs_the_stores_of_other_programs_is_traced_to_one(bench25):
+    clears = scheduled(LOOKS % "weak.clear();", "zgc-gen", *["before: tenure marked; after: young"] * 12)
+    slots = ", ".join(["a"] * 80)
+    stores = jvm_case_of(f"""class Node {{ }} object Node a = {{}}; object Node[] b = {{{slots}}};
+    static Node[] all = b; void main() {{ for (int i = 0; i < 80; i++) all[i] = a; }} run main();""")
+    with bench25.compiled([Expected(clears.program), Expected(stores.program)], clears.setup) as compiled:
+        ((name, crash),) = Batch(bench25, compiled, clears.setup, Task.TEST).failures()
+    assert (name, crash.rule) == ("Program0", Rule.CRASH)
+    alone = replace(clears, setup=clears.setup.harder(1, for_crash=True))
+    assert [next(attempts(bench25, case)).failure is None for case in (clears, alone)] == [True, False]
+
+
 def test_a_failing_run_does_not_hide_the_refutation_of_its_code(bench25):
     witness = "object WeakReference<Node> v = {doomed}; static WeakReference<Node> witness = v;"
     program = (LOOKS % "weak.clear();").replace("static int total;", f"{witness} static int total;")
