@@ -18,7 +18,8 @@ DEFAULT_SECONDS = 30
 TRIAGE_PERCENT = 20
 _FREE_SECONDS = 60  # so that a short run has its failures examined
 _PROMISING_SHARE, _PROMISING_SECONDS = 1.5, 180  # times the share, and its least, with failures that promise a bug
-_LEAST_SECONDS = 40  # for one failure; with less, its examination would seldom come to an end
+_USUAL_SECONDS = 40  # for one failure
+_LEAST_SECONDS = 90  # before it is given up; with less, a refutation's examination would seldom come to an end
 
 
 class OutOfTime(Exception):
@@ -60,8 +61,8 @@ class TriageBudget:
             return True
         if promise is Promise.HIGH or (promise is Promise.USUAL and kind not in self.spent_on):
             room = max(_PROMISING_SECONDS, _PROMISING_SHARE * self._whole(elapsed))
-            return self.spent + _LEAST_SECONDS <= room and on_kind < room / 2
-        has_room = self.spent < _FREE_SECONDS or self._left(elapsed) >= _LEAST_SECONDS
+            return self.spent + _USUAL_SECONDS <= room and on_kind < room / 2
+        has_room = self.spent < _FREE_SECONDS or self._left(elapsed) >= _USUAL_SECONDS
         return has_room and on_kind < max(_FREE_SECONDS / 2, share / 2 * elapsed)
 
     def limit(self, elapsed: float) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import signal
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -17,6 +18,7 @@ from ...findings.failure import DUMP, HANG, Failure, Oracle
 from .expected import IMPOSSIBLE, Expected
 
 LOGS = {"hs_err": "-XX:ErrorFile", "replay": "-XX:ReplayDataFile"}
+_DAMAGE = re.compile("a lost SATB entry|a lost card|a reference was cleared|a referent outlived a marking")
 _FAULTS = (signal.SIGSEGV, signal.SIGILL, signal.SIGBUS, signal.SIGFPE, signal.SIGABRT)
 
 
@@ -26,6 +28,12 @@ def suffix_of(log: str) -> str:
 
 def _seen(rule: Rule, detail: str, **evidence: Any) -> Failure:
     return Failure(rule, "", detail, Oracle.JVM, **evidence)
+
+
+def _wrong_result(detail: str) -> Failure:
+    """One kind of damage to the heap must not pass for another, or for a wrong outcome."""
+    damage = _DAMAGE.match(detail)
+    return _seen(Rule.WRONG_RESULT, detail, signature=damage[0] if damage else None)
 
 
 def hang(jvm: Jvm) -> Failure:
@@ -47,7 +55,7 @@ def thrown(text: str) -> Failure:
     """`text` is an exception's class and message."""
     name, _, message = text.partition(": ")
     if name.endswith("WrongResult"):
-        return _seen(Rule.WRONG_RESULT, message)
+        return _wrong_result(message)
     if "safepoint request" in message:
         return _seen(Rule.POLL_DISTANCE, message)
     if name.endswith("OutOfMemoryError"):
@@ -74,7 +82,7 @@ def death(folder: Path, status: int) -> Failure | None:
 
 def of_programs(transcript: Transcript, programs: Mapping[str, Expected]) -> Iterator[tuple[str, Failure]]:
     for name, detail in transcript.wrong.items():
-        yield name, _seen(Rule.WRONG_RESULT, detail)
+        yield name, _wrong_result(detail)
     for name, key, outcome in transcript.unforeseen:
         if (expected := programs[name].follow(key)) not in (None, outcome):
             what = "no timing of the collector explains them" if expected == IMPOSSIBLE else "the outcome is wrong"

@@ -28,7 +28,7 @@ MAX_TESTS, MAX_TESTS_OF_A_REFUTATION, MAX_TESTS_OF_A_HANG = 250, 100, 40
 HANG_PATIENCE = 4.0
 WIDTH = 12
 # Of the time that is left up to a deadline. The test and the cures need the rest.
-_SHARE_OF_PROGRAM, _SHARE_OF_FLAGS = 0.35, 0.25
+_SHARE_OF_PROGRAM, _SHARE_OF_FLAGS = 0.18, 0.1
 _TESTS_OF_FLAGS = 24
 _DEFAULT_COLLECTOR = "g1"
 
