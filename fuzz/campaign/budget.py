@@ -17,7 +17,7 @@ class Proofs(StrEnum):
 DEFAULT_SECONDS = 30
 TRIAGE_PERCENT = 20
 _FREE_SECONDS = 60  # so that a short run has its failures examined
-_PROMISING_SHARE, _PROMISING_SECONDS = 1.5, 180  # times the share, and its least, with failures that promise a bug
+_PROMISING_SHARE, _PROMISING_SECONDS = 1.35, 160  # times the share, and its least, with failures that promise a bug
 _USUAL_SECONDS = 40  # for one failure
 _LEAST_SECONDS = 90  # before it is given up; with less, a refutation's examination would seldom come to an end
 

@@ -22,10 +22,10 @@ def test_a_new_kind_of_failure_is_examined_when_repeats_no_longer_are():
 
 def test_first_failures_of_their_kinds_have_a_bound_too():
     budget = TriageBudget(Limits(seconds=600))
-    budget.spend("crash", 140)
+    budget.spend("crash", 120)
     assert (budget.allows("wrong", 300), budget.allows("poll", 300, Promise.LOW)) == (True, False)
     budget.spend("wrong", 40)
-    assert (budget.allows("stale", 400), budget.allows("stale", 800)) == (False, True)
+    assert (budget.allows("stale", 400), budget.allows("stale", 900)) == (False, True)
 
 
 def test_lost_polls_leave_room_for_a_second_wrong_result():
