@@ -32,8 +32,8 @@ def _round(line: Line) -> Round:
     before, during, after = (_actions(parts.get(moment)) for moment in ("before", "at", "after"))
     if number < 1:
         raise TextError(line.number, f"{place}s count from 1")
-    if place is Place.POLL and number > MAX_POLL:
-        raise TextError(line.number, f"polls count up to {MAX_POLL}")
+    if place in (Place.POLL, Place.LINK) and number > MAX_POLL:
+        raise TextError(line.number, f"{place}s count up to {MAX_POLL}")
     if place is Place.RETURN and number > 1:
         raise TextError(line.number, "a run can be stopped only at its first return")
     return Round(before, during, place, number, after, _input(parts.get("input")), _renewed(parts.get("renew")))

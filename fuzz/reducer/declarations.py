@@ -117,7 +117,7 @@ def zero_initial_values(program: ir.Program) -> Iterator[ir.Program]:
         if not ir.is_array(obj.type) or len(obj.values) <= _SHORT_ARRAY:
             return zeroed(obj.values)
         distinct = list(dict.fromkeys(obj.values))[:_SHORT_ARRAY]
-        patterns = ([ir.zero(ir.element_type(obj.type))], *([value] for value in distinct), distinct[:2])
+        patterns = [*([value] for value in (ir.zero(ir.element_type(obj.type)), *distinct)), distinct[:2]]
         return (tuple(islice(cycle(pattern), len(obj.values))) for pattern in patterns)
 
     for arguments in zeroed(program.arguments):

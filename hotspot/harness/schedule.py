@@ -36,6 +36,7 @@ class Place(StrEnum):
     POLL = "poll"  # at a poll of a compiled loop, each of which counts once
     ALLOCATION = "allocation"  # in the runtime, once the TLAB has no room for that many small objects
     RETURN = "return"  # at the first return from any method
+    LINK = "link"  # at any call of Java code, as the runtime links it; each site counts once
     METHOD = "method"  # at the first call of that compiled callee; the count wraps around
 
 

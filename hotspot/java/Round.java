@@ -8,7 +8,7 @@ import java.util.TreeMap;
 final class Round {
     enum Stage { EACH, LAST, LATE }
 
-    enum Place { CALL, POLL, ALLOCATION, RETURN, METHOD }
+    enum Place { CALL, POLL, ALLOCATION, RETURN, LINK, METHOD }
 
     final String text;
     List<String> before = List.of(), during = List.of(), after = List.of();

@@ -120,6 +120,7 @@ class Schedule {
     List<CheckedProgram.WrongResult> play(Round round, List<CheckedProgram> programs) throws Exception {
         playing = round.text;
         beginStep();
+        if (round.place == Round.Place.LINK) StoppedRun.linkUpTo(round, programs);
         damage = new Damage(phases, programs);
         boolean tenures = round.before.indexOf("tenure") == 0;
         for (CheckedProgram program : programs) {

@@ -1,5 +1,6 @@
 import java.io.IOException;
 import java.lang.reflect.Method;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.Semaphore;
@@ -36,9 +37,16 @@ final class StoppedRun extends Thread {
         if (countsPolls) polls = new Gate("safepoint=trace", 0);
     }
 
+    /** Linking a call would enter the JVM. So the bytecode runs once first, and then the compiled code does. */
     static void compile() throws Exception {
         Method enter = StoppedRun.class.getDeclaredMethod("enter", long.class, int.class, long.class, Object.class);
         if (WhiteBox.isCompiled(enter)) return;
+        enterNothing();
+        WhiteBox.compileAnew(enter);
+        enterNothing();
+    }
+
+    static void enterNothing() throws Exception {
         CheckedProgram nothing = new CheckedProgram(1, 0, 0) {
             void reset() { }
 
@@ -46,11 +54,33 @@ final class StoppedRun extends Thread {
 
             void describe(Outcome outcome) { }
         };
-        // Linking a call would enter the JVM. So the bytecode runs once now, and then the compiled code does.
-        long thread = Internals.javaThread(Thread.currentThread());
-        enter(thread, 0, NativeThread.DISARMED_WORD, nothing);
-        WhiteBox.compileAnew(enter);
-        enter(thread, 0, NativeThread.DISARMED_WORD, nothing);
+        enter(Internals.javaThread(Thread.currentThread()), 0, NativeThread.DISARMED_WORD, nothing);
+    }
+
+    /**
+     * Unlinks every call site, and links the first few of each program again. Each of these runs stops as it links one,
+     * and goes on in the interpreter, which links none.
+     */
+    static void linkUpTo(Round round, List<CheckedProgram> programs) throws Exception {
+        WhiteBox.call("clearInlineCaches0", false);
+        enterNothing();
+        List<CheckedProgram> left = programs;
+        for (int site = 1; site < round.number && !left.isEmpty(); site++) {
+            List<StoppedRun> runs = new ArrayList<>();
+            for (CheckedProgram program : left) {
+                Schedule.beginStep();
+                program.prepare(round.inputOf(program));
+                StoppedRun run = new StoppedRun(program, round);
+                if (run.begin()) runs.add(run);
+            }
+            WhiteBox.call("deoptimizeFrames", false);
+            left = new ArrayList<>();
+            for (StoppedRun run : runs) {
+                Schedule.beginStep();
+                run.finish();
+                left.add(run.program);
+            }
+        }
     }
 
     /** It is compiled, since the interpreter would stop right after the stores. */

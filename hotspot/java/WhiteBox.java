@@ -17,7 +17,7 @@ final class WhiteBox {
         "getObjectAddress0 (Ljava/lang/Object;)J", "isMethodCompiled0 (" + METHOD + "Z)Z",
         "deoptimizeMethod0 (" + METHOD + "Z)I", "enqueueMethodForCompilation0 (" + METHOD + "II)Z",
         "concurrentGCAcquireControl0 ()V", "concurrentGCReleaseControl0 ()V", "concurrentGCRunToIdle0 ()V",
-        "concurrentGCRunTo0 (Ljava/lang/String;)Z",
+        "concurrentGCRunTo0 (Ljava/lang/String;)Z", "clearInlineCaches0 (Z)V",
         "getBooleanVMFlag " + FLAG + ")Ljava/lang/Boolean;", "setBooleanVMFlag " + FLAG + "Z)V",
         "getIntx" + NUMBER, "setIntxVMFlag " + FLAG + "J)V", "getUintx" + NUMBER, "setUintxVMFlag " + FLAG + "J)V",
         "getDoubleVMFlag " + FLAG + ")Ljava/lang/Double;", "setDoubleVMFlag " + FLAG + "D)V",

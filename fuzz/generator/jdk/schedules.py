@@ -65,6 +65,7 @@ _NUMBERS = {
     Place.POLL: (1, 2, 3, 4, 5, 6),
     Place.ALLOCATION: (*range(1, 11), 12, 16),
     Place.RETURN: (1,),
+    Place.LINK: tuple(range(1, 13)),
     Place.METHOD: (1, 2, 3),  # it comes last, as it undoes the callees' code
 }
 _COUNTED_POLLS_PERCENT = 30  # of the JVMs, as any poll but the first takes another process
@@ -95,6 +96,7 @@ def full_schedule(collector: str) -> Schedule:
     rounds += (_numbered(each, 2)._replace(input=1) for each in main)
     rounds += (_numbered(each, call) for each in (*main, moving) if each.during for call in (1, 3, 4, 7))
     rounds += (_numbered(moving, call) for call in (2, 5, 6, 8))
+    rounds += (_numbered(_DEOPTIMIZED, call) for call in (1, 2))
     for place, numbers in _NUMBERS.items():
         rounds += (moving._replace(place=place, number=number) for number in numbers)
         rounds += (moving._replace(place=place, number=number, input=1) for number in numbers[:2])
@@ -117,7 +119,7 @@ def generate_schedule(choices: Choices, collector: str, flags: Container[str] = 
     rounds += [_CLEARING] if collector.startswith(_CLEAR_CONCURRENTLY) else []
     stopped = _STOPPED.get(collector, (_ALL_MOVED,))
     poll = choices.between(2, 3) if choices.chance(_COUNTED_POLLS_PERCENT) else 1
-    other = choices.pick((Place.ALLOCATION, Place.ALLOCATION, Place.RETURN, Place.METHOD))
+    other = choices.pick((Place.ALLOCATION, Place.ALLOCATION, Place.RETURN, Place.LINK, Place.METHOD))
     for place, number in ((Place.POLL, poll), (other, choices.pick(_NUMBERS[other][:4]))):
         rounds.append(choices.pick((stopped[0], *stopped, _DEOPTIMIZED))._replace(place=place, number=number))
     return (*rounds, _through_osr(choices.pick(main[:2])), choices.pick(main[:2])._replace(input=LATE))

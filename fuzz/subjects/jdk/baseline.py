@@ -21,11 +21,12 @@ from ...cases.jvm_case import PROVABLE_RULES, JvmCase, Setup
 from ...generator.jdk.programs import generate_jdk_program
 from ...judging.proving import Barrier
 from .baseline_source import Source
+from .batch_setups import setups_for
 from .benches import bench_for
 from .expected import Expected
 from .plan import JdkPlan, Target
 from .refutations import failures_of, method_of, program_of, prove_recorded
-from .trial import BATCH, dialect_of, setups_for, suspicion_of, valid_program
+from .trial import BATCH, dialect_of, suspicion_of, valid_program
 from .workbench import FlagsRefused, Task
 
 _Key = tuple[str, str, str, str]  # the access, its object's type, its slot and the barrier

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ....hotspot.jvm.flags import is_c1_alone
@@ -44,6 +44,10 @@ class Batch:
     @property
     def counts(self) -> Counter[str]:
         return self.tally.counts
+
+    def leave_out(self, names: Container[str]) -> None:
+        programs = {name: expected for name, expected in self.compiled.programs.items() if name not in names}
+        self.compiled = self.compiled._replace(programs=programs)
 
     def failures(self) -> Iterator[tuple[str, Failure]]:
         """A caller may change `setup` between two of them."""

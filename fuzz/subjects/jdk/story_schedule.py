@@ -80,5 +80,5 @@ def _held_at(phase: Action) -> tuple[Action, ...]:
 
 
 def _changing(phase: Action, onward: Action, is_poll: bool) -> Iterator[Round]:
-    for place in (Place.POLL,) if is_poll else (Place.CALL, Place.ALLOCATION, Place.METHOD):
+    for place in (Place.POLL,) if is_poll else (Place.CALL, Place.ALLOCATION, Place.LINK, Place.METHOD):
         yield from (Round(_held_at(phase), (onward,), place, number) for number in _NUMBERS)

@@ -24,7 +24,7 @@ from ...campaign.records import Suspicion
 from ...campaign.subject import Step
 from ...cases.jvm_case import JvmCase, Setup
 from ...cases.jvm_text import format_jvm_case
-from ...findings.failure import Failure
+from ...findings.failure import HANG, Failure
 from ...generator.choices import Choices
 from ...generator.core.world import Dialect
 from ...generator.jdk.barrier_kernels import generate_barrier_kernel
@@ -141,7 +141,9 @@ def _run(
         origins = dict(zip(compiled.programs, programs, strict=True))
         kernels = {name for name, origin in origins.items() if origin in barrier_kernels}
         batches = _batches(plan, bench, compiled, setups, task, kernels)
+        hung: set[str] = set()  # Each further JVM would spend all of our patience on them.
         for batch in batches:
+            batch.leave_out(hung)
             plain = batch.setup._replace(flags=overridden(filter(sets_pace, batch.setup.flags), plan.flags))
             plain = plain._replace(recompilations=())
             try:
@@ -153,6 +155,7 @@ def _run(
             trial.suspicions += (
                 suspicion_of(plan, bench.jdk, origins[name], case, failure) for name, case, failure in failures
             )
+            hung.update(name for name, _, failure in failures if failure.signature == HANG)
             trial.tally.add(batch.tally)
     if target == 0 and batches[0].tally.verdicts:
         trial.tally.counts["programs_proved"] += len(batches[0].sample or origins)

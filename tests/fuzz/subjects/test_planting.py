@@ -40,6 +40,7 @@ ALLOCATES = """static int[] first; static int[] last;
 void main(Node p) { first = new int[1]; last = new int[1]; p.value = 9; } run main(a);"""
 CALLS_TWO = """int one() { return n * 3 + 1; } int two() { return n * 5 + 2; }
 int main(Node p) { int x; int y; x = one(); y = two(); p.value = x + y + 7; } run main(a);"""
+LOADS_BETWEEN = CALLS_TWO.replace("y = two();", "p = root; y = two();")  # so the two calls have different maps
 
 
 @contextmanager
@@ -79,8 +80,9 @@ def test_a_planted_fault_is_seen_and_refuted(bench25, kind, gc, program):
         ("oop-map-at-poll", TWO_LOOPS, "at poll 1", "at poll 2"),
         ("oop-map-in-runtime", ALLOCATES, "at allocation 99", "at allocation 1"),
         ("oop-map-at-call", CALLS_TWO, "at poll 1", "at method 2"),
+        ("oop-map-at-call", LOADS_BETWEEN, "at link 1", "at link 2"),
     ],
-    ids=["poll", "allocation", "method"],
+    ids=["poll", "allocation", "method", "link"],
 )
 def test_a_lost_entry_is_seen_only_if_the_run_stops_at_its_map(bench25, kind, program, blind, seeing):
     flags = f"{QUICK} -XX:LoopStripMiningIter=4 -XX:LoopMaxUnroll=0 -XX:MaxInlineSize=0 -XX:FreqInlineSize=0"
