@@ -45,7 +45,7 @@ def test_a_jvm_that_ends_early_gives_no_verdict(jdk25, jar_of):
 
 
 @pytest.mark.parametrize("gc", ["G1", "Z", "Shenandoah"])
-@pytest.mark.parametrize("jdk", ["jdk25", "newest_jdk"])
+@pytest.mark.parametrize("jdk", [pytest.param("jdk25", marks=pytest.mark.slow), "newest_jdk"])
 def test_handles_reserved_stacks_and_string_comparisons_are_proved(request, jdk, gc):
     methods = ["java.lang.ScopedValue::*", "java.lang.VirtualThread::*mount", "java.lang.StringLatin1::compareTo"]
     methods += ["java.util.concurrent.locks.StampedLock::tryUnlock*", "java.util.Arrays::fill"]

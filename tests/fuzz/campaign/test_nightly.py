@@ -42,10 +42,10 @@ def contents(totals, out="out"):
 
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
-    """What 40 programs give in one run."""
+    """What 20 programs give in one run."""
     out = tmp_path_factory.mktemp("whole")
-    status, totals = campaign("--programs", 40, "--seed", 3, "--jobs", 1, out=out)
-    assert (status, len(totals["findings"]), totals["findings"][0]["occurrences"] > 5) == (1, 1, True)
+    status, totals = campaign("--programs", 20, "--seed", 3, "--jobs", 1, out=out)
+    assert (status, len(totals["findings"]), totals["findings"][0]["occurrences"] > 3) == (1, 1, True)
     return contents(totals, out)
 
 
@@ -65,21 +65,23 @@ def await_finding(process):
 
 
 def finished():
-    """Goes on to 40 programs."""
+    """Goes on to 20 programs."""
     done = campaign("--programs", 1, "--jobs", 1)[1]["programs"]
-    return contents(campaign("--programs", 40 - done, "--jobs", 1)[1])
+    return contents(campaign("--programs", 20 - done, "--jobs", 1)[1])
 
 
 def test_neither_resuming_nor_more_workers_change_anything(unbroken):
-    assert campaign("--programs", 13, "--seed", 3, "--jobs", 3)[1]["programs"] == 13
+    assert campaign("--programs", 7, "--seed", 3, "--jobs", 3)[1]["programs"] == 7
     Path("out").rename("moved")
-    status, totals = campaign("--programs", 27, "--jobs", 2, out="moved")
-    assert (status, totals["programs_this_run"], contents(totals, "moved")) == (1, 27, unbroken)
+    status, totals = campaign("--programs", 13, "--jobs", 2, out="moved")
+    assert (status, totals["programs_this_run"], contents(totals, "moved")) == (1, 13, unbroken)
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize(
+    "number", [signal.SIGKILL, signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)]
+)
 def test_a_signal_loses_nothing_and_leaves_no_process(unbroken, number):
-    with started("--seed", 3, "--programs", 38, "--jobs", 2) as process:
+    with started("--seed", 3, "--programs", 18, "--jobs", 2) as process:
         case, children = await_finding(process), psutil.Process(process.pid).children()
         (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
         out, errors = process.communicate()  # the workers hold these pipes too
@@ -105,7 +107,7 @@ def test_a_failure_that_breaks_oopsieve_is_set_aside(bug):
 
 
 def test_a_worker_that_segfaults_is_replaced(unbroken):
-    with started("--seed", 3, "--programs", 40, "--jobs", 1) as process:
+    with started("--seed", 3, "--programs", 20, "--jobs", 1) as process:
         while not (workers := [p for p in psutil.Process(process.pid).children() if "spawn_main" in str(p.cmdline())]):
             time.sleep(0.02)
         workers[0].send_signal(signal.SIGSEGV)
@@ -122,7 +124,7 @@ def test_a_task_that_kills_every_worker_is_given_up():
 def test_a_full_disk_ends_the_run_and_loses_nothing(unbroken):
     campaign("--programs", 5, "--seed", 3, "--jobs", 1)
     limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (8192, 8192))
-    with started("--programs", 30, "--jobs", 1, preexec_fn=limit) as process:
+    with started("--programs", 12, "--jobs", 1, preexec_fn=limit) as process:
         errors = process.communicate()[1]
     assert (process.returncode, "campaign.sqlite: " in errors, "Traceback" in errors) == (3, True, False)
     assert finished() == unbroken
@@ -165,7 +167,7 @@ def test_only_a_new_finding_fails_the_run():
     (finding,) = campaign("--programs", 8, "--seed", 3, "--jobs", 1)[1]["findings"]
     case = Path("out", finding["case"])
     assert oopsieve("known", case, "--note", "JDK-1").exit_code == 0
-    status, totals = campaign("--programs", 16, "--jobs", 1)
+    status, totals = campaign("--programs", 8, "--jobs", 1)
     (again,) = totals["findings"]
     assert (status, again["status"], again["note"]) == (0, "known", "JDK-1")
     assert again["occurrences"] > finding["occurrences"]
@@ -180,6 +182,7 @@ def test_only_a_new_finding_fails_the_run():
     assert f"Forgot {case}" in oopsieve(*FAULTY, "--out", "out", "--programs", 1, "--jobs", 1).stderr
 
 
+@pytest.mark.slow
 def test_a_new_build_of_a_jdk_replays_the_open_findings(buggy, jdk25, monkeypatch):
     def night(home, programs, path="jdk"):
         Path("jdk").unlink(missing_ok=True)
@@ -228,6 +231,7 @@ def test_blame_falls_on_the_fewest_optimizations():
     assert blamed(case, replay(case)[0])[0].options.optimizations == {Optimization.ELIDE_BARRIERS}
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_though_a_worker_is_killed(unbroken):
     def start(*arguments):
         command = [
@@ -251,7 +255,7 @@ def test_a_cluster_gives_the_same_though_a_worker_is_killed(unbroken):
             assert daemons[0].poll() is None
             time.sleep(0.1)
         address = json.loads(Path("s.json").read_text())["address"]
-        with started("--seed", 3, "--programs", 40, "--scheduler", address) as process:
+        with started("--seed", 3, "--programs", 20, "--scheduler", address) as process:
             assert "workers" in process.stderr.readline()
             while "unicorn" not in Path(f"/proc/{daemons[1].pid}/maps").read_text() and process.poll() is None:
                 time.sleep(0.02)

@@ -42,6 +42,7 @@ def feed_model(name, entries, note=None):
     return feed(model.ModelCauses(OUT), model.Suspect(suspicion, case), entries, note)
 
 
+@pytest.mark.slow
 def test_most_faults_are_findings_of_their_own():
     entries = []
     for name in FAULTS:

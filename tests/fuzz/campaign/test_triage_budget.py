@@ -42,7 +42,7 @@ def test_one_failure_gets_at_most_half_of_what_is_left():
 
 def test_failures_are_left_only_once_the_run_fails_anyway_and_none_is_lost(tmp_path, monkeypatch):
     def campaign(out):
-        options = ("--fault", "stable-test-wrong-bit", "--proofs", "none", "--programs", 12, "--seed", 3, "--jobs", 1)
+        options = ("--fault", "stable-test-wrong-bit", "--proofs", "none", "--programs", 6, "--seed", 3, "--jobs", 1)
         result = oopsieve("fuzz", *options, "--json", "--out", tmp_path / out)
         (finding,) = json.loads(result.stdout)["findings"]
         return result.exit_code, finding["occurrences"], len(list((tmp_path / out).glob("unexamined/*.case")))

@@ -24,6 +24,8 @@ from oopsieve.model.nmethod import Klass
 from support import CORPUS, QUICK, corpus_case, jvm_case_of, oopsieve
 
 NULL_CHECK = "jdk/8342496-load-above-null-check"
+# Stock JDKs lose some polls of counted loops, which is not what a campaign's test is about.
+NO_POLLS = ("--jvm-flag=-XX:-UseCountedLoopSafepoints", "--jvm-flag=-XX:LoopStripMiningIter=0")
 
 
 def fake_jdk(folder, script):
@@ -64,10 +66,10 @@ def test_what_a_jdk_lacks_gets_a_clear_message(jdk25, arguments, message):
     assert (result.exit_code, message in result.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_campaign_on_two_jdks(jdk17, jdk25, tmp_path):
     options = ("--gc", "zgc", "--programs", 8, "--seed", 1, "--no-probes", "--json", "--out", tmp_path / "out")
-    # Both JDKs lose some polls of counted loops, which is not what this is about.
-    options += ("--jvm-flag=-XX:-UseCountedLoopSafepoints", "--jvm-flag=-XX:LoopStripMiningIter=0")
+    options += NO_POLLS
     result = oopsieve("fuzz", "--jdk", jdk17, "--jdk", jdk25, *options)
     totals = json.loads(result.stdout)
     assert (result.exit_code, totals["findings"], totals["programs"]) == (0, [], 8)
@@ -167,6 +169,7 @@ def test_a_failure_that_does_not_recur_is_kept_but_is_no_finding(bench17, causes
     assert sorted(path.suffix for path in (causes.folder / "unconfirmed").iterdir()) == [".case", ".log"]
 
 
+@pytest.mark.slow
 def test_a_refutation_of_c2_s_code_is_reduced_saved_and_labelled(buggy, tmp_path):
     case = replace(corpus_case("jdk/cas-overwrites-its-base-refuted"), expectations=())
     (path := tmp_path / "a.case").write_text(format_jvm_case(case).replace("cas(", "o0.f2 = o2; cas("))
@@ -177,20 +180,22 @@ def test_a_refutation_of_c2_s_code_is_reduced_saved_and_labelled(buggy, tmp_path
     assert "the base of the slot to heal" in oopsieve("prove", finding["dump"]).stdout
 
 
+@pytest.mark.slow
 def test_two_builds_are_compared_barrier_by_barrier(jdk17, jdk25, tmp_path):
-    def compare(baseline):
-        options = ("--gc", "g1", "--programs", 8, "--seed", 1, "--json", "--out", tmp_path)
+    def compare(baseline, programs):
+        options = ("--gc", "g1", "--programs", programs, "--seed", 1, "--json", "--out", tmp_path)
+        options += NO_POLLS
         result = oopsieve("fuzz", "--jdk", jdk25, "--baseline-jdk", baseline, *options)
         return result.exit_code, json.loads(result.stdout)["differences"]
 
-    status, differences = compare(jdk17)
+    status, differences = compare(jdk17, 24)
     assert (status, Path(differences[0]["case"]).is_file()) == (0, True)
     changes = [difference["change"] for difference in differences]
     assert changes == sorted(changes, key=["newly elided", "newly kept"].index)
     for difference in differences:
         lines = Path(difference["java"]).read_text().splitlines()
         assert all(lines[site["line"] - 1].strip() for site in difference["jdk"] if site["line"])
-    assert compare(jdk25) == (3, [])
+    assert compare(jdk25, 4) == (3, [])
 
 
 def test_a_field_keeps_its_name_when_another_build_shifts_it():

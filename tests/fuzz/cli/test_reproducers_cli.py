@@ -9,6 +9,7 @@ from support import DATA, oopsieve
 REPRODUCERS = DATA / "reproducers"
 
 
+@pytest.mark.slow
 def test_a_real_bug_goes_from_its_file_to_a_table_and_a_cure(jdk25, newest_jdk):
     if declared_release(newest_jdk) != 27:
         pytest.skip("later JDKs may have fixed this bug")

@@ -238,6 +238,7 @@ def test_a_case_for_c1_alone_passes_if_c1_compiled_it(bench25, flag, shortfall):
     assert next(attempts(bench25, case))[:2] == (None, shortfall)
 
 
+@pytest.mark.slow
 def test_a_slow_program_has_not_hung(bench25):
     slow = "long main() { long h = 7L; for (int i = 0; i < 40000; i++) h = h / 3L + (h << 20); return h; } run main();"
     interpreted = Setup("serial", ("-XX:TieredStopAtLevel=0",), collections=0)

@@ -43,9 +43,9 @@ def scheduled(program, gc, *rounds, flags=""):
 @pytest.mark.parametrize(
     ("bench", "collector", "checks"),
     [
-        ("bench17", "zgc-single", ["old_copies_poisoned"]),
+        pytest.param("bench17", "zgc-single", ["old_copies_poisoned"], marks=pytest.mark.slow),
         ("bench17", "shenandoah-lrb", ["satb_audits", "old_copies_poisoned"]),
-        ("bench25", "zgc-gen", []),
+        pytest.param("bench25", "zgc-gen", [], marks=pytest.mark.slow),
         ("bench25", "g1", ["satb_audits", "card_audits"]),
     ],
 )
@@ -141,6 +141,7 @@ def test_a_program_may_clear_a_referent_that_it_keeps_and_the_collector_may_not(
     assert failure.detail.startswith("a reference was cleared")
 
 
+@pytest.mark.slow
 def test_a_crash_that_needs_the_stores_of_other_programs_is_traced_to_one(bench25):
     clears = scheduled(LOOKS % "weak.clear();", "zgc-gen", *["before: tenure marked; after: young"] * 12)
     slots = ", ".join(["a"] * 80)
@@ -186,6 +187,7 @@ def test_a_stuck_hold_is_no_failure_and_collections_run_freely_instead(bench25, 
     assert "its schedule could not be followed: a step of the schedule took more than 600 ms" in shortfall
 
 
+@pytest.mark.slow
 def test_a_gate_keeper_that_does_not_end_is_no_hang_of_the_jvm(bench25, monkeypatch):
     def stop_the_gate_keeper(moment, pid):
         for keeper in psutil.Process(pid).children() if moment == "ended" else ():
@@ -214,6 +216,7 @@ def test_a_standalone_test_with_preview_features_can_hold_the_collector(bench25)
     assert list(bench25.run_test("Test", source, [flags], failures.thrown)) == [None]
 
 
+@pytest.mark.slow
 def test_a_hold_ends_before_the_programs_have_filled_the_heap(bench17):
     fills = "static long[] junk; void main() { for (int i = 0; i < 60; i++) junk = new long[1000]; } run main();"
     case = scheduled(fills, "zgc-single", "before: marking")

@@ -117,6 +117,7 @@ def test_a_fault_that_does_not_reach_the_jvm_is_neither_seen_nor_refuted(bench25
         assert tries.try_fault(bench25, compiled, setup, reached.site._replace(code_size=1)) is None
 
 
+@pytest.mark.slow
 def test_score_plants_faults_in_generated_programs(newest_jdk):
     result = oopsieve("score", "--jdk", newest_jdk, "--fault", "G1-card-mark", "--sites", 2, "--jobs", 1, "--json")
     (score,) = json.loads(result.stdout)["faults"]

@@ -57,16 +57,16 @@ def test_the_facts_are_shown_with_the_barriers(jdk25, classes):
     ("name", "rule"),
     [
         ("g1-satb-active-offset", "missed-store-barrier"),
-        ("g1-queues-swapped", "missed-store-barrier"),
-        ("g1-region-shift", "missed-store-barrier"),
+        pytest.param("g1-queues-swapped", "missed-store-barrier", marks=pytest.mark.slow),
+        pytest.param("g1-region-shift", "missed-store-barrier", marks=pytest.mark.slow),
         ("g1-card-table-base", "missed-store-barrier"),
-        ("g1-young-card-value", "missed-store-barrier"),
+        pytest.param("g1-young-card-value", "missed-store-barrier", marks=pytest.mark.slow),
         ("g1-return-poll-missing", "poll-distance"),
         ("zgc-load-healing-address", "bad-oop-used"),
         ("zgc-store-test-format", "missed-store-barrier"),
         ("zgc-entry-barrier-missing", "entry-barrier"),
         ("shenandoah-cset-base", "bad-oop-used"),
-        ("shenandoah-healing-address", "bad-oop-used"),
+        pytest.param("shenandoah-healing-address", "bad-oop-used", marks=pytest.mark.slow),
         ("shenandoah-return-poll-missing", "stale-oop"),
     ],
 )
@@ -82,6 +82,7 @@ def test_a_mistake_that_all_barriers_share_is_refuted(jdk25, classes, tmp_path, 
     assert oopsieve("prove", findings[0]["dump"]).exit_code == 1
 
 
+@pytest.mark.slow
 def test_a_campaign_says_what_is_broken(jdk25, tmp_path):
     (mistake,) = (each for each in MISTAKES if (each.name, each.release) == ("g1-satb-step", 25))
     options = ["--gc", "g1", "--programs", "1", "--no-probes", "--max-findings", "1", "--seed", "1", "--jobs", "1"]

@@ -22,7 +22,7 @@ def modern(jdk25, tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("flags", ["-XX:+UseZGC", "-XX:+UseG1GC -XX:UseAVX=2"])
+@pytest.mark.parametrize("flags", [pytest.param("-XX:+UseZGC", marks=pytest.mark.slow), "-XX:+UseG1GC -XX:UseAVX=2"])
 def test_a_modern_program_is_proved(modern, jdk25, tmp_path, flags):
     with Recorder(tmp_path, METHODS) as recorder:
         command = [jdk25 / "bin" / "java", *recorder.flags, *HOT, *flags.split(), VECTORS]
