@@ -6,6 +6,7 @@ import java.util.concurrent.locks.LockSupport;
 
 /** Runs many programs in one JVM, and reports in the lines that harness/transcript.py reads. */
 final class Batch extends Collector {
+    static final long WARM_UP_NANOS = 1_000_000 * Long.getLong("warm.up.limit", 8_000);  // for one program
     static volatile Object underWay;  // stands for the collection that has been asked for
 
     final String collector;
@@ -204,9 +205,18 @@ final class Batch extends Collector {
         return programs;
     }
 
+    /** A loop that is compiled wrongly may take seconds to give the right result. Others must not wait for that. */
     void warmUp(List<CheckedProgram> programs, CheckedProgram program, int runs) {
+        long end = System.nanoTime() + WARM_UP_NANOS * Probe.PACE;
         try {
-            program.warmUp(runs);
+            while (program.runs < runs) {
+                if (programs.size() > 1 && System.nanoTime() > end) {
+                    say("counted programs_too_slow=1");
+                    programs.remove(program);
+                    return;
+                }
+                program.warmUp(program.runs + 1);
+            }
         } catch (CheckedProgram.WrongResult wrong) {
             report(wrong);
             programs.remove(program);

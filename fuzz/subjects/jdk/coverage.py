@@ -29,6 +29,7 @@ JDK_EVENTS = {
 # A summary shows these only if they happened.
 UNUSUAL_EVENTS = {
     "wasted_programs": "programs were wasted: not C2 code, or no collection moved their objects",
+    "programs_too_slow": "programs were dropped from a JVM, as their warm-up took over 8 seconds",
     "jvms_unheld": "JVMs could not be held, and had free-running collections instead; holding takes JDK 17 or later",
     "holds_stuck": "holds were given up at their time limit, and their programs ran with free-running collections",
     "crashes_untraced": "crashes named no program, and needed luck or several programs together",

@@ -175,6 +175,21 @@ def test_a_hung_jvm_is_ended_and_the_batch_goes_on(bench25):
     )
 
 
+def test_a_program_that_crawls_is_dropped_and_the_batch_goes_on(bench25, monkeypatch):
+    source = bench25.java_source
+    crawling = "void reset() { java.util.concurrent.locks.LockSupport.parkNanos(500_000_000);"
+
+    def with_a_slow_first(name, *given):
+        return [
+            line.replace("void reset() {", crawling) if name == "Program0" else line for line in source(name, *given)
+        ]
+
+    monkeypatch.setattr(bench25, "java_source", with_a_slow_first)
+    setup = Setup("g1", (*FLAGS, "-Dwarm.up.limit=3000"), collections=1)
+    batch, failures = run(bench25, expected_of(*[COUNTS + "run main();"] * 2), setup)
+    assert (failures, batch.counts["programs_too_slow"], batch.exercised) == ({}, 1, {"Program1"})
+
+
 def test_a_screen_that_stalls_is_repeated_one_probe_at_a_time(bench25, monkeypatch):
     launch, launched = Batch._launch, []
 
