@@ -6,7 +6,8 @@ import java.util.concurrent.locks.LockSupport;
 
 /** Runs many programs in one JVM, and reports in the lines that harness/transcript.py reads. */
 final class Batch extends Collector {
-    static final long WARM_UP_NANOS = 1_000_000 * Long.getLong("warm.up.limit", 8_000);  // for one program
+    /** For one program. */
+    static final long WARM_UP_NANOS = 1_000_000 * Long.getLong("warm.up.limit", 8_000) * Long.getLong("pace", 1);
     static volatile Object underWay;  // stands for the collection that has been asked for
 
     final String collector;
@@ -207,7 +208,7 @@ final class Batch extends Collector {
 
     /** A loop that is compiled wrongly may take seconds to give the right result. Others must not wait for that. */
     void warmUp(List<CheckedProgram> programs, CheckedProgram program, int runs) {
-        long end = System.nanoTime() + WARM_UP_NANOS * Probe.PACE;
+        long end = System.nanoTime() + WARM_UP_NANOS;
         try {
             while (program.runs < runs) {
                 if (programs.size() > 1 && System.nanoTime() > end) {
