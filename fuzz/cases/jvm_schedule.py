@@ -8,7 +8,7 @@ from ...hotspot.harness.schedule import LATE, RENEWED_ONE_IN, Action, Place, Rou
 from ...model.text_error import TextError
 from .header import Line, one_of
 
-MAX_ROUNDS, MAX_ACTIONS, MAX_POLL = 100, 8, 100
+MAX_ROUNDS, MAX_ACTIONS, MAX_POLL = 200, 8, 100
 _PART = re.compile(rf"(input|renew|before|at ({'|'.join(Place)})(?: (\d{{1,6}}))?|after) ?: ?(.+)", re.ASCII)
 _EXPECTED = "expected 'input: N', 'renew: N', 'before: ACTIONS', 'at PLACE N: ACTIONS' or 'after: ACTIONS'"
 

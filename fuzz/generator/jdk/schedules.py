@@ -15,7 +15,7 @@ YOUNG_MARKING, YOUNG_RELOCATING = Action.YOUNG_MARKING, Action.YOUNG_RELOCATING
 
 _OLD_TO_YOUNG = Round((TENURE,), after=(YOUNG,))
 _MOVED_AT_CALL = Round(during=(YOUNG,), after=(YOUNG,))
-_ALL_MOVED = Round(during=(TENURE,), after=(YOUNG,))
+_ALL_MOVED = Round(during=(YOUNG, TENURE), after=(YOUNG,))  # A full collection may leave young objects in place.
 _MIXED_AGES = tuple(Round(after=(YOUNG,), renewed=number) for number in range(1, RENEWED_ONE_IN + 1))
 _NEVER_MIXED = ("zgc-single", "shenandoah-lrb")  # Generational Shenandoah takes many collections to tenure.
 # Every compilation gets these.
@@ -100,6 +100,8 @@ def full_schedule(collector: str) -> Schedule:
     for place, numbers in _NUMBERS.items():
         rounds += (moving._replace(place=place, number=number) for number in numbers)
         rounds += (moving._replace(place=place, number=number, input=1) for number in numbers[:2])
+        if collector in _NEVER_MIXED and len(numbers) > 1:  # What is allocated during a cycle moves only in the next.
+            rounds += (Round((), (TENURE,), place, number) for number in numbers[:8])
         if place in (Place.POLL, Place.ALLOCATION):
             rounds += (each._replace(place=place) for each in (*stopped[1:], _DEOPTIMIZED))
     rounds += map(_through_osr, (*main[:2], *(moving._replace(place=Place.POLL, number=n) for n in (1, 2, 3))))
